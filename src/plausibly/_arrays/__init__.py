@@ -1,0 +1,1 @@
+"""What every layer needs from arrays: checks, libraries, chunks, threads and compiled loops."""

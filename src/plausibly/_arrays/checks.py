@@ -1,0 +1,94 @@
+"""Turning what users pass into arrays of numbers, and refusing what cannot be used."""
+
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from plausibly._arrays.errors import InputError
+from plausibly._arrays.libraries import Array, is_traced, library_of, namespace, to_numpy
+
+LEVEL_TOLERANCE = 1e-12
+"""Added to alpha before any comparison, so that ``1 - 0.9`` acts as 0.1."""
+
+
+def check_alpha(alpha: Any, name: str = "alpha") -> float:
+    """Return a level strictly between 0 and 1 as a float."""
+    if type(alpha) is not float:
+        if getattr(alpha, "shape", None) == () and not is_traced(alpha):
+            # Through its shortest decimal form, float32's 0.7 stays 0.7 and not 0.69999999.
+            alpha = float(str(to_numpy(alpha)[()]))
+        if not isinstance(alpha, Real):
+            raise InputError(f"{name} must be one number between 0 and 1, not {alpha!r}.")
+    level = float(alpha)
+    if not 0 < level < 1:
+        raise InputError(
+            f"{name}={alpha} is not between 0 and 1. It is an error rate: 0.1 stands for 90%."
+        )
+    return level
+
+
+def level_tolerance(values: Array) -> float:
+    """Return the margin by which a probability in this precision must exceed alpha."""
+    xp = namespace(values)
+    return LEVEL_TOLERANCE if values.dtype == xp.float64 else 1.2e-7
+
+
+def exceeds(probabilities: Array, alpha: float) -> Array:
+    """Decide ``probabilities > alpha`` where there are no counts to decide it on."""
+    return probabilities > alpha + level_tolerance(probabilities)
+
+
+def as_numbers(values: Any, name: str) -> Array:
+    """Return a floating-point array, in the precision and the library that it came in."""
+    if library_of(values) != "numpy":
+        xp = namespace(values)
+        if xp.isdtype(values.dtype, "complex floating"):
+            raise InputError(f"{name} must hold real numbers, not {values.dtype}.")
+        return values if xp.isdtype(values.dtype, "real floating") else values * 1.0
+    try:
+        if isinstance(values, np.ma.MaskedArray):
+            values = values.astype(float).filled(np.nan)
+        array = np.asarray(values)
+        if array.dtype.char in "efd" and array.dtype.isnative:
+            return array
+        if array.dtype.kind in "cmM":
+            raise TypeError(f"it holds {array.dtype}")
+        if array.dtype == object and hasattr(values, "isna"):
+            array = np.where(values.isna(), np.nan, array)
+        return array.astype(np.float64)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"{name} must be a rectangular array of real numbers: {error}.") from None
+
+
+def as_floats(values: Any, name: str) -> Array:
+    """Return `as_numbers` in at least float32."""
+    array = as_numbers(values, name)
+    xp = namespace(array)
+    return array if array.dtype in (xp.float32, xp.float64) else xp.astype(array, xp.float32)
+
+
+def require(valid: Array, values: Array, name: str, remedy: str, *, first_row: int = 0) -> None:
+    """Refuse the first value that is not valid, naming its row. Traced values are not checked."""
+    if is_traced(valid) or namespace(valid).all(valid):
+        return
+    flags = np.atleast_1d(to_numpy(valid))
+    position = np.unravel_index(np.argmin(flags), flags.shape)
+    value = np.atleast_1d(to_numpy(values))[position]
+    row = first_row + int(position[0])
+    raise InputError(f"Row {row} of {name} has the value {value:.6g}. {remedy}", row)
+
+
+def as_finite(values: Any, name: str) -> Array:
+    """Return `as_floats`, refusing NaN and infinity."""
+    array = as_floats(values, name)
+    require(namespace(array).isfinite(array), array, name, "Every value must be a finite number.")
+    return array
+
+
+def require_shape(values: Array, shape: tuple[int, ...], name: str) -> None:
+    """Refuse an array that does not have one entry for each row."""
+    if tuple(values.shape) != tuple(shape):
+        raise InputError(
+            f"{name} has shape {tuple(values.shape)}, not {tuple(shape)}. Pass one for each row."
+        )

@@ -1,0 +1,44 @@
+"""When to use a compiled loop, and how to declare one. Numba is imported on first use."""
+
+from collections.abc import Callable, Hashable
+from typing import Any
+
+import numpy as np
+
+from plausibly._arrays.chunks import job_cells
+from plausibly._arrays.libraries import Array
+
+LARGE_JOB_CELLS = 2_000_000
+"""Array code gets through a smaller job before Numba has finished loading."""
+
+_compiled: set[Hashable] = set()
+
+
+def kernel(function: Callable[..., Any] | None = None, **options: Any) -> Any:
+    """Compile a serial loop that releases the GIL; `for_chunks` supplies the threads.
+
+    Numba's own ``parallel=True`` does not survive a fork or being called from several threads.
+    Modules that use this decorator are imported only where a kernel is about to run.
+    """
+    if function is None:
+        return lambda function: kernel(function, **options)
+    import numba
+
+    options = {"nogil": True, "error_model": "numpy", **options}
+    try:
+        return numba.njit(cache=True, **options)(function)
+    except RuntimeError:  # No cache folder is writable.
+        return numba.njit(**options)(function)
+
+
+def worth_compiling(name: str, values: Array) -> bool:
+    """Whether the primitive of this name should give these values to its kernel.
+
+    Large NumPy jobs do. Smaller ones do only once a large one has paid for the compiler.
+    """
+    if type(values) is not np.ndarray:
+        return False
+    signature = (name, values.dtype, values.flags.writeable)
+    if max(values.size, job_cells()) >= LARGE_JOB_CELLS:
+        _compiled.add(signature)
+    return values.size > 1000 and signature in _compiled if LARGE_JOB_CELLS else True

@@ -1,0 +1,124 @@
+"""NumPy, PyTorch and JAX behind one namespace. A library is imported only for its own arrays."""
+
+import sys
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+import numpy as np
+
+Array: TypeAlias = Any
+"""An array of NumPy, PyTorch or JAX."""
+
+
+def library_of(values: object) -> str:
+    """Return "torch", "jax", or "numpy" for everything else."""
+    if type(values) is not np.ndarray:
+        if "torch" in sys.modules and isinstance(values, sys.modules["torch"].Tensor):
+            return "torch"
+        if "jax" in sys.modules and isinstance(values, sys.modules["jax"].Array):
+            return "jax"
+    return "numpy"
+
+
+def _namespace_of(library: str) -> Any:
+    if library == "torch":
+        import array_api_compat.torch as torch_namespace
+
+        return torch_namespace
+    if library == "jax":
+        import jax.numpy as jax_namespace
+
+        return jax_namespace
+    return np
+
+
+def namespace(*arrays: object) -> Any:
+    """Return the array-API namespace of the first PyTorch or JAX array, or else NumPy."""
+    for values in arrays:
+        if (library := library_of(values)) != "numpy":
+            return _namespace_of(library)
+    return np
+
+
+def widest_float(xp: Any) -> Any:
+    """Return float64, or float32 where JAX has 64 bits switched off."""
+    if xp.__name__ == "jax.numpy":
+        return sys.modules["jax"].dtypes.canonicalize_dtype(np.float64)
+    return xp.float64
+
+
+def is_traced(values: object) -> bool:
+    """Whether the values are placeholders of a compiler, so that no check can read them."""
+    library = library_of(values)
+    if library == "torch":
+        return sys.modules["torch"].compiler.is_compiling()
+    return library == "jax" and isinstance(values, sys.modules["jax"].core.Tracer)
+
+
+def on_host(values: Array) -> bool:
+    """Whether NumPy can view the values where they are."""
+    library = library_of(values)
+    if library == "numpy":
+        return True
+    if is_traced(values):
+        return False
+    if library == "torch":
+        return values.device.type == "cpu"
+    return all(device.platform == "cpu" for device in values.devices())
+
+
+def to_numpy(values: Any) -> np.ndarray:
+    """View the values in NumPy, copying only from a device or from bfloat16 (to float32)."""
+    library = library_of(values)
+    if library != "numpy" and str(values.dtype).endswith("bfloat16"):
+        xp = _namespace_of(library)
+        values = xp.astype(values, xp.float32)
+    return values.numpy(force=True) if library == "torch" else np.asarray(values)
+
+
+@dataclass(frozen=True)
+class Home:
+    """The library and device that arrays came from, and that results go back to."""
+
+    library: str = "numpy"
+    device: Any = None
+
+    def put(self, values: Any) -> Array:
+        """Return the values as an array of this library on this device, without a needless copy."""
+        library = library_of(values)
+        if library not in ("numpy", self.library):
+            values = to_numpy(values)
+        if self.library == "numpy":
+            return np.asarray(values)
+        if self.library == "jax":
+            xp = _namespace_of("jax")
+            return sys.modules["jax"].device_put(
+                values if hasattr(values, "dtype") else xp.asarray(values), self.device
+            )
+        torch = sys.modules["torch"]
+        if library == "numpy" and not torch.compiler.is_compiling():
+            values = np.asarray(values)
+            # PyTorch has neither read-only arrays nor negative strides.
+            if not values.flags.writeable or min(values.strides, default=0) < 0:
+                values = values.copy()
+        return torch.as_tensor(values, device=self.device)
+
+
+NUMPY = Home()
+
+
+def home_of(*arrays: Any) -> Home:
+    """Return the home of the first PyTorch or JAX array, or else NumPy's."""
+    for values in arrays:
+        library = library_of(values)
+        if library == "torch":
+            return Home(library, values.device)
+        if library == "jax":
+            alone = not is_traced(values) and len(values.devices()) == 1
+            return Home(library, values.device if alone else None)
+    return NUMPY
+
+
+def like(values: Any, reference: Array) -> Array:
+    """Return the values in the library, and on the device, of the reference."""
+    return home_of(reference).put(values)

@@ -1,0 +1,103 @@
+"""Labels and groups of any type, matched by name to positions."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+from plausibly._arrays.errors import InputError
+from plausibly._arrays.libraries import to_numpy
+
+
+def as_names(values: Any, name: str) -> np.ndarray:
+    """Return labels or groups as a NumPy array, refusing missing ones."""
+    if isinstance(values, list | tuple) and any(isinstance(value, str | tuple) for value in values):
+        # NumPy would turn the 1 of [1, "a"] into text, and a tuple into a row.
+        values = np.fromiter(values, object, len(values))
+    array = to_numpy(values)
+    if array.dtype.kind in "fmM":
+        _refuse_missing(array != array, name)
+    return array
+
+
+def _refuse_missing(missing: np.ndarray, name: str) -> None:
+    if missing.any():
+        row = int(np.argmax(missing))
+        raise InputError(f"Row {row} of {name} is missing. Fill it in or drop the row.", row)
+
+
+def _is_missing(value: Any) -> bool:
+    # pandas' NA compares to NA, not to False.
+    return value is None or not isinstance(same := value == value, bool | np.bool_) or not same
+
+
+def factorize(values: Any, name: str) -> tuple[list[Any], np.ndarray]:
+    """Return the distinct names, sorted where they can be, and each value's position among them.
+
+    >>> factorize(["b", "a", "b"], "labels")
+    (['a', 'b'], array([1, 0, 1]))
+    """
+    array = as_names(values, name)
+    flat = array.reshape(-1)
+    if flat.dtype.kind in "iu" and flat.size and 0 <= flat.min() <= flat.max() <= 4 * flat.size:
+        flat = flat.astype(np.intp, copy=False)
+        present = np.bincount(flat) > 0
+        return np.flatnonzero(present).tolist(), (np.cumsum(present) - 1)[flat].reshape(array.shape)
+    if flat.dtype.kind in "biuf":
+        distinct, codes = np.unique(flat, return_inverse=True)
+        return distinct.tolist(), codes.reshape(array.shape)
+    items = (flat.astype("M8[us]") if flat.dtype.kind == "M" else flat).tolist()
+    names = [item.item() if isinstance(item, np.generic) else item for item in dict.fromkeys(items)]
+    if any(map(_is_missing, names)):
+        _refuse_missing(np.array([_is_missing(item) for item in items]), name)
+    if len(set(map(type, names))) == 1 and type(names[0]).__lt__ is not object.__lt__:
+        names.sort()
+    position = {item: code for code, item in enumerate(names)}
+    codes = np.fromiter(map(position.__getitem__, items), np.intp, len(items))
+    return names, codes.reshape(array.shape)
+
+
+def positions(distinct: Iterable[Any], known: Iterable[Any]) -> np.ndarray:
+    """Return where each name stands among the known ones, or -1.
+
+    Failing an equal name, a number matches its text, as a label 3 does the column "3" of a frame.
+    """
+    exact = {item: position for position, item in enumerate(known)}
+    spelled = {_spelling(item): position for item, position in exact.items()}
+    found = [exact.get(item, spelled.get(_spelling(item), -1)) for item in distinct]
+    return np.array(found, dtype=np.intp)
+
+
+def _spelling(item: Any) -> str:
+    return str(int(item) if isinstance(item, float) and item.is_integer() else item)
+
+
+def encode_labels(labels: Any, classes: Iterable[Any], name: str = "labels") -> np.ndarray:
+    """Return the column of each label, refusing a label that is no class.
+
+    >>> encode_labels(["dog", "cat"], ["cat", "dog"])
+    array([1, 0])
+    """
+    classes = classes.tolist() if isinstance(classes, np.ndarray) else list(classes)
+    distinct, codes = factorize(labels, name)
+    found = positions(distinct, classes)
+    columns = found[codes]
+    if (found < 0).any():
+        row = int(np.argmax(columns < 0))
+        raise InputError(
+            f"Row {row} of {name} is {distinct[codes.flat[row]]!r}, which is not among the classes "
+            f"{preview(classes)}. Correct the label, or name every column with classes=.",
+            row,
+        )
+    return columns
+
+
+def preview(names: Iterable[Any], most: int = 8) -> str:
+    """List a few names for a message.
+
+    >>> preview(range(100), 3)
+    '0, 1, 2 and 97 more'
+    """
+    items = names.tolist() if isinstance(names, np.ndarray) else list(names)
+    rest = f" and {len(items) - most} more" if len(items) > most else ""
+    return ", ".join(map(repr, items[:most])) + rest
