@@ -1,0 +1,1 @@
+"""Studies on real and simulated data; each module is one command."""
