@@ -1,0 +1,113 @@
+"""What a method for real targets supplies: a raw p-value function for each new row."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from copy import copy
+from typing import TYPE_CHECKING, Any, ClassVar, Self
+
+import numpy as np
+
+from plausibly._arrays.chunks import for_chunks
+from plausibly._arrays.libraries import Array
+from plausibly.prediction.region import Region
+
+if TYPE_CHECKING:
+    from plausibly.prediction.real_steps import Steps
+
+
+class PValueFunctions(ABC):
+    """A batch of functions ``y -> p(y)``, which `RealPrediction` presents to the user.
+
+    A subclass is a frozen dataclass that sets `per_row` and defines `row_cells` and `steps`.
+    Every other method then works through the steps of a few rows at a time, so that memory stays
+    small; a subclass overrides those for which it has a quicker way. Arguments arrive checked.
+    """
+
+    per_row: ClassVar[tuple[str, ...]]
+    """The fields that hold one entry for each new row, or None. The first is never None."""
+
+    @property
+    @abstractmethod
+    def row_cells(self) -> int:
+        """About how many numbers `steps` handles for one row."""
+
+    @abstractmethod
+    def steps(self) -> "Steps":
+        """Return the functions of all these rows as steps."""
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """The shape of the batch."""
+        return (len(getattr(self, self.per_row[0])),)
+
+    @property
+    def target_shape(self) -> tuple[int, ...]:
+        """The shape of one y."""
+        return ()
+
+    def take(self, rows: slice | np.ndarray) -> Self:
+        """Return the functions of some rows."""
+        part = copy(self)
+        for name in self.per_row:
+            if (values := getattr(self, name)) is not None:
+                vars(part)[name] = values[rows]
+        return part
+
+    def in_chunks(self, compute: Callable[..., Any], *arrays: Array) -> list[Any]:
+        """Return ``compute(functions, *arrays)`` for each chunk of the rows, in order."""
+        results = {}
+
+        def work(rows: slice) -> None:
+            results[rows.start] = compute(self.take(rows), *(values[rows] for values in arrays))
+
+        for_chunks(work, self.shape[0], self.row_cells)
+        return [results[start] for start in sorted(results)]
+
+    def _from_steps(self, method: str, *arrays: Array) -> Array:
+        def compute(part: Self, *arrays: Array) -> Array:
+            return getattr(part.steps(), method)(*arrays)
+
+        return np.concatenate(self.in_chunks(compute, *arrays))
+
+    def at(self, y: Array) -> Array:
+        """Return p(y) for y of shape (rows, points)."""
+        return self._from_steps("at", y)
+
+    def above(self, alpha: float) -> Region:
+        """Return ``{y : p(y) > alpha}``."""
+        return Region.concatenate(self.in_chunks(lambda part: part.steps().above(alpha)))
+
+    def inside(self, low: Array, high: Array) -> Array:
+        """Return the largest p on each ``[low, high]``, for ends of shape (rows, points)."""
+        return self._from_steps("inside", low, high)
+
+    def outside(self, low: Array, high: Array) -> Array:
+        """Return the largest p off each ``[low, high]``, or 0 where that is the whole line."""
+        return self._from_steps("outside", low, high)
+
+    def mode(self) -> Array:
+        """Return the y of largest p that consonance raises to 1."""
+        return self._from_steps("mode")
+
+    def center(self) -> Array:
+        """Return the point prediction."""
+        return self.mode()
+
+    def peak(self) -> Array:
+        """Return the largest p."""
+        return self._from_steps("peak")
+
+    def imprecision(self) -> Array:
+        """Return ``mmi_tv`` and ``mmi_pi`` of the stretched contour, in shape (rows, 2)."""
+        return self._from_steps("imprecision")
+
+    def nonempty_above(self, alpha: float) -> Region:
+        """Return `above`, with the mode in place of an empty region."""
+        region = self.above(alpha)
+        empty = np.flatnonzero(region.empty)
+        if empty.size:
+            region.lower[empty] = region.upper[empty] = self.take(empty).mode()
+        return region
+
+    def warn_if_vacuous(self, alpha: float) -> None:  # noqa: B027
+        """Tell a user who asks for a region at this level why it is the whole line, if it is."""

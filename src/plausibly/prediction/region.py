@@ -1,0 +1,175 @@
+"""Regions of the real line: a union of closed intervals for each row."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from math import prod
+from typing import Any, Self
+
+import numpy as np
+
+from plausibly._arrays.checks import as_floats, require
+from plausibly._arrays.errors import InputError
+from plausibly._arrays.libraries import Array, is_traced, like, namespace, to_numpy
+
+
+def as_queries(
+    values: Any, name: str, shape: tuple[int, ...], target_shape: tuple[int, ...]
+) -> tuple[Array, bool]:
+    """Return values as ``(*shape, points, *target_shape)``, and whether they were a grid.
+
+    One value for all rows, one per row and a grid per row are accepted. Infinity is a value.
+    """
+    array = as_floats(values, name)
+    xp = namespace(array)
+    require(~xp.isnan(array), array, name, "Every value must be a number.")
+    given, each = tuple(array.shape), (*shape, *target_shape)
+    if given in ((), target_shape, each):
+        array = xp.broadcast_to(array, each)
+        return xp.reshape(array, (*shape, 1, *target_shape)), False
+    if len(given) == len(each) + 1:
+        grid = (*shape, given[len(shape)], *target_shape)
+        if given in (grid, (1,) * len(shape) + grid[len(shape) :]):
+            return xp.broadcast_to(array, grid), True
+    raise InputError(
+        f"{name} has shape {given}. Pass one value for each row, in shape {each}, or a grid for "
+        "each row along a further axis. To share one grid between the rows, pass grid[None]."
+    )
+
+
+def drop_grid(values: Array, is_grid: bool) -> Array:
+    """Undo the axis that `as_queries` added."""
+    return values if is_grid else values[..., 0]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Region:
+    """A union of closed intervals for each row, or a box where there are several targets.
+
+    Attributes
+    ----------
+    lower, upper
+        The ends of the smallest interval that holds the region: infinite where it is unbounded,
+        and NaN where it is empty. With several targets the last axis holds the sides of the box.
+    gaps
+        None, or (rows, gaps, 2): ascending open intervals that are left out, padded with (0, 0).
+    joint
+        Whether there are several targets.
+
+    Examples
+    --------
+    >>> region = Region.from_pieces([0, 0, 1], [-np.inf, 7, 2], [2.6, np.inf, 5], rows=3)
+    >>> region.pieces(0)
+    [(-inf, 2.6), (7.0, inf)]
+    >>> region.size
+    array([inf,  3.,  0.])
+    >>> region.contains([4, 4, 4])
+    array([False,  True, False])
+    """
+
+    lower: Array
+    upper: Array
+    gaps: Array | None = None
+    joint: bool = False
+
+    @classmethod
+    def from_pieces(cls, row: Any, lower: Any, upper: Any, *, rows: int) -> Self:
+        """Collect disjoint intervals ``[lower[i], upper[i]]``, sorted by row and then by place."""
+        row, lower, upper = np.asarray(row, np.intp), np.asarray(lower), np.asarray(upper)
+        first, last = np.diff(row, prepend=-1) > 0, np.diff(row, append=rows) > 0
+        hull = np.full((2, rows), np.nan)
+        hull[:, row[first]] = lower[first], upper[last]
+        if first.all():
+            return cls(hull[0], hull[1])
+        later = np.flatnonzero(~first)
+        place = later - np.searchsorted(row, row[later]) - 1
+        gaps = np.zeros((rows, place.max() + 1, 2))
+        gaps[row[later], place] = np.stack([upper[later - 1], lower[later]], axis=-1)
+        return cls(hull[0], hull[1], gaps)
+
+    @classmethod
+    def concatenate(cls, regions: Sequence["Region"]) -> Self:
+        """Join the rows of regions that are held in NumPy."""
+        lower = np.concatenate([region.lower for region in regions])
+        upper = np.concatenate([region.upper for region in regions])
+        most = max(0 if region.gaps is None else region.gaps.shape[1] for region in regions)
+        gaps, start = np.zeros((len(lower), most, 2)), 0
+        for region in regions:
+            if region.gaps is not None:
+                gaps[start : start + len(region), : region.gaps.shape[1]] = region.gaps
+            start += len(region)
+        return cls(lower, upper, gaps if most else None, regions[0].joint)
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """The shape of the batch."""
+        return tuple(self.lower.shape[:-1] if self.joint else self.lower.shape)
+
+    @property
+    def empty(self) -> Array:
+        """Whether each row's region holds nothing."""
+        xp = namespace(self.lower)
+        return xp.any(xp.isnan(self.lower), axis=-1) if self.joint else xp.isnan(self.lower)
+
+    @property
+    def size(self) -> Array:
+        """The total length of each row's intervals, or the volume of its box."""
+        xp = namespace(self.lower)
+        lengths = xp.where(xp.isnan(self.lower), 0.0, self.upper - self.lower)
+        if self.joint:
+            flat = xp.any(lengths == 0, axis=-1, keepdims=True)  # Zero times infinity is zero here.
+            return xp.prod(xp.where(flat, 0.0, lengths), axis=-1)
+        if self.gaps is None:
+            return lengths
+        return lengths - xp.sum(self.gaps[..., 1] - self.gaps[..., 0], axis=-1)
+
+    def contains(self, y: Any) -> Array:
+        """Return whether each row's region holds its y, or each point of its grid."""
+        xp = namespace(self.lower)
+        y, is_grid = as_queries(y, "y", self.shape, tuple(self.lower.shape[len(self.shape) :]))
+        y = like(y, self.lower)
+        if self.joint:
+            sides = (self.lower[..., None, :] <= y) & (y <= self.upper[..., None, :])
+            return drop_grid(xp.all(sides, axis=-1), is_grid)
+        inside = (self.lower[..., None] <= y) & (y <= self.upper[..., None])
+        if self.gaps is not None:
+            for gap in xp.unstack(self.gaps, axis=-2):
+                inside = inside & ~((gap[..., :1] < y) & (y < gap[..., 1:]))
+        return drop_grid(inside, is_grid)
+
+    def pieces(self, row: Any = ()) -> list[tuple[Any, Any]]:
+        """Return one row's intervals in ascending order. A box is one pair of opposite corners."""
+        one = self[row]
+        if one.shape:
+            raise InputError(f"pieces takes the position of one row, as in pieces(0), not {row!r}.")
+        if one.empty:
+            return []
+        gaps = [] if one.gaps is None else to_numpy(one.gaps).tolist()
+        inner = [end for start, stop in gaps if start < stop for end in (start, stop)]
+        ends = [to_numpy(one.lower).tolist(), *inner, to_numpy(one.upper).tolist()]
+        return list(zip(ends[::2], ends[1::2], strict=True))
+
+    def _map(self, function: Callable[[Array], Array]) -> Self:
+        gaps = None if self.gaps is None else function(self.gaps)
+        return replace(self, lower=function(self.lower), upper=function(self.upper), gaps=gaps)
+
+    def __getitem__(self, rows: Any) -> Self:
+        return self._map(lambda values: values[rows])
+
+    def __len__(self) -> int:
+        if not self.shape:
+            raise TypeError("The region of a single row has no length.")
+        return self.shape[0]
+
+    def __repr__(self) -> str:
+        if is_traced(self.lower):
+            return f"Region(shape={self.shape})"
+        rows = prod(self.shape)
+        shown = [self._text(np.unravel_index(row, self.shape)) for row in range(min(rows, 4))]
+        return f"Region({'; '.join(shown + [f'{rows - 4:,} more rows'] * (rows > 4))})"
+
+    def _text(self, row: tuple[Any, ...]) -> str:
+        pieces = self.pieces(tuple(map(int, row)))
+        if self.joint and pieces:
+            pieces = list(zip(*pieces[0], strict=True))
+        intervals = [f"[{lower:.4g}, {upper:.4g}]" for lower, upper in pieces]
+        return (" x " if self.joint else " and ").join(intervals) or "empty"
