@@ -1,0 +1,95 @@
+"""Outcomes by name, and events and functions on them."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from plausibly._arrays.checks import as_finite
+from plausibly._arrays.errors import InputError
+from plausibly._arrays.libraries import Array, library_of, namespace, to_numpy
+from plausibly._arrays.names import positions, preview
+
+Outcomes: TypeAlias = tuple[Any, ...] | range
+
+
+def _as_list(names: Any) -> list[Any]:
+    names = names.tolist() if hasattr(names, "tolist") else names
+    return list(names) if isinstance(names, Iterable) and not isinstance(names, str) else [names]
+
+
+def as_outcomes(outcomes: Any, count: int) -> Outcomes:
+    """Return the names of ``count`` outcomes, which are 0, 1, ... unless given."""
+    if outcomes is None:
+        return range(count)
+    names = outcomes if isinstance(outcomes, range) else tuple(_as_list(outcomes))
+    if len(names) != count or len(set(names)) != count:
+        raise InputError(
+            f"outcomes ({preview(names)}) must be {count} distinct names, one for each position "
+            "of the last axis."
+        )
+    return names
+
+
+def require_outcome_axis(values: Array, name: str, count: int | None = None) -> Array:
+    """Refuse an array whose last axis cannot be the outcomes."""
+    if values.ndim == 0 or values.shape[-1] == 0 or count not in (None, values.shape[-1]):
+        raise InputError(
+            f"{name} has shape {tuple(values.shape)}, but its last axis must hold "
+            f"{'at least 1' if count is None else count} values, one for each outcome."
+        )
+    return values
+
+
+def _columns(names: list[Any], outcomes: Outcomes) -> np.ndarray:
+    columns = positions(names, outcomes)
+    if (columns < 0).any():
+        raise InputError(
+            f"{names[int(np.argmax(columns < 0))]!r} is not among the outcomes "
+            f"{preview(outcomes)}. Correct it, or name the outcomes with outcomes=."
+        )
+    return columns
+
+
+def as_event(event: Any, outcomes: Outcomes) -> Array:
+    """Return an event, given as a boolean mask, as names or as one name, as a mask.
+
+    >>> as_event({"dog"}, ("cat", "dog"))
+    array([False,  True])
+    """
+    if library_of(event) != "numpy" and event.dtype == namespace(event).bool:
+        return require_outcome_axis(event, "event", len(outcomes))
+    if not isinstance(event, set | frozenset):
+        array = np.asarray(event) if isinstance(event, list) else to_numpy(event)
+        if array.dtype == bool and array.ndim:
+            return require_outcome_axis(array, "event", len(outcomes))
+    names = _as_list(event)
+    if any(isinstance(name, list | set) for name in names) or len(set(names)) < len(names):
+        raise InputError(
+            f"The event {preview(names)} is neither a list of distinct outcomes nor a boolean "
+            "mask. Convert a mask of 0 and 1 to bool; one event for each row must be a mask."
+        )
+    mask = np.zeros(len(outcomes), bool)
+    mask[_columns(names, outcomes)] = True
+    return mask
+
+
+def as_function(values: Any, outcomes: Outcomes, name: str = "f") -> Array:
+    """Return a function on the outcomes, given as an array or as a mapping from their names."""
+    if isinstance(values, Mapping):
+        order = np.argsort(_columns(list(values), outcomes))
+        values = np.asarray(list(values.values()))[order]
+    return require_outcome_axis(as_finite(values, name), name, len(outcomes))
+
+
+def common_outcomes(first: Outcomes, second: Outcomes) -> Outcomes:
+    """Return the outcomes of two sets, refusing sets over different ones."""
+    unnamed = range(len(first))
+    if len(first) != len(second) or not (
+        unnamed in (first, second) or tuple(first) == tuple(second)
+    ):
+        raise InputError(
+            f"One set is over the outcomes {preview(first)} and the other over {preview(second)}. "
+            "Build both with the same outcomes in the same order."
+        )
+    return second if first == unnamed else first
