@@ -1,0 +1,27 @@
+"""Coverage and size, accuracy-rejection curves, comparisons over seeds, and abstention."""
+
+from plausibly.evaluate.abstention import abstention_threshold, calibrate_abstention
+from plausibly.evaluate.comparison import Comparison, compare
+from plausibly.evaluate.intervals import interval_score
+from plausibly.evaluate.metrics import coverage, interval_coverage, set_coverage
+from plausibly.evaluate.noise import coverage_band
+from plausibly.evaluate.rejection import RejectionCurve, rejection_curve
+from plausibly.evaluate.rows import is_correct
+from plausibly.evaluate.summary import Breakdown, Coverage
+
+__all__ = [
+    "Breakdown",
+    "Comparison",
+    "Coverage",
+    "RejectionCurve",
+    "abstention_threshold",
+    "calibrate_abstention",
+    "compare",
+    "coverage",
+    "coverage_band",
+    "interval_coverage",
+    "interval_score",
+    "is_correct",
+    "rejection_curve",
+    "set_coverage",
+]

@@ -1,0 +1,138 @@
+"""A threshold on uncertainty under which the error rate is guaranteed."""
+
+from dataclasses import replace
+from math import ceil, inf, log
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from plausibly._arrays.checks import as_finite, check_alpha
+from plausibly._arrays.errors import InputError, warn
+from plausibly._arrays.libraries import to_numpy
+from plausibly.evaluate.rows import is_correct, ranked_rows
+
+if TYPE_CHECKING:
+    from plausibly.split import ClassCalibration
+
+CANDIDATES = 100
+
+
+def candidate_thresholds(smallest: float = 1e-4) -> np.ndarray:
+    """Return thresholds that are evenly spaced on the logit scale up to 0.99, and then 1."""
+    odds = np.geomspace(smallest / (1 - smallest), 99, CANDIDATES - 1)
+    # A threshold that float32 holds exactly decides alike in both precisions.
+    return np.append(odds / (1 + odds), 1).astype(np.float32).astype(np.float64)
+
+
+def abstention_threshold(
+    uncertainty: Any, correct: Any, *, error: float, delta: float = 0.05, candidates: Any = None
+) -> float:
+    """Return a threshold t with ``P(wrong | uncertainty <= t) <= error``, or minus infinity.
+
+    That holds with probability ``1 - delta`` over the labelled rows, if they and the future rows
+    are independent draws from one distribution, and played no part in building the measure.
+
+    Each of J candidates gets the exact binomial test behind the Clopper-Pearson bound. They are
+    tested from the smallest up, each at level ``delta / J`` plus the level of the one before if
+    that one passed, and the largest to pass is returned. This fallback procedure keeps the chance
+    of any false pass under delta, and passes whatever Bonferroni's correction would.
+
+    Parameters
+    ----------
+    uncertainty, correct
+        For each labelled row, any measure of uncertainty and whether the prediction is right.
+    error
+        The largest error rate to allow among the accepted rows.
+    candidates
+        Thresholds to try, chosen without looking at these rows. The default suits a measure that
+        runs from 0 to 1.
+
+    Examples
+    --------
+    >>> uncertainty = np.linspace(0, 1, 5000)
+    >>> round(abstention_threshold(uncertainty, uncertainty < 0.5, error=0.05), 2)
+    0.49
+    """
+    from scipy.special import bdtr
+
+    error, delta = check_alpha(error, "error"), check_alpha(delta, "delta")
+    ranked, wrong = ranked_rows(uncertainty, correct)
+    if candidates is None and not 0 <= ranked[0] <= ranked[-1] <= 1:
+        raise InputError(
+            f"uncertainty runs from {ranked[0]:.6g} to {ranked[-1]:.6g}, outside 0 to 1. Pass the "
+            "thresholds to try as candidates=, chosen without looking at these rows."
+        )
+    given = candidate_thresholds() if candidates is None else as_finite(candidates, "candidates")
+    # In the measure's own precision, as `uncertainty <= threshold` will compare them.
+    thresholds = np.unique(to_numpy(given).astype(ranked.dtype))
+    if thresholds.size == 0:
+        raise InputError("candidates is empty. Pass at least one threshold to try.")
+    accepted = np.searchsorted(ranked, thresholds, side="right")
+    p_values = bdtr(np.searchsorted(wrong, thresholds, side="right"), accepted, error)
+    best, level = -inf, 0.0
+    for threshold, p_value in zip(thresholds.tolist(), p_values, strict=True):
+        level += delta / thresholds.size
+        if p_value <= level:
+            best = threshold
+        else:
+            level = 0.0
+    if best == -inf:
+        needed = ceil(log(delta / thresholds.size) / log(1 - error))
+        warn(
+            f"No threshold is certain to keep the error under {error:g}, so nothing is accepted. "
+            f"It takes at least {needed} accepted rows without a mistake, and more with some; "
+            f"there are {ranked.size} rows in all. Label more rows, or allow a larger error."
+        )
+    return best
+
+
+def calibrate_abstention(
+    calibration: "ClassCalibration",
+    outputs: Any,
+    labels: Any,
+    *,
+    error: float,
+    delta: float = 0.05,
+    **predict_options: Any,
+) -> "ClassCalibration":
+    """Return a copy of the calibration whose predictions say which rows to ``accept``.
+
+    With probability ``1 - delta`` over these labelled rows, at most a share ``error`` of the
+    accepted future rows have the wrong ``label``. That is an average over the accepted rows and no
+    bound for any one of them. If no threshold qualifies, nothing is accepted and a warning says so.
+    The threshold is saved with the calibration; `abstention_threshold` gives the method.
+
+    Parameters
+    ----------
+    outputs, labels
+        Rows drawn like the future ones, which neither training nor calibration has used.
+    predict_options
+        What ``calibration.predict`` requires, such as ``groups``.
+
+    Examples
+    --------
+    >>> rng = np.random.default_rng(0)
+    >>> probs = rng.dirichlet([0.1] * 3, 6000)
+    >>> labels = rng.multinomial(1, probs).argmax(axis=1)
+    >>> calibration = plausibly.calibrate(probs[:1000], labels[:1000])
+    >>> calibration = calibrate_abstention(calibration, probs[1000:], labels[1000:], error=0.05)
+    >>> calibration.predict([[0.999, 0.001, 0.0], [0.5, 0.4, 0.1]]).accept
+    array([ True, False])
+    """
+    from plausibly.split import Acceptance, ClassCalibration
+
+    if not isinstance(calibration, ClassCalibration):
+        raise InputError(
+            f"Abstention needs a classifier's calibration, not a {type(calibration).__name__}. "
+            "Pass the result of plausibly.calibrate."
+        )
+    error, delta = check_alpha(error, "error"), check_alpha(delta, "delta")
+    prediction = calibration.predict(outputs, **predict_options)
+    threshold = abstention_threshold(
+        prediction.uncertainty,
+        is_correct(prediction, labels),
+        error=error,
+        delta=delta,
+        candidates=candidate_thresholds(1 / (calibration.size + 1)),
+    )
+    return replace(calibration, acceptance=Acceptance(max(threshold, -1.0), error, delta))

@@ -1,0 +1,53 @@
+"""The interval score, and sorting real widths into a few ranges."""
+
+from typing import Any
+
+import numpy as np
+
+from plausibly._arrays.checks import as_finite, as_floats, check_alpha, require, require_shape
+from plausibly._arrays.libraries import Array, home_of, namespace
+
+
+def interval_score(lower: Any, upper: Any, targets: Any, alpha: float) -> Array:
+    """Return each interval's width plus ``2 / alpha`` times the distance by which it misses.
+
+    Lower is better. The central interval of the true distribution minimises the mean (Gneiting and
+    Raftery, 2007). An unbounded interval scores infinity.
+
+    Examples
+    --------
+    >>> interval_score([0, 0, -np.inf], [2, 2, 2], [1, 3, 1], 0.1)
+    array([ 2., 22., inf])
+    """
+    alpha, home = check_alpha(alpha), home_of(lower, upper, targets)
+    lower, upper = home.put(as_floats(lower, "lower")), home.put(as_floats(upper, "upper"))
+    targets = home.put(as_finite(targets, "targets"))
+    require_shape(upper, lower.shape, "upper")
+    require_shape(targets, lower.shape, "targets")
+    xp = namespace(lower)
+    require(lower < xp.inf, lower, "lower", "A lower bound is a number or minus infinity.")
+    ordered = (upper >= lower) & (upper > -xp.inf)
+    require(ordered, upper, "upper", "An upper bound is at least its lower bound.")
+    miss = xp.clip(xp.maximum(lower - targets, targets - upper), min=0.0)
+    return upper - lower + (2 / alpha) * miss
+
+
+def width_ranges(widths: np.ndarray) -> tuple[list[str], np.ndarray]:
+    """Return the names of the quarters of the widths, and each row's quarter.
+
+    Equal widths stay together, even where rounding has moved their last digits apart.
+
+    >>> width_ranges(np.array([1.0, 1.0 + 1e-9, 1.0, 3.0, np.inf]))
+    (['1', '3', 'unbounded'], array([0, 0, 0, 1, 2]))
+    """
+    finite = np.sort(widths[np.isfinite(widths)])
+    quartiles = finite[(finite.size * np.arange(1, 5) - 1) // 4] if finite.size else finite
+    ends = np.unique(np.searchsorted(finite, quartiles * 1.001, side="right"))
+    names = []
+    for start, end in zip([0, *ends], ends, strict=False):
+        narrowest, widest = f"{finite[start]:.4g}", f"{finite[end - 1]:.4g}"
+        names.append(widest if narrowest == widest else f"{narrowest} to {widest}")
+    codes = np.zeros(widths.shape, np.int8)
+    for edge in finite[ends - 1]:
+        codes += widths > edge
+    return names + ["unbounded"] * (finite.size < widths.size), codes.astype(np.intp)

@@ -1,0 +1,172 @@
+"""Coverage and size of regions, from a prediction or from plain arrays."""
+
+from typing import Any
+
+import numpy as np
+
+from plausibly._arrays.checks import as_floats, check_alpha
+from plausibly._arrays.errors import InputError
+from plausibly._arrays.frames import column_names
+from plausibly._arrays.libraries import to_numpy
+from plausibly._arrays.names import encode_labels
+from plausibly.evaluate.intervals import interval_score, width_ranges
+from plausibly.evaluate.noise import CONFIDENCE
+from plausibly.evaluate.outcomes import Outcomes, judge, read_truth
+from plausibly.evaluate.rows import as_flags
+from plausibly.evaluate.strata import noise_of, read_groups
+from plausibly.evaluate.summary import Breakdown, Coverage
+from plausibly.prediction.region import Region
+
+
+def _median(values: np.ndarray) -> float:
+    if values.dtype.kind == "f":
+        return float(np.median(values))
+    middle = [(values.size - 1) // 2, values.size // 2]
+    return float(np.cumsum(np.bincount(values)).searchsorted(middle, side="right").mean())
+
+
+def summarize(
+    outcomes: Outcomes,
+    alpha: float,
+    groups: Any,
+    calibration: Any,
+    calibration_size: int | None,
+    confidence: float,
+) -> Coverage:
+    """Average the outcomes over all rows, and over those of each class, group and size."""
+    alpha, confidence = check_alpha(alpha), check_alpha(confidence, "confidence")
+    by_group = read_groups(groups, outcomes.shape)
+    noise = noise_of(outcomes, by_group, calibration, calibration_size)
+    missed = np.flatnonzero(~outcomes.covered)
+    sizes = outcomes.sizes.astype(np.float64, copy=False)
+
+    def table(names: Any, codes: Any) -> Breakdown:
+        rows = np.bincount(codes)
+        present = np.flatnonzero(rows)
+        misses = np.bincount(codes[missed], minlength=rows.size)[present]
+        low, high = noise.bands(rows, codes, alpha, confidence)
+        rows, total_size = rows[present], np.bincount(codes, sizes)[present]
+        names = tuple(names[code] for code in present)
+        return Breakdown(names, rows, (rows - misses) / rows, low, high, total_size / rows)
+
+    classes, scores = outcomes.classes, outcomes.interval_scores
+    if classes is None:
+        by_class, by_size = None, table(*width_ranges(sizes))
+    else:
+        by_class = table(classes, outcomes.columns)
+        by_size = table(range(len(classes) + 1), outcomes.sizes.astype(np.intp))
+    low, high = noise.bands(np.array([sizes.size]), None, alpha, confidence)
+    size = calibration_size if calibration is None else calibration.size
+    return Coverage(
+        alpha=alpha,
+        rows=sizes.size,
+        coverage=(sizes.size - missed.size) / sizes.size,
+        band=(low.item(), high.item()),
+        confidence=confidence,
+        calibration_size=None if size is None else int(size),
+        mean_size=float(sizes.mean()),
+        median_size=_median(outcomes.sizes),
+        unbounded=int(np.count_nonzero(np.isinf(sizes))) / sizes.size,
+        interval_score=None if scores is None else float(scores.mean(dtype=np.float64)),
+        by_class=by_class,
+        by_group=None if by_group is None else table(*by_group),
+        by_size=by_size,
+    )
+
+
+def coverage(
+    prediction: Any,
+    truth: Any,
+    alpha: float,
+    *,
+    groups: Any = None,
+    calibration: Any = None,
+    calibration_size: int | None = None,
+    confidence: float = CONFIDENCE,
+    allow_empty: bool = False,
+) -> Coverage:
+    """Return the coverage and size of a prediction's regions, overall and in parts.
+
+    Every coverage comes with the band that chance allows, which assumes independent rows. The
+    work is done on the CPU.
+
+    Parameters
+    ----------
+    prediction
+        A `ClassPrediction` or a `RealPrediction`, of rows that calibration did not use.
+    truth
+        Each row's label, matched by name, or its target.
+    groups
+        Each row's group, for ``by_group``. Calibration need not have had groups.
+    calibration
+        What made the prediction. The band then includes the noise of the calibration rows, those
+        of each class or group where it was calibrated by them.
+    calibration_size
+        The number of calibration rows (training rows, for full or cross-conformal prediction), in
+        place of ``calibration``.
+    confidence
+        The probability with which a valid method stays inside the band.
+    allow_empty
+        Whether to judge ``region(alpha, allow_empty=True)``.
+
+    Examples
+    --------
+    >>> calibration = plausibly.calibrate_regression(np.zeros(99), np.arange(1, 100))
+    >>> prediction = calibration.predict(np.zeros(100))
+    >>> coverage(prediction, np.arange(1, 101), 0.1, calibration=calibration)
+    Coverage 0.900 on 100 rows at alpha=0.1: held (chance allows 0.770 to 0.990)
+    mean size 180, median 180, interval score 191
+    """
+    outcomes = judge(prediction, read_truth(prediction, truth), alpha, allow_empty)
+    return summarize(outcomes, alpha, groups, calibration, calibration_size, confidence)
+
+
+def set_coverage(
+    sets: Any,
+    labels: Any,
+    alpha: float,
+    *,
+    classes: Any = None,
+    groups: Any = None,
+    calibration_size: int | None = None,
+    confidence: float = CONFIDENCE,
+) -> Coverage:
+    """Return `coverage` for sets from anywhere, given as a mask of shape (rows, classes).
+
+    ``classes`` names the columns. It defaults to those of a data frame, or else to 0, 1, ....
+
+    >>> set_coverage([[True, False], [True, True]], ["b", "b"], 0.1, classes=["a", "b"]).coverage
+    0.5
+    """
+    mask = as_flags(sets, "sets")
+    if mask.ndim < 2:
+        raise InputError(f"sets has shape {mask.shape}. Pass a mask of shape (rows, classes).")
+    names = list((column_names(sets) or range(mask.shape[-1])) if classes is None else classes)
+    if len(set(names)) != len(names) or len(names) != mask.shape[-1]:
+        raise InputError(f"classes must hold {mask.shape[-1]} distinct names, one for each column.")
+    names = [name.item() if isinstance(name, np.generic) else name for name in names]
+    outcomes = Outcomes.of_sets(mask, encode_labels(labels, names), names)
+    return summarize(outcomes, alpha, groups, None, calibration_size, confidence)
+
+
+def interval_coverage(
+    lower: Any,
+    upper: Any,
+    targets: Any,
+    alpha: float,
+    *,
+    groups: Any = None,
+    calibration_size: int | None = None,
+    confidence: float = CONFIDENCE,
+) -> Coverage:
+    """Return `coverage` for closed intervals from anywhere. Their bounds may be infinite.
+
+    >>> summary = interval_coverage([0, 0, 0], [1, 1, np.inf], [0.5, 2, 2], 0.1)
+    >>> round(summary.coverage, 2), summary.mean_size, summary.median_size
+    (0.67, inf, 1.0)
+    """
+    given = {"lower": lower, "upper": upper, "targets": targets}
+    lower, upper, targets = (to_numpy(as_floats(values, name)) for name, values in given.items())
+    scores = interval_score(lower, upper, targets, alpha)
+    outcomes = Outcomes.of_region(Region(lower, upper), targets, scores)
+    return summarize(outcomes, alpha, groups, None, calibration_size, confidence)
