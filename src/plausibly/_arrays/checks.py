@@ -36,7 +36,9 @@ def level_tolerance(values: Array) -> float:
 
 def exceeds(probabilities: Array, alpha: float) -> Array:
     """Decide ``probabilities > alpha`` where there are no counts to decide it on."""
-    return probabilities > alpha + level_tolerance(probabilities)
+    if probabilities.dtype.itemsize == 8:
+        return probabilities > alpha + LEVEL_TOLERANCE
+    return probabilities > alpha * (1 + 2 * level_tolerance(probabilities))
 
 
 def as_numbers(values: Any, name: str) -> Array:

@@ -106,3 +106,22 @@ def map_rows(function: Callable[..., Any], *arrays: Array, row_cells: int | None
 
     for_chunks(work, rows, row_cells)
     return tuple(results) if is_tuple else results[0]
+
+
+def map_batch(function: Callable[..., Any], *arrays: Array) -> Any:
+    """`map_rows` for arrays whose leading axes are a batch and whose last axis is a row."""
+    if arrays[0].ndim == 2:
+        return map_rows(function, *arrays)
+    batch = tuple(arrays[0].shape[:-1])
+    flat = [None if part is None else part.reshape(prod(batch), part.shape[-1]) for part in arrays]
+    result = map_rows(function, *flat)
+    if isinstance(result, tuple):
+        return tuple(part.reshape((*batch, *part.shape[1:])) for part in result)
+    return result.reshape((*batch, *result.shape[1:]))
+
+
+def transpose(matrix: np.ndarray) -> np.ndarray:
+    """Return a copy in which each column is contiguous, moved through the cache chunk by chunk."""
+    columns = np.empty(matrix.shape[::-1], matrix.dtype)
+    for_chunks(lambda rows: np.copyto(columns[:, rows], matrix[rows].T), *matrix.shape)
+    return columns

@@ -101,3 +101,12 @@ def preview(names: Iterable[Any], most: int = 8) -> str:
     items = names.tolist() if isinstance(names, np.ndarray) else list(names)
     rest = f" and {len(items) - most} more" if len(items) > most else ""
     return ", ".join(map(repr, items[:most])) + rest
+
+
+def name_array(names: Iterable[Any]) -> np.ndarray:
+    """Return names as a read-only vector: of numbers or text if all are alike, else of objects."""
+    items = to_numpy(names).tolist() if hasattr(names, "dtype") else list(names)
+    plain = {type(item) for item in items} in ({int}, {float}, {bool}, {str})
+    array = np.array(items) if plain else np.fromiter(items, object, len(items))
+    array.flags.writeable = False
+    return array

@@ -1,0 +1,68 @@
+"""Data frames of any library, in and out."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from plausibly._arrays.errors import InputError
+
+
+def column_names(values: Any) -> list[Any] | None:
+    """Return the column names of a data frame, or None for anything else."""
+    if type(values) is np.ndarray or not hasattr(type(values), "columns"):
+        return None
+    import narwhals
+
+    try:
+        return list(narwhals.from_native(values).collect_schema())
+    except narwhals.exceptions.DuplicateError as error:
+        raise InputError(f"Every column needs a name of its own. {error}") from None
+
+
+def select_columns(frame: Any, names: Sequence[Any]) -> np.ndarray:
+    """Return the named columns of a data frame as a matrix."""
+    import narwhals
+
+    table = narwhals.from_native(frame)
+    table = table.collect() if isinstance(table, narwhals.LazyFrame) else table
+    position = {name: index for index, name in enumerate(table.columns)}
+    order = [position[name] for name in names]
+    return (table if order == list(range(len(position))) else table[:, order]).to_numpy()
+
+
+def make_frame(columns: dict[str, Any], backend: str) -> Any:
+    """Return a Polars or pandas frame of the columns."""
+    if backend not in ("polars", "pandas"):
+        raise InputError(f"backend={backend!r} is neither 'polars' nor 'pandas'.")
+    import narwhals
+
+    return narwhals.from_dict(columns, backend=backend).to_native()  # type: ignore[arg-type]
+
+
+def split_into_lists(items: np.ndarray, sizes: np.ndarray) -> list[list[Any]]:
+    """Cut the items into consecutive lists of the given sizes."""
+    flat, ends = items.tolist(), np.cumsum(sizes).tolist()
+    return [flat[start:end] for start, end in pairwise([0, *ends])]
+
+
+def name_column(names: np.ndarray, members: np.ndarray, backend: str) -> Any:
+    """Return ``names[members]`` as a column for `make_frame`."""
+    if backend != "polars":
+        return names[members]
+    import polars as pl
+
+    return pl.Series(names.tolist(), strict=False).gather(members)
+
+
+def list_column(names: np.ndarray, members: np.ndarray, sizes: np.ndarray, backend: str) -> Any:
+    """Return a column for `make_frame` whose cells are consecutive lists of ``names[members]``."""
+    if backend != "polars":
+        return np.fromiter(split_into_lists(names[members], sizes), object, len(sizes))
+    import polars as pl
+
+    items = name_column(names, members, backend)
+    bounds = pl.DataFrame({"start": np.cumsum(sizes) - sizes, "size": sizes})
+    cells = pl.lit(items.implode()).first().list.slice("start", "size")
+    return bounds.select(cells).to_series() if len(sizes) else items.implode().clear()

@@ -1,0 +1,60 @@
+"""Step functions: the look-up that turns a score into its rank among sorted knots."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from plausibly._arrays.compiler import worth_compiling
+from plausibly._arrays.lazy import lazy
+from plausibly._arrays.libraries import Array, like, namespace
+
+
+def gather(table: Array, index: Array) -> Array:
+    """Return ``table[index]`` in the library of the index."""
+    if type(index) is np.ndarray:
+        return table.take(index)
+    flat = namespace(index).take(like(table, index), index.reshape(-1))
+    return flat.reshape(index.shape)
+
+
+@dataclass(frozen=True, eq=False)
+class Lookup:
+    """Several step functions, laid end to end.
+
+    Function ``f`` owns positions ``starts[f]`` up to ``starts[f + 1]``. Its knots ascend to a final
+    infinity, and it takes ``values[i]`` at the first ``i`` with ``knots[i] >= x``.
+
+    >>> lookup = Lookup(np.array([1.0, 2.0, np.inf]), np.array([30, 20, 10]), np.array([0, 3]))
+    >>> lookup(np.array([0.0, 2.0, 2.5]))
+    array([30, 20, 10])
+    """
+
+    knots: Array
+    values: Array
+    starts: np.ndarray
+
+    def __call__(self, x: Array, which: Array | None = None) -> Array:
+        """Evaluate function ``which``, broadcast against x; None is the first."""
+        if worth_compiling("lookup" if which is None else "stratified lookup", x):
+            return self._index(x, which)
+        return gather(self.values, self._positions(x, which))
+
+    def _positions(self, x: Array, which: Array | None) -> Array:
+        xp = namespace(x)
+        if which is None:
+            knots = self.knots if len(self.starts) == 2 else self.knots[: int(self.starts[1])]
+            return xp.asarray(xp.searchsorted(knots, x))
+        low, high = gather(self.starts[:-1], which), gather(self.starts[1:] - 1, which)
+        low = xp.broadcast_to(low, x.shape)
+        for _ in range(self.knots.shape[0].bit_length()):
+            middle = low + (high - low) // 2
+            below = gather(self.knots, middle) < x
+            low, high = xp.where(below, middle + 1, low), xp.where(below, high, middle)
+        return xp.asarray(low)
+
+    @lazy
+    def _index(self) -> Any:
+        from plausibly._arrays.lookup_kernels import BucketIndex
+
+        return BucketIndex(self.knots, self.values, self.starts)

@@ -1,0 +1,40 @@
+"""Floating-point precisions, by name, and the rounding that each brings."""
+
+from plausibly._arrays.libraries import Array, namespace
+
+PRECISIONS = {
+    # name: (the spacing at 1, the least value that survives)
+    "bfloat16": (2.0**-7, 2.0**-126),
+    "float16": (2.0**-10, 2.0**-24),
+    "float32": (2.0**-23, 2.0**-126),
+    "float64": (2.0**-52, 2.0**-1022),
+}
+_BY_SIZE = {2: "float16", 4: "float32", 8: "float64"}
+
+
+def precision_of(values: Array) -> str:
+    """Return the name of a floating-point array's precision."""
+    size = values.dtype.itemsize
+    return "bfloat16" if size <= 2 and "bfloat" in str(values.dtype) else _BY_SIZE[max(2, size)]
+
+
+def coarser(first: str, second: str) -> str:
+    """Return the precision that rounds more."""
+    return first if PRECISIONS[first] > PRECISIONS[second] else second
+
+
+def next_below(values: Array) -> Array:
+    """Return the largest floats less than the values."""
+    xp = namespace(values)
+    return xp.nextafter(values, xp.full_like(values, -xp.inf))
+
+
+def round_down(values: Array, dtype: object) -> Array:
+    """Cast without raising any value, which keeps ``x <= value`` exact for every x of that type."""
+    xp = namespace(values)
+    if values.dtype == dtype:
+        return values
+    largest = float(xp.finfo(dtype).max)
+    bounded = xp.where(xp.isinf(values), values, xp.clip(values, -largest, largest))
+    cast = xp.astype(bounded, dtype)
+    return xp.where(cast > values, next_below(cast), cast)

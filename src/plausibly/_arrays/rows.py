@@ -1,0 +1,111 @@
+"""Primitives on the rows of a matrix. Each has an array form, and a kernel with the same result."""
+
+from types import ModuleType
+
+import numpy as np
+
+from plausibly._arrays.compiler import worth_compiling
+from plausibly._arrays.libraries import Array, like, namespace, widest_float
+
+_NETWORK_COLUMNS = 256
+"""Up to this width, a sorting network run on many rows at once beats sorting row by row."""
+
+
+def _kernels() -> ModuleType:
+    from plausibly._arrays import rows_kernels
+
+    return rows_kernels
+
+
+def column_mask(columns: Array, width: int) -> Array:
+    """Return a mask that is true in one given column of each row."""
+    return columns[..., None] == like(np.arange(width), columns)
+
+
+def least_column(values: Array) -> Array:
+    """Return the first column that holds each row's least value."""
+    if values.shape[1] <= 32 and worth_compiling("least_column", values):
+        return _kernels().least_column(np.ascontiguousarray(values))
+    return namespace(values).argmin(values, axis=1)
+
+
+def with_least_column(mask: Array, values: Array) -> Array:
+    """Give each empty row of a mask the column of least value. May overwrite the mask."""
+    if worth_compiling("with_least_column", values):
+        return _kernels().with_least_column(
+            np.ascontiguousarray(mask), np.ascontiguousarray(values)
+        )
+    if type(mask) is np.ndarray and len(mask) == 1 and np.count_nonzero(mask):
+        return mask
+    empty = ~namespace(mask).any(mask, axis=1, keepdims=True)
+    return mask | (empty & column_mask(least_column(values), values.shape[1]))
+
+
+def top_two(values: Array) -> tuple[Array, Array]:
+    """Return each row's largest value and the largest of the rest (-inf if there is none)."""
+    if worth_compiling("top_two", values):
+        return _kernels().top_two(np.ascontiguousarray(values))
+    xp = namespace(values)
+    top = column_mask(xp.argmax(values, axis=1), values.shape[1])
+    return xp.max(values, axis=1), xp.max(xp.where(top, -xp.inf, values), axis=1)
+
+
+def sort_rows(values: Array) -> Array:
+    """Return a copy with each row in ascending order."""
+    if type(values) is not np.ndarray:
+        return namespace(values).sort(values, axis=1)
+    if values.shape[1] <= _NETWORK_COLUMNS and worth_compiling("sort_rows", values):
+        return _kernels().sort_rows(np.ascontiguousarray(values))
+    return np.sort(values, axis=1)
+
+
+def gap_sum(ascending: Array) -> Array:
+    """Sum ``(next value - value) * value`` along rows whose last value counts as 1."""
+    if worth_compiling("gap_sum", ascending):
+        return _kernels().gap_sum(ascending)
+    xp = namespace(ascending)
+    one = xp.ones_like(ascending[:, :1])
+    values = xp.concat([0 * one, ascending[:, :-1], one], axis=1)
+    # A running sum adds in the kernel's order, so both forms round alike.
+    return xp.cumulative_sum((values[:, 1:] - values[:, :-1]) * values[:, :-1], axis=1)[:, -1]
+
+
+def mass_above(values: Array) -> tuple[Array, Array]:
+    """Return, for each cell, the sum and the number of the strictly larger cells of its row.
+
+    >>> mass_above(np.array([[0.25, 0.5, 0.25]]))
+    (array([[0.5, 0. , 0.5]]), array([[1., 0., 1.]]))
+    """
+    if worth_compiling("mass_above", values):
+        values = np.ascontiguousarray(values)
+        return _kernels().mass_above(values, sort_rows(_kernels().tag_with_columns(values)))
+    xp = namespace(values)
+    order = xp.argsort(-values, axis=1)
+    descending = xp.take_along_axis(values, order, axis=1)
+    running = xp.cumulative_sum(xp.astype(descending, widest_float(xp)), axis=1)
+    before = xp.concat([xp.zeros_like(running[:, :1]), running[:, :-1]], axis=1)
+    rank = xp.take_along_axis(_first_of_ties(descending), xp.argsort(order, axis=1), axis=1)
+    mass = xp.take_along_axis(before, rank, axis=1)
+    return xp.astype(mass, values.dtype), xp.astype(rank, values.dtype)
+
+
+def _first_of_ties(ordered: Array) -> Array:
+    """Return the column at which each cell's run of equal values begins."""
+    xp = namespace(ordered)
+    width = ordered.shape[1]
+    previous = xp.concat([ordered[:, :1], ordered[:, :-1]], axis=1)
+    first = xp.where(ordered != previous, like(np.arange(width), ordered), 0)
+    if xp is np:
+        return np.maximum.accumulate(first, axis=1)
+    for doubling in range((width - 1).bit_length()):
+        reach = 2**doubling
+        first = xp.maximum(first, xp.concat([first[:, :reach], first[:, :-reach]], axis=1))
+    return first
+
+
+def row_sums(values: Array) -> Array:
+    """Return the sum of each row."""
+    if type(values) is np.ndarray:
+        # Several times faster than `sum` on short rows. The layout fixes the order of adding.
+        return np.einsum("ij->i", np.ascontiguousarray(values))
+    return namespace(values).sum(values, axis=1)

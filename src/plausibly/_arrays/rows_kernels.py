@@ -1,0 +1,157 @@
+"""The compiled forms of the primitives in `rows`."""
+
+from functools import cache
+
+import numpy as np
+
+from plausibly._arrays.compiler import kernel
+
+_LANES = 32
+
+
+@kernel(inline="always")
+def _least(values: np.ndarray, row: int) -> int:
+    best, least = 0, values[row, 0]
+    for column in range(1, values.shape[1]):
+        best = column if values[row, column] < least else best
+        least = min(least, values[row, column])
+    return best
+
+
+@kernel
+def least_column(values: np.ndarray) -> np.ndarray:
+    columns = np.empty(len(values), np.intp)
+    for row in range(len(values)):
+        columns[row] = _least(values, row)
+    return columns
+
+
+@kernel
+def with_least_column(mask: np.ndarray, values: np.ndarray) -> np.ndarray:
+    flags = mask.view(np.uint8)
+    for row in range(len(values)):
+        filled = np.uint8(0)
+        for column in range(values.shape[1]):
+            filled = np.uint8(filled | flags[row, column])
+        if not filled:
+            mask[row, _least(values, row)] = True
+    return mask
+
+
+@kernel
+def top_two(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    firsts, seconds = np.empty(len(values), values.dtype), np.empty(len(values), values.dtype)
+    for row in range(len(values)):
+        first = second = values.dtype.type(-np.inf)
+        for column in range(values.shape[1]):
+            second = max(second, min(first, values[row, column]))
+            first = max(first, values[row, column])
+        firsts[row], seconds[row] = first, second
+    return firsts, seconds
+
+
+@cache
+def _network(width: int) -> np.ndarray:
+    """Return the pairs of columns that Batcher's merge exchange compares, in order."""
+    pairs = []
+    top = 1 << max(0, (width - 1).bit_length() - 1)
+    for bit in (top >> step for step in range(top.bit_length())):
+        limit, wanted, distance = top, 0, bit
+        while distance:
+            pairs += [(i, i + distance) for i in range(width - distance) if i & bit == wanted]
+            limit, wanted, distance = limit >> 1, bit, limit - bit
+    return np.array(pairs, np.uint32).reshape(-1, 2)
+
+
+def sort_rows(values: np.ndarray) -> np.ndarray:
+    return _sort_by_network(values, _network(values.shape[1]))
+
+
+@kernel
+def _sort_by_network(values: np.ndarray, network: np.ndarray) -> np.ndarray:
+    rows, width = values.shape
+    result = np.empty_like(values)
+    # With a row in each SIMD lane, a comparison is a minimum and a maximum, and nothing branches.
+    tile = np.zeros(width * _LANES, values.dtype)
+    for start in range(0, rows, _LANES):
+        block, done = values[start : start + _LANES], result[start : start + _LANES]
+        for lane in range(len(block)):
+            for column in range(width):
+                tile[column * _LANES + lane] = block[lane, column]
+        for pair in range(len(network)):
+            left, right = network[pair, 0] * _LANES, network[pair, 1] * _LANES
+            for lane in range(len(block)):
+                i, j = np.uint64(left + lane), np.uint64(right + lane)
+                tile[i], tile[j] = min(tile[i], tile[j]), max(tile[i], tile[j])
+        for lane in range(len(block)):
+            for column in range(width):
+                done[lane, column] = tile[column * _LANES + lane]
+    return result
+
+
+@kernel
+def gap_sum(ascending: np.ndarray) -> np.ndarray:
+    sums = np.empty(len(ascending))
+    for row in range(len(ascending)):
+        total = value = 0.0
+        for column in range(ascending.shape[1] - 1):
+            total += (ascending[row, column] - value) * value
+            value = ascending[row, column]
+        sums[row] = total + (1 - value) * value
+    return sums
+
+
+@kernel(inline="always")
+def _tag_mask(width: int) -> np.uint64:
+    mask = 1
+    while mask < width - 1:
+        mask = 2 * mask + 1
+    return np.uint64(mask)
+
+
+@kernel
+def tag_with_columns(values: np.ndarray) -> np.ndarray:
+    """Write each cell's column into its last bits: sorting values is far faster than argsort."""
+    tagged = np.empty(values.shape, np.uint64)
+    keep = ~_tag_mask(values.shape[1])
+    for row in range(len(values)):
+        for column in range(values.shape[1]):
+            # The offset keeps a tagged zero from being subnormal, which processors may flush.
+            bits = np.float64(-1e-300 - values[row, column]).view(np.uint64)
+            tagged[row, column] = bits & keep | np.uint64(column)
+    return tagged.view(np.float64)
+
+
+@kernel
+def mass_above(values: np.ndarray, sorted_tags: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    rows, width = values.shape
+    masses, ranks = np.empty_like(values), np.empty_like(values)
+    order, mask = sorted_tags.view(np.uint64), _tag_mask(width)
+    for row in range(rows):
+        while True:
+            total, mass, rank, previous, in_order = 0.0, 0.0, 0, np.inf, True
+            for place in range(width):
+                column = order[row, place] & mask
+                value = values[row, column]
+                mass, rank = (total, place) if value < previous else (mass, rank)
+                masses[row, column], ranks[row, column] = mass, rank
+                in_order &= value <= previous
+                total, previous = total + value, value
+            if in_order:
+                break
+            _repair_order(values[row], order[row], mask)
+    return masses, ranks
+
+
+@kernel
+def _repair_order(values: np.ndarray, order: np.ndarray, mask: np.uint64) -> None:
+    """Put right the cells that differ only in the bits that their tags replaced (Shell sort)."""
+    gap = len(order)
+    while gap > 1:
+        gap = (gap + 1) // 3
+        for end in range(gap, len(order)):
+            tag, place = order[end], end
+            while place >= gap and values[order[place - gap] & mask] < values[tag & mask]:
+                order[place] = order[place - gap]
+                place -= gap
+            order[place] = tag

@@ -1,0 +1,41 @@
+"""Where a classification's p-values come from."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import Any
+
+from plausibly._arrays.checks import exceeds
+from plausibly._arrays.libraries import Array
+from plausibly._arrays.pytrees import pytree
+
+
+class Transducer(ABC):
+    """A map from (rows, classes) scores to p-values, each row on its own.
+
+    ``context`` is whatever else it needs of those rows: matrices with as many rows, or None.
+    """
+
+    @property
+    def ordered(self) -> bool:
+        """Whether the class of lowest score always has the largest p-value."""
+        return False
+
+    @abstractmethod
+    def p_values(self, scores: Array, *context: Any) -> Array:
+        """Return the raw p-values."""
+
+    def exceeds(self, alpha: float, scores: Array, *context: Any) -> Array:
+        """Return ``p > alpha``."""
+        return exceeds(self.p_values(scores, *context), alpha)
+
+    def warn_if_vacuous(self, alpha: float, *context: Any) -> None:  # noqa: B027
+        """Warn if too little was calibrated for a region to leave anything out."""
+
+
+@pytree()
+@dataclass(frozen=True)
+class Known(Transducer):
+    """P-values that were computed elsewhere, and travel as the context."""
+
+    def p_values(self, scores: Array, *context: Any) -> Array:
+        return context[0]

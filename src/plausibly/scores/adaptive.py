@@ -1,0 +1,81 @@
+"""Scores that read the classes ranked above, so that sets grow on hard rows."""
+
+from dataclasses import dataclass
+from math import inf
+
+from plausibly._arrays.errors import InputError
+from plausibly._arrays.libraries import Array, namespace
+from plausibly._arrays.rows import mass_above, top_two
+from plausibly.scores.base import Score
+
+
+def _with_own_share(mass: Array, probabilities: Array, noise: Array | None) -> Array:
+    return mass if noise is None else mass + noise * probabilities
+
+
+def _check_not_negative(**settings: float) -> None:
+    for name, value in settings.items():
+        if not 0 <= value < inf:
+            raise InputError(f"{name}={value} must be a finite number of at least 0.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class APS(Score):
+    """The mass of the strictly more probable classes (Romano, Sesia, Candès).
+
+    The randomised form adds a uniform share of the class's own probability.
+
+    >>> APS()(np.array([[0.25, 0.625, 0.125]]))
+    array([[0.625, 0.   , 0.875]])
+    """
+
+    randomized: bool = False
+
+    def __call__(self, probabilities: Array, noise: Array | None = None) -> Array:
+        return _with_own_share(mass_above(probabilities)[0], probabilities, noise)
+
+
+@dataclass(frozen=True, kw_only=True)
+class RAPS(Score):
+    """`APS` plus ``penalty`` for each rank beyond ``free_ranks`` (Angelopoulos et al.).
+
+    >>> RAPS(penalty=1, free_ranks=2)(np.array([[0.25, 0.625, 0.125]]))
+    array([[0.625, 0.   , 1.875]])
+    """
+
+    penalty: float = 0.01
+    free_ranks: int = 5
+    randomized: bool = False
+
+    def __post_init__(self) -> None:
+        _check_not_negative(penalty=self.penalty, free_ranks=self.free_ranks)
+
+    def __call__(self, probabilities: Array, noise: Array | None = None) -> Array:
+        mass, above = mass_above(probabilities)
+        beyond = namespace(above).clip(above + (1 - float(self.free_ranks)), 0, None)
+        return _with_own_share(mass, probabilities, noise) + float(self.penalty) * beyond
+
+
+@dataclass(frozen=True, kw_only=True)
+class SAPS(Score):
+    """The largest probability, plus ``penalty`` for each rank after the second (Huang et al.).
+
+    The top class scores ``u * largest`` and rank r scores ``largest + penalty (r - 2 + u)``, with u
+    uniform in the randomised form and otherwise 0.
+
+    >>> SAPS(penalty=1)(np.array([[0.25, 0.625, 0.125]]))
+    array([[0.625, 0.   , 1.625]])
+    """
+
+    penalty: float = 0.2
+    randomized: bool = False
+
+    def __post_init__(self) -> None:
+        _check_not_negative(penalty=self.penalty)
+
+    def __call__(self, probabilities: Array, noise: Array | None = None) -> Array:
+        share = 0.0 if noise is None else noise
+        largest = top_two(probabilities)[0][:, None]
+        above = mass_above(probabilities)[1]
+        lower = largest + float(self.penalty) * (above - 1 + share)
+        return namespace(probabilities).where(above == 0, share * largest, lower)

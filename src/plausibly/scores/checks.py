@@ -1,0 +1,74 @@
+"""Refusing model outputs that are not what the caller says they are.
+
+Each check takes a matrix and the number of its first row, and costs a pass or two over valid input.
+"""
+
+import numpy as np
+
+from plausibly._arrays.checks import require
+from plausibly._arrays.errors import InputError
+from plausibly._arrays.libraries import Array, namespace, to_numpy
+from plausibly._arrays.rows import row_sums
+
+_LEAST = -1e-3
+"""One minus a probability of 1.00001 is still a probability."""
+_SUM_TOLERANCE = 0.01 + 1e-6
+_IF_LOGITS = "If these are logits, pass logits=True."
+
+
+def _check_entries(values: Array, first_row: int) -> None:
+    finite = namespace(values).isfinite(values)
+    require(finite, values, "probs", "Probabilities must be finite.", first_row=first_row)
+    remedy = f"Probabilities cannot be negative. {_IF_LOGITS}"
+    require(values >= _LEAST, values, "probs", remedy, first_row=first_row)
+
+
+def check_probabilities(values: Array, first_row: int) -> None:
+    """Refuse rows that miss a sum of 1 by more than rounding explains."""
+    sums = row_sums(values)
+    low, high = (sums[0], sums[0]) if len(sums) == 1 else (sums.min(), sums.max())
+    if 1 - _SUM_TOLERANCE <= low <= high <= 1 + _SUM_TOLERANCE and values.min() >= _LEAST:
+        return
+    _check_entries(values, first_row)
+    values, sums = to_numpy(values), to_numpy(sums)
+    # Half precision stores a two-decimal number to within a 2,000th of itself.
+    two_decimals = (abs(values - values.round(2)) <= 1e-7 + values * 2.0**-11).all(axis=1)
+    allowance = np.where(two_decimals, min(0.3, 0.005 * values.shape[1]) + 1e-3, 0)
+    if (wrong := abs(sums - 1) > np.maximum(allowance, _SUM_TOLERANCE)).any():
+        row = int(np.argmax(wrong))
+        raise InputError(
+            f"Row {first_row + row} of probs sums to {sums[row]:.4g}, not 1. {_IF_LOGITS} "
+            "To divide each row by its sum, pass normalize=True.",
+            first_row + row,
+        )
+
+
+def check_masses(values: Array, first_row: int) -> None:
+    """Refuse rows that cannot be divided by their sum."""
+    _check_entries(values, first_row)
+    sums = row_sums(values)
+    remedy = "That is its sum, which normalize=True cannot divide by."
+    require((sums > 0) & (sums < np.inf), sums, "probs", remedy, first_row=first_row)
+
+
+def check_positive_class(values: Array, first_row: int) -> None:
+    """Refuse a single column that is not a probability."""
+    valid = (values >= _LEAST) & (values <= 1 - _LEAST)
+    remedy = f"The positive class's probability must be between 0 and 1. {_IF_LOGITS}"
+    require(valid, values, "probs", remedy, first_row=first_row)
+
+
+def check_logits(values: Array, first_row: int) -> None:
+    """Refuse NaN, infinity, and rows that rule out every class."""
+    if -np.inf < values.min() <= values.max() < np.inf:
+        return
+    remedy = "A logit must be a finite number or -inf."
+    require(values < np.inf, values, "logits", remedy, first_row=first_row)
+    largest = namespace(values).max(values, axis=1)
+    remedy = "Some class must have a finite logit."
+    require(largest > -np.inf, largest, "logits", remedy, first_row=first_row)
+
+
+def check_scores(values: Array, first_row: int) -> None:
+    """Refuse NaN, the one score that has no rank."""
+    require(values == values, values, "scores", "A score cannot be NaN.", first_row=first_row)

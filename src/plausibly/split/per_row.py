@@ -1,0 +1,64 @@
+"""What comes with each row besides the model's outputs: a group, a weight, a random draw."""
+
+from math import prod
+from typing import Any
+
+import numpy as np
+
+from plausibly._arrays.checks import as_numbers, require, require_shape
+from plausibly._arrays.errors import InputError
+from plausibly._arrays.libraries import Array, is_traced, library_of, namespace, widest_float
+
+
+def for_each_row(values: Array, shape: tuple[int, ...], name: str) -> Array:
+    """Spread values over the batch: one for all rows, one for each image of pixels, or one each."""
+    if tuple(values.shape) == (*shape, 1):
+        values = values.reshape(shape)
+    require_shape(values, shape[: values.ndim], name)
+    padded = values.reshape((*values.shape, *(1,) * (len(shape) - values.ndim)))
+    return padded if tuple(padded.shape) == shape else namespace(values).broadcast_to(padded, shape)
+
+
+def as_weights(weights: Any, shape: tuple[int, ...]) -> Array:
+    """Return a density ratio for each row, in the widest precision."""
+    values = as_numbers(weights, "weights")
+    xp = namespace(values)
+    remedy = "A weight must be a finite number of at least 0."
+    require((values >= 0) & (values < np.inf), values, "weights", remedy)
+    return for_each_row(xp.astype(values, widest_float(xp), copy=False), shape, "weights")
+
+
+def as_generator(rng: Any, stream: int) -> Any:
+    """Return a source of randomness for `draw_pairs`.
+
+    A seed gives calibration and prediction different streams, so that using it for both is safe.
+    """
+    if rng is None:
+        raise InputError(
+            "Smoothing and randomised scores draw random numbers. "
+            "Pass rng=, a seed or a numpy.random.Generator."
+        )
+    if library_of(rng) != "numpy":
+        return rng
+    try:
+        return np.random.default_rng([rng, stream] if isinstance(rng, int | np.integer) else rng)
+    except (TypeError, ValueError):
+        raise InputError(f"rng={rng!r} is neither a seed nor a numpy.random.Generator.") from None
+
+
+def draw_pairs(generator: Any, beside: Array) -> Array:
+    """Return two uniform draws for each row of an array: the score's, then the smoothing's."""
+    shape = (*beside.shape[:-1], 2)
+    if library_of(generator) == "jax":
+        import jax
+
+        return jax.random.uniform(generator, shape)
+    if library_of(generator) == "torch":
+        require_shape(generator, shape, "A tensor of draws passed as rng")
+        return generator
+    if is_traced(beside):
+        raise InputError(
+            "A compiled function would reuse the same draws in every call. "
+            f"Pass as rng a JAX key, or torch.rand{shape}."
+        )
+    return generator.random((prod(shape) // 2, 2)).reshape(shape)
