@@ -8,6 +8,8 @@ from collections.abc import Iterable
 
 import numpy as np
 
+from plausibly._arrays.errors import InputError
+
 TOLERANCE = 1e-12
 """Scores are tied if they differ by this share of the magnitudes they are computed from."""
 
@@ -27,6 +29,16 @@ def magnitude(deviations: np.ndarray, center: np.ndarray | float) -> float:
     An offset common to all rows cancels, so it adds only its last few bits.
     """
     return float(np.abs(deviations).max(initial=0) + 1e-3 * np.abs(center).max(initial=0))
+
+
+def solver_tolerance(condition: float) -> float:
+    """Return `TOLERANCE`, or more where a linear system of this condition number rounds more."""
+    if not condition < 1e12:
+        raise InputError(
+            f"The fit is not determined by the rows (condition number {condition:.2g}, above "
+            "1e+12). Raise the penalty, or drop features that repeat others."
+        )
+    return max(TOLERANCE, 1e-15 * float(condition))
 
 
 def count_as_strange(scores: np.ndarray, own: int, tolerance: float | None = None) -> int:

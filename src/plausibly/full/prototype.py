@@ -1,0 +1,116 @@
+"""The distance to a prototype under an embedding: Example 1 of Caprio's paper."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy.spatial.distance import cdist
+from sklearn.utils.validation import check_is_fitted
+
+from plausibly._arrays.chunks import CHUNK_CELLS, map_rows
+from plausibly._arrays.libraries import Array, home_of
+from plausibly.full.classifier import Bag, NoveltyClassifier, count_at_least
+from plausibly.full.ties import TOLERANCE, magnitude
+
+
+@dataclass(frozen=True)
+class Cluster:
+    """The rows of one class, as offsets from their mean in order of length."""
+
+    center: np.ndarray
+    offsets: np.ndarray
+    lengths: np.ndarray
+
+    @classmethod
+    def of(cls, points: np.ndarray) -> "Cluster":
+        # Averaging offsets from one row keeps a large common part out of the sum.
+        center = points[0] + (points - points[0]).mean(axis=0)
+        lengths = np.linalg.norm(points - center, axis=1)
+        order = np.argsort(lengths)
+        return cls(center, points[order] - center, lengths[order])
+
+    def distances_alone(self) -> np.ndarray:
+        """Return each row's distance to the mean of the others, or infinity if there are none."""
+        n = len(self.lengths)
+        return self.lengths * (n / (n - 1)) if n > 1 else np.array([np.inf])
+
+    def count_beside(
+        self, points: np.ndarray, distances: np.ndarray, thresholds: np.ndarray
+    ) -> np.ndarray:
+        """Count the rows whose distance reaches the threshold once a point has joined them.
+
+        With d the point's offset, that distance is ``|(n + 1) offset - d| / n``. The triangle
+        inequality decides all rows but those whose length is within ``|d| / (n + 1)`` of a tie.
+        """
+        n, width = self.offsets.shape
+        slack = distances * (1 + n * TOLERANCE)
+        first = np.searchsorted(self.lengths, (n * thresholds - slack) / (n + 1))
+        last = np.searchsorted(self.lengths, (n * thresholds + slack) / (n + 1))
+        counts = n - last
+        while (rows := np.flatnonzero(first < last)).size:
+            step = np.clip(CHUNK_CELLS // (rows.size * width + 1), 1, np.mean(last - first) + 1)
+            window = first[rows, None] + np.arange(int(step))
+            gaps = (n + 1) * self.offsets.take(window, axis=0, mode="clip")
+            gaps -= (points[rows] - self.center)[:, None]
+            reached = np.sqrt(np.vecdot(gaps, gaps)) >= n * thresholds[rows, None]
+            counts[rows] += np.sum(reached & (window < last[rows, None]), axis=1)
+            first = np.minimum(first + int(step), last)
+        return counts
+
+
+class Prototype(NoveltyClassifier):
+    """Exact full conformal prediction by the distance to a mean embedding.
+
+    The score is ``|phi(x) - mean of phi over the other rows of its class|²``, and infinite for a
+    row alone in its class. Without labels, `p_values` detects novelty: for a row exchangeable with
+    the training rows, ``P(p <= alpha) <= alpha``. With labels it classifies from a few examples.
+
+    Parameters
+    ----------
+    embedding
+        phi: a function from a batch of rows to their vectors, not fitted on these rows.
+
+    Examples
+    --------
+    >>> Prototype().fit([0.3, 0.4, 0.6, 0.7]).p_values([0, 0.35, 0.5, 1])
+    array([0.2, 0.8, 1. , 0.2])
+    """
+
+    def __init__(self, embedding: Callable[[Any], Any] | None = None) -> None:
+        self.embedding = embedding
+
+    def _fit(self, bag: Bag) -> None:
+        self._clusters = [Cluster.of(bag.points[members]) for members in bag.members]
+        self._alone = [cluster.distances_alone() for cluster in self._clusters]
+        self._sorted_scores = np.sort(np.concatenate(self._alone))
+        self.prototypes_ = np.stack([cluster.center for cluster in self._clusters])
+        lengths = np.concatenate([cluster.lengths for cluster in self._clusters])
+        self._tolerance = TOLERANCE * magnitude(lengths, self.prototypes_)
+        self._radius = float(np.sqrt(np.mean(lengths**2))) or 1.0
+
+    def _compare(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        return map_rows(self._compare_chunk, points, row_cells=min(points.shape[1] + 8, 64))
+
+    def _compare_chunk(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        distances = cdist(points, self.prototypes_)
+        thresholds = distances * (1 - TOLERANCE) - self._tolerance
+        counts = count_at_least(self._sorted_scores, thresholds)
+        for label, (cluster, alone) in enumerate(zip(self._clusters, self._alone, strict=True)):
+            bars = thresholds[:, label]
+            counts[:, label] += cluster.count_beside(points, distances[:, label], bars)
+            counts[:, label] -= count_at_least(alone, bars)
+        return counts, distances**2
+
+    def scale(self, X: Any) -> Array:
+        """Return ``1 + distance to the nearest prototype / the training rows' RMS distance``.
+
+        As the ``scale`` of `plausibly.calibrate_regression` it widens intervals away from the data.
+        Fit the prototype on the model's training rows, not on the calibration rows.
+
+        >>> Prototype().fit([-1, 1]).scale([0, 3])
+        array([1., 4.])
+        """
+        check_is_fitted(self)
+        nearest = map_rows(lambda rows: cdist(rows, self.prototypes_).min(axis=1), self._reader(X))
+        return home_of(X).put(1 + nearest / self._radius)

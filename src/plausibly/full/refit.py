@@ -1,0 +1,221 @@
+"""Full conformal prediction around any scikit-learn estimator, by refitting it."""
+
+from collections.abc import Callable
+from copy import deepcopy
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, MetaEstimatorMixin, clone, is_classifier
+from sklearn.utils import Tags, get_tags
+from sklearn.utils.validation import check_is_fitted
+
+from plausibly._arrays.checks import as_numbers, require, require_shape
+from plausibly._arrays.errors import InputError
+from plausibly._arrays.frames import column_names
+from plausibly._arrays.libraries import Array, home_of, library_of, to_numpy
+from plausibly._arrays.names import positions
+from plausibly.full.classifier import read_labels
+from plausibly.full.features import as_doubles, in_column_order, read_targets
+from plausibly.full.jobs import count_each
+from plausibly.full.parameters import check_choice, check_count
+from plausibly.full.pool import Pool
+from plausibly.full.search import SearchedFunctions, grid_around, read_grid
+from plausibly.full.ties import TOLERANCE, content_ranks, count_as_strange, magnitude
+from plausibly.prediction.classes import ClassPrediction
+from plausibly.prediction.real import RealPrediction
+
+Score = Callable[[Any, Any, np.ndarray], Any]
+
+GRID_REACH = 10_000
+"""The default grid ends this many standard deviations of the targets from the prediction."""
+
+
+def absolute_residuals(model: Any, X: Any, y: np.ndarray) -> np.ndarray:
+    """Return ``|y - prediction|``."""
+    return np.abs(y - np.reshape(model.predict(X), y.shape))
+
+
+def class_scores(model: Any, X: Any) -> np.ndarray:
+    """Return minus the probability of each class, or failing that minus its decision function."""
+    if hasattr(model, "predict_proba"):
+        return -np.asarray(model.predict_proba(X), np.float64)
+    margins = np.asarray(model.decision_function(X), np.float64)
+    return np.column_stack([margins, -margins]) if margins.ndim == 1 else -margins
+
+
+def label_scores(model: Any, X: Any, y: np.ndarray) -> np.ndarray:
+    """Return `class_scores` at each row's label, and infinity for a label the model never saw."""
+    columns = positions(y.tolist(), model.classes_.tolist())
+    return np.where(columns < 0, np.inf, class_scores(model, X)[np.arange(len(y)), columns])
+
+
+@dataclass(frozen=True, eq=False)
+class Trial:
+    """Counts the rows that are as strange as a new row with a candidate target."""
+
+    estimator: Any
+    pool: Pool
+    targets: np.ndarray
+    score: Score
+    deleted: bool
+
+    def __call__(self, row: int, candidate: Any) -> int:
+        n = len(self.targets)
+        members, y = np.append(np.arange(n), n + row), np.append(self.targets, candidate)
+        # An estimator may depend on the order of the rows, which must not reveal the new one.
+        order = np.lexsort([content_ranks(y.tolist()), self.pool.ranks[members]])
+        members, y, every = members[order], y[order], np.arange(n + 1)
+        folds = ((every != i, every == i) for i in every) if self.deleted else [(every, every)]
+        scores = np.concatenate([self._scores(members, y, *fold) for fold in folds])
+        is_residual = self.score is absolute_residuals
+        tolerance = TOLERANCE * magnitude(y - y.mean(), y.mean()) if is_residual else None
+        return count_as_strange(scores, int(order.argmax()), tolerance)
+
+    def _scores(
+        self, members: np.ndarray, y: np.ndarray, fitted: np.ndarray, scored: np.ndarray
+    ) -> np.ndarray:
+        model = clone(self.estimator).fit(self.pool.take(members[fitted]), y[fitted])
+        name = "the scores of a refit"
+        scores = self.score(model, self.pool.take(members[scored]), y[scored])
+        scores = to_numpy(as_numbers(scores, name)).astype(np.float64)
+        require_shape(scores, y[scored].shape, name)
+        require(~np.isnan(scores), scores, name, "Every score must be a number.")
+        return scores
+
+
+class Refit(MetaEstimatorMixin, BaseEstimator):
+    """Full conformal prediction around any classifier, regressor or pipeline.
+
+    Each candidate target of each new row costs a fit to all n + 1 rows, so scaling and tuning
+    inside the estimator are allowed. If the rows are exchangeable, ``P(p(Y) <= alpha) <= alpha``.
+    p-values are exact. A regressor's regions come from a grid and bisection: ends are rounded
+    outwards, a region that reaches an end of the grid is unbounded, and a piece that lies wholly
+    between two grid points is missed.
+
+    Parameters
+    ----------
+    estimator
+        Features reach it as they came: frames, sparse matrices, texts or (tensors too) arrays.
+    nonconformity
+        ``nonconformity(fitted estimator, X, y)`` scores each row. The default is the absolute
+        residual, or minus the probability (or else the decision function) of the label.
+    residual
+        "in_sample" scores rows by the one fit. "deleted" refits without each row, which takes
+        n + 1 times as long and suits models that interpolate, such as trees.
+    grid
+        For a regressor, the candidate targets, or how many to spread around each prediction out to
+        10,000 standard deviations.
+    refinements
+        How often the bracket around each end of a region is halved.
+    n_jobs, progress
+        As in `p_values`.
+    random_state
+        The seed for parts of the estimator whose ``random_state`` is None.
+
+    Examples
+    --------
+    >>> from sklearn.dummy import DummyRegressor
+    >>> model = Refit(DummyRegressor()).fit(np.zeros((4, 1)), [0.3, 0.4, 0.6, 0.7])
+    >>> model.predict_credal([[0]]).p_value([[0, 0.35, 0.5, 1]])
+    array([[0.2, 0.8, 1. , 0.2]])
+    """
+
+    def __init__(
+        self,
+        estimator: Any,
+        *,
+        nonconformity: Score | None = None,
+        residual: str = "in_sample",
+        grid: Any = 41,
+        refinements: int = 12,
+        n_jobs: int | None = None,
+        progress: bool | None = None,
+        random_state: int | None = 0,
+    ) -> None:
+        self.estimator = estimator
+        self.nonconformity = nonconformity
+        self.residual = residual
+        self.grid = grid
+        self.refinements = refinements
+        self.n_jobs = n_jobs
+        self.progress = progress
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: Any) -> Self:
+        """Keep the rows, and fit ``estimator_`` to them for `predict`."""
+        check_choice(self.residual, "residual", ("in_sample", "deleted"))
+        check_count(self.refinements, "refinements", 0)
+        self._grid, self._columns = read_grid(self.grid), column_names(X)
+        self._training = deepcopy(self._read(X))
+        if (n := _row_count(X)) == 0:
+            raise InputError("X has no rows. Pass at least one training row.")
+        if is_classifier(self.estimator):
+            self.classes_, labels = read_labels(y, n)
+            self._targets = self.classes_[labels]
+        else:
+            self._targets = read_targets(y, n)
+        seeds = {
+            name: self.random_state
+            for name, value in self.estimator.get_params().items()
+            if name.rpartition("__")[2] == "random_state" and value is None
+        }
+        self._template = clone(self.estimator).set_params(**seeds)
+        self.estimator_ = clone(self._template).fit(self._training, self._targets)
+        return self
+
+    def _read(self, X: Any) -> Any:
+        return in_column_order(X, self._columns) if library_of(X) == "numpy" else to_numpy(X)
+
+    def predict(self, X: Any) -> Array:
+        """Return the prediction of the fit to the training rows."""
+        check_is_fitted(self)
+        predicted = np.asarray(self.estimator_.predict(self._read(X)))
+        return home_of(X).put(predicted) if predicted.dtype.kind in "biuf" else predicted
+
+    def score(self, X: Any, y: Any) -> float:
+        """Return the estimator's own measure of its point predictions, such as accuracy or R²."""
+        check_is_fitted(self)
+        return self.estimator_.score(self._read(X), y)
+
+    def __sklearn_tags__(self) -> Tags:
+        return get_tags(self.estimator)
+
+    def predict_credal(self, X: Any) -> ClassPrediction | RealPrediction:
+        """Return p-values, regions and credal sets. A regressor is refitted only on demand."""
+        check_is_fitted(self)
+        home, X = home_of(X), self._read(X)
+        n, count, classifies = len(self._targets), _row_count(X), is_classifier(self._template)
+        if not count:
+            X = Pool.of(self._training, self._training).take(np.arange(1))
+        outputs = class_scores(self.estimator_, X) if classifies else self.estimator_.predict(X)
+        outputs = as_doubles(outputs, "the estimator's predictions")[:count]
+        score = self.nonconformity or (label_scores if classifies else absolute_residuals)
+        pool, deleted = Pool.of(self._training, X), self.residual == "deleted"
+        trial = Trial(self._template, pool, self._targets, score, deleted)
+        n_jobs, progress = self.n_jobs, self.progress
+
+        def evaluate(rows: np.ndarray, y: np.ndarray) -> np.ndarray:
+            jobs = list(zip(rows, y[:, None], strict=True))
+            return count_each(trial, jobs, n_jobs, progress) / (n + 1)
+
+        if classifies:
+            rows, labels = np.indices(outputs.shape).reshape(2, -1)
+            p_values = evaluate(rows, self.classes_[labels]).reshape(outputs.shape)
+            return ClassPrediction.from_p_values(
+                home.put(p_values),
+                classes=self.classes_,
+                scores=home.put(outputs),
+                calibration_size=n,
+            )
+        point = outputs.reshape(count)
+        spread = self._targets.std() or np.abs(self._targets).max() or 1.0
+        grid = grid_around(point, spread, self._grid, GRID_REACH)
+        functions = SearchedFunctions.on(
+            grid, evaluate, point=point, size=n, refinements=self.refinements
+        )
+        return RealPrediction(functions, home)
+
+
+def _row_count(X: Any) -> int:
+    return X.shape[0] if hasattr(X, "shape") else len(X)

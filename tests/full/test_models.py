@@ -1,0 +1,107 @@
+"""What every model does with frames, tensors, batches and scikit-learn's tools."""
+
+import pickle
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+from sklearn.base import clone
+from sklearn.exceptions import NotFittedError
+from sklearn.linear_model import LinearRegression
+from sklearn.naive_bayes import GaussianNB
+
+from plausibly import InputError, full
+
+MODELS = [
+    full.Ridge(0.5),
+    full.KernelRidge(0.5, residual="deleted"),
+    full.NearestNeighbors(2),
+    full.Prototype(),
+    full.KernelDensity(2),
+    full.Refit(LinearRegression(), grid=3, refinements=1),
+    full.Refit(GaussianNB()),
+]
+generator = np.random.default_rng(1)
+X, NEW = (generator.integers(-40, 40, size=(rows, 3)) / 8 for rows in (24, 3))
+Y = np.arange(24) % 2
+
+
+@pytest.fixture(params=MODELS, ids=lambda model: repr(model)[:16])
+def model(request):
+    return clone(request.param)
+
+
+def answer(prediction):
+    if hasattr(prediction, "p_values"):
+        return prediction.p_values
+    return prediction.region(0.25).upper
+
+
+def test_frames_are_matched_by_name(model):
+    expected = answer(model.fit(X, Y).predict_credal(NEW))
+    index = np.arange(24)[::-1]
+    model.fit(pd.DataFrame(X, index, list("abc")), pd.Series(Y, index))
+    shuffled = pd.DataFrame(NEW, columns=list("abc"))[list("cab")]
+    np.testing.assert_allclose(answer(model.predict_credal(shuffled)), expected)
+    model.fit(pl.DataFrame(X, list("abc")), pl.Series(Y))
+    shuffled = pl.DataFrame(NEW, list("abc")).select("c", "a", "b")
+    np.testing.assert_allclose(answer(model.predict_credal(shuffled)), expected)
+    with pytest.raises(InputError, match="lacks the columns 'a'"):
+        model.predict_credal(shuffled.drop("a"))
+
+
+def test_arrays_come_back_as_they_came(model, asarray):
+    expected = answer(model.fit(X, Y).predict_credal(NEW))
+    found = answer(model.fit(asarray(X), asarray(Y)).predict_credal(asarray(NEW)))
+    assert type(found) is type(model.predict(asarray(NEW))) is type(asarray(NEW))
+    np.testing.assert_allclose(found.tolist(), expected, rtol=1e-5)
+
+
+def test_clone_pickle_and_parameters(model):
+    before = repr(model)
+    expected = answer(model.fit(X, Y).predict_credal(NEW))
+    assert repr(model) == repr(clone(model)) == before
+    restored = pickle.loads(pickle.dumps(model))
+    np.testing.assert_array_equal(answer(restored.predict_credal(NEW)), expected)
+    with pytest.raises(NotFittedError):
+        clone(model).predict_credal(NEW)
+
+
+def test_results_outlive_their_inputs_and_the_fit(model):
+    expected = answer(model.fit(X, Y).predict_credal(NEW))
+    training, new = X.copy(), NEW.copy()
+    model.fit(training, Y)
+    np.testing.assert_array_equal(training, X)
+    training[:] = 0
+    prediction = model.predict_credal(new)
+    new[:] = 0
+    model.fit(X[:9] * 2, Y[:9])
+    np.testing.assert_array_equal(answer(prediction), expected)
+
+
+def test_no_new_rows(model):
+    prediction = model.fit(X, Y).predict_credal(NEW[:0])
+    assert len(prediction) == len(answer(prediction)) == 0
+
+
+@pytest.mark.parametrize("model", MODELS[:5], ids=repr)
+def test_a_row_does_not_depend_on_its_batch(model, rng):
+    model.fit(rng.normal(size=(301, 7)), rng.integers(3, size=301))
+    new = rng.normal(size=(150, 7))
+    alone = [answer(model.predict_credal(row))[0] for row in new]
+    np.testing.assert_array_equal(answer(model.predict_credal(new)), alone)
+
+
+@pytest.mark.parametrize("model", MODELS[:5], ids=repr)
+def test_bad_rows(model):
+    with pytest.raises(InputError, match="Row 1 of X"):
+        model.fit([[0], [np.nan]], [0, 1])
+    with pytest.raises(InputError, match="Row 1 of y"):
+        model.fit([[0], [1]], [0, np.nan])
+    with pytest.raises(InputError, match="y has shape"):
+        model.fit(X, Y[1:])
+    with pytest.raises(InputError, match="no rows"):
+        model.fit(X[:0], Y[:0])
+    with pytest.raises(InputError, match="2 features"):
+        model.fit(X, Y).predict_credal(NEW[:, :2])
