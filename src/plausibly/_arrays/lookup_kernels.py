@@ -5,7 +5,6 @@ import numpy as np
 from plausibly._arrays.compiler import kernel
 
 _BUCKETS_PER_KNOT = 4
-_BLOCK = 512
 
 _SCALE = np.dtype(
     [(name, "f8") for name in ("low", "high", "low_gap", "high_gap")]
@@ -27,17 +26,17 @@ class BucketIndex:
         _build(self.knots.astype(np.float64), starts, self.scales, self.table)
 
     def __call__(self, x: np.ndarray, which: np.ndarray | None) -> np.ndarray:
-        result = np.empty(x.shape, self.values.dtype)
-        tables = (self.scales, self.table, self.knots, self.values)
+        flat = x.ravel()
         if which is None:
-            _look_up(x.ravel(), *tables, result.ravel())
+            buckets = _buckets(flat, self.scales)
         else:
-            which = np.broadcast_to(which, x.shape).astype(np.uint32, order="C")
-            _look_up_each(x.ravel(), which.ravel(), *tables, result.ravel())
-        return result
+            matrix = flat.reshape(-1, x.shape[-1]) if x.size and x.ndim else flat[:, None]
+            which = np.broadcast_to(which.astype(np.intp, copy=False), x.shape)
+            buckets = _buckets_of_each(matrix, self.scales, which.reshape(matrix.shape)).ravel()
+        return _search(flat, buckets, self.table, self.knots, self.values).reshape(x.shape)
 
 
-@kernel(inline="always")
+@kernel(forceinline=True)
 def _key(x: float, low: float, high: float, low_gap: float, high_gap: float) -> np.uint64:
     """Rise with x like a logit, since scores crowd at both ends: a float's bits are its log."""
     x = min(max(np.float64(x), low), high)
@@ -45,7 +44,7 @@ def _key(x: float, low: float, high: float, low_gap: float, high_gap: float) -> 
     return above.view(np.uint64) - below.view(np.uint64)
 
 
-@kernel(inline="always")
+@kernel(forceinline=True)
 def _bucket(x: float, scale: np.ndarray) -> np.uint64:
     key = _key(x, scale["low"], scale["high"], scale["low_gap"], scale["high_gap"])  # type: ignore[arg-type]
     return ((key - scale["origin"]) >> scale["shift"]) + scale["offset"]
@@ -80,53 +79,40 @@ def _build(knots: np.ndarray, starts: np.ndarray, scales: np.ndarray, table: np.
                 filled += 1
 
 
-@kernel(inline="always")
-def _search(x: float, bucket: np.uint64, table: np.ndarray, knots: np.ndarray) -> np.uint64:
-    one = np.uint64(1)
-    position = np.uint64(table[bucket])
-    # Two steps without a branch settle nearly every value.
-    position += np.uint64(knots[position] < x)
-    position += np.uint64(knots[position] < x)
-    if knots[position] < x:
-        end = np.uint64(table[bucket + one])
-        while position < end:
-            middle = (position + end) >> one
-            if knots[middle] < x:
-                position = middle + one
-            else:
-                end = middle
-    return position
+@kernel
+def _buckets(x: np.ndarray, scales: np.ndarray) -> np.ndarray:
+    buckets, scale = np.empty(len(x), np.uint32), scales[0]
+    for cell in range(len(x)):  # With one scale, this loop becomes SIMD code.
+        buckets[cell] = _bucket(x[cell], scale)
+    return buckets
 
 
 @kernel
-def _look_up(
-    x: np.ndarray,
-    scales: np.ndarray,
-    table: np.ndarray,
-    knots: np.ndarray,
-    values: np.ndarray,
-    result: np.ndarray,
-) -> None:
-    scale = scales[0]
-    buckets = np.empty(_BLOCK, np.uint64)
-    for start in range(0, len(x), _BLOCK):
-        block, found = x[start : start + _BLOCK], result[start : start + _BLOCK]
-        for cell in range(len(block)):  # On its own, this loop becomes SIMD code.
-            buckets[cell] = _bucket(block[cell], scale)
-        for cell in range(len(block)):
-            found[cell] = values[_search(block[cell], buckets[cell], table, knots)]
+def _buckets_of_each(x: np.ndarray, scales: np.ndarray, which: np.ndarray) -> np.ndarray:
+    buckets = np.empty(x.shape, np.uint32)
+    for row in range(x.shape[0]):
+        for column in range(x.shape[1]):
+            buckets[row, column] = _bucket(x[row, column], scales[np.uint64(which[row, column])])
+    return buckets
 
 
 @kernel
-def _look_up_each(
-    x: np.ndarray,
-    which: np.ndarray,
-    scales: np.ndarray,
-    table: np.ndarray,
-    knots: np.ndarray,
-    values: np.ndarray,
-    result: np.ndarray,
-) -> None:
+def _search(
+    x: np.ndarray, buckets: np.ndarray, table: np.ndarray, knots: np.ndarray, values: np.ndarray
+) -> np.ndarray:
+    found, one = np.empty(len(x), values.dtype), np.uint64(1)
     for cell in range(len(x)):
-        bucket = _bucket(x[cell], scales[which[cell]])
-        result[cell] = values[_search(x[cell], bucket, table, knots)]
+        value, position = x[cell], np.uint64(table[buckets[cell]])
+        # Two steps without a branch settle nearly every value.
+        position += np.uint64(knots[position] < value)
+        position += np.uint64(knots[position] < value)
+        if knots[position] < value:
+            end = np.uint64(table[buckets[cell] + one])
+            while position < end:
+                middle = (position + end) >> one
+                if knots[middle] < value:
+                    position = middle + one
+                else:
+                    end = middle
+        found[cell] = values[position]
+    return found

@@ -7,7 +7,7 @@ import numpy as np
 from plausibly._arrays.compiler import worth_compiling
 from plausibly._arrays.libraries import Array, like, namespace, widest_float
 
-_NETWORK_COLUMNS = 256
+_NETWORK_COLUMNS = 128
 """Up to this width, a sorting network run on many rows at once beats sorting row by row."""
 
 

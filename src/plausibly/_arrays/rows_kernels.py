@@ -6,10 +6,10 @@ import numpy as np
 
 from plausibly._arrays.compiler import kernel
 
-_LANES = 32
+_LANES = 48
 
 
-@kernel(inline="always")
+@kernel(forceinline=True)
 def _least(values: np.ndarray, row: int) -> int:
     best, least = 0, values[row, 0]
     for column in range(1, values.shape[1]):
@@ -72,20 +72,21 @@ def _sort_by_network(values: np.ndarray, network: np.ndarray) -> np.ndarray:
     rows, width = values.shape
     result = np.empty_like(values)
     # With a row in each SIMD lane, a comparison is a minimum and a maximum, and nothing branches.
-    tile = np.zeros(width * _LANES, values.dtype)
+    tile = np.zeros((width, _LANES), values.dtype)
     for start in range(0, rows, _LANES):
         block, done = values[start : start + _LANES], result[start : start + _LANES]
-        for lane in range(len(block)):
-            for column in range(width):
-                tile[column * _LANES + lane] = block[lane, column]
-        for pair in range(len(network)):
-            left, right = network[pair, 0] * _LANES, network[pair, 1] * _LANES
+        for column in range(width):
             for lane in range(len(block)):
-                i, j = np.uint64(left + lane), np.uint64(right + lane)
-                tile[i], tile[j] = min(tile[i], tile[j]), max(tile[i], tile[j])
+                tile[column, lane] = block[lane, column]
+        for pair in range(len(network)):
+            left, right = tile[network[pair, 0]], tile[network[pair, 1]]
+            for lane in range(len(left)):
+                a, b = left[lane], right[lane]
+                # Adding zero stops LLVM from using masked stores, which are several times slower.
+                left[lane], right[lane] = min(a, b) + 0.0, max(a, b) + 0.0
         for lane in range(len(block)):
             for column in range(width):
-                done[lane, column] = tile[column * _LANES + lane]
+                done[lane, column] = tile[column, lane]
     return result
 
 
@@ -101,7 +102,7 @@ def gap_sum(ascending: np.ndarray) -> np.ndarray:
     return sums
 
 
-@kernel(inline="always")
+@kernel(forceinline=True)
 def _tag_mask(width: int) -> np.uint64:
     mask = 1
     while mask < width - 1:
