@@ -52,7 +52,7 @@ def test_band_of_rows_from_unequal_strata(rng):
     sizes, rows = np.array([25, 60, 300]), np.array([2000, 1000, 500])
     covered = sum(simulate_coverage(rng, *pair, 0.1) for pair in zip(sizes, rows, strict=True))
     noise = Noise(sizes, np.repeat(np.arange(3), rows))
-    low, high = noise.bands(np.array([3500]), None, 0.1, 0.9)
+    low, high = noise.overall_bands(3500, [0.1], 0.9)
     assert np.mean(covered / 3500 < low) == pytest.approx(0.05, abs=0.01)
     assert 0.02 < np.mean(covered / 3500 > high) < 0.06  # Two moments miss some of the skew.
 

@@ -3,6 +3,7 @@
 from plausibly.evaluate.abstention import abstention_threshold, calibrate_abstention
 from plausibly.evaluate.comparison import Comparison, compare
 from plausibly.evaluate.intervals import interval_score
+from plausibly.evaluate.levels import CoverageCurve, coverage_curve
 from plausibly.evaluate.metrics import coverage, interval_coverage, set_coverage
 from plausibly.evaluate.noise import coverage_band
 from plausibly.evaluate.rejection import RejectionCurve, rejection_curve
@@ -13,12 +14,14 @@ __all__ = [
     "Breakdown",
     "Comparison",
     "Coverage",
+    "CoverageCurve",
     "RejectionCurve",
     "abstention_threshold",
     "calibrate_abstention",
     "compare",
     "coverage",
     "coverage_band",
+    "coverage_curve",
     "interval_coverage",
     "interval_score",
     "is_correct",

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 from math import ceil, inf, log
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -10,9 +10,8 @@ from plausibly._arrays.checks import as_finite, check_alpha
 from plausibly._arrays.errors import InputError, warn
 from plausibly._arrays.libraries import to_numpy
 from plausibly.evaluate.rows import is_correct, ranked_rows
-
-if TYPE_CHECKING:
-    from plausibly.split import ClassCalibration
+from plausibly.split.acceptance import Acceptance
+from plausibly.split.classification import ClassCalibration
 
 CANDIDATES = 100
 
@@ -87,14 +86,14 @@ def abstention_threshold(
 
 
 def calibrate_abstention(
-    calibration: "ClassCalibration",
+    calibration: ClassCalibration,
     outputs: Any,
     labels: Any,
     *,
     error: float,
     delta: float = 0.05,
     **predict_options: Any,
-) -> "ClassCalibration":
+) -> ClassCalibration:
     """Return a copy of the calibration whose predictions say which rows to ``accept``.
 
     With probability ``1 - delta`` over these labelled rows, at most a share ``error`` of the
@@ -119,8 +118,6 @@ def calibrate_abstention(
     >>> calibration.predict([[0.999, 0.001, 0.0], [0.5, 0.4, 0.1]]).accept
     array([ True, False])
     """
-    from plausibly.split import Acceptance, ClassCalibration
-
     if not isinstance(calibration, ClassCalibration):
         raise InputError(
             f"Abstention needs a classifier's calibration, not a {type(calibration).__name__}. "

@@ -8,14 +8,15 @@ from plausibly._arrays.checks import as_floats, check_alpha
 from plausibly._arrays.errors import InputError
 from plausibly._arrays.frames import column_names
 from plausibly._arrays.libraries import to_numpy
-from plausibly._arrays.names import encode_labels
+from plausibly._arrays.names import encode_labels, factorize
 from plausibly.evaluate.intervals import interval_score, width_ranges
-from plausibly.evaluate.noise import CONFIDENCE
+from plausibly.evaluate.noise import CONFIDENCE, Noise
 from plausibly.evaluate.outcomes import Outcomes, judge, read_truth
 from plausibly.evaluate.rows import as_flags
-from plausibly.evaluate.strata import noise_of, read_groups
+from plausibly.evaluate.strata import noise_of
 from plausibly.evaluate.summary import Breakdown, Coverage
 from plausibly.prediction.region import Region
+from plausibly.split.per_row import for_each_row
 
 
 def _median(values: np.ndarray) -> float:
@@ -26,17 +27,10 @@ def _median(values: np.ndarray) -> float:
 
 
 def summarize(
-    outcomes: Outcomes,
-    alpha: float,
-    groups: Any,
-    calibration: Any,
-    calibration_size: int | None,
-    confidence: float,
+    outcomes: Outcomes, alpha: float, groups: Any, noise: Noise, confidence: float
 ) -> Coverage:
     """Average the outcomes over all rows, and over those of each class, group and size."""
     alpha, confidence = check_alpha(alpha), check_alpha(confidence, "confidence")
-    by_group = read_groups(groups, outcomes.shape)
-    noise = noise_of(outcomes, by_group, calibration, calibration_size)
     missed = np.flatnonzero(~outcomes.covered)
     sizes = outcomes.sizes.astype(np.float64, copy=False)
 
@@ -55,21 +49,24 @@ def summarize(
     else:
         by_class = table(classes, outcomes.columns)
         by_size = table(range(len(classes) + 1), outcomes.sizes.astype(np.intp))
-    low, high = noise.bands(np.array([sizes.size]), None, alpha, confidence)
-    size = calibration_size if calibration is None else calibration.size
+    low, high = noise.overall_bands(sizes.size, [alpha], confidence)
+    by_group = None
+    if groups is not None:
+        names, codes = factorize(groups, "groups")
+        by_group = table(names, for_each_row(codes, outcomes.shape, "groups").reshape(-1))
     return Coverage(
         alpha=alpha,
         rows=sizes.size,
         coverage=(sizes.size - missed.size) / sizes.size,
         band=(low.item(), high.item()),
         confidence=confidence,
-        calibration_size=None if size is None else int(size),
+        calibration_size=noise.total,
         mean_size=float(sizes.mean()),
         median_size=_median(outcomes.sizes),
         unbounded=int(np.count_nonzero(np.isinf(sizes))) / sizes.size,
         interval_score=None if scores is None else float(scores.mean(dtype=np.float64)),
         by_class=by_class,
-        by_group=None if by_group is None else table(*by_group),
+        by_group=by_group,
         by_size=by_size,
     )
 
@@ -87,8 +84,9 @@ def coverage(
 ) -> Coverage:
     """Return the coverage and size of a prediction's regions, overall and in parts.
 
-    Every coverage comes with the band that chance allows, which assumes independent rows. The
-    work is done on the CPU.
+    Every coverage comes with the band that chance allows. It includes the noise of the test rows
+    and of the calibration rows, those of each class or group where calibration was by them, and
+    assumes independent rows. The work is done on the CPU.
 
     Parameters
     ----------
@@ -98,12 +96,9 @@ def coverage(
         Each row's label, matched by name, or its target.
     groups
         Each row's group, for ``by_group``. Calibration need not have had groups.
-    calibration
-        What made the prediction. The band then includes the noise of the calibration rows, those
-        of each class or group where it was calibrated by them.
-    calibration_size
-        The number of calibration rows (training rows, for full or cross-conformal prediction), in
-        place of ``calibration``.
+    calibration, calibration_size
+        What made the prediction, or its number of rows, for a prediction that does not know it,
+        such as one from ``from_p_values``.
     confidence
         The probability with which a valid method stays inside the band.
     allow_empty
@@ -113,12 +108,14 @@ def coverage(
     --------
     >>> calibration = plausibly.calibrate_regression(np.zeros(99), np.arange(1, 100))
     >>> prediction = calibration.predict(np.zeros(100))
-    >>> coverage(prediction, np.arange(1, 101), 0.1, calibration=calibration)
+    >>> coverage(prediction, np.arange(1, 101), 0.1)
     Coverage 0.900 on 100 rows at alpha=0.1: held (chance allows 0.770 to 0.990)
     mean size 180, median 180, interval score 191
     """
-    outcomes = judge(prediction, read_truth(prediction, truth), alpha, allow_empty)
-    return summarize(outcomes, alpha, groups, calibration, calibration_size, confidence)
+    truth = read_truth(prediction, truth)
+    outcomes = judge(prediction, truth, alpha, allow_empty)
+    noise = noise_of(prediction, truth, calibration, calibration_size)
+    return summarize(outcomes, alpha, groups, noise, confidence)
 
 
 def set_coverage(
@@ -146,7 +143,7 @@ def set_coverage(
         raise InputError(f"classes must hold {mask.shape[-1]} distinct names, one for each column.")
     names = [name.item() if isinstance(name, np.generic) else name for name in names]
     outcomes = Outcomes.of_sets(mask, encode_labels(labels, names), names)
-    return summarize(outcomes, alpha, groups, None, calibration_size, confidence)
+    return summarize(outcomes, alpha, groups, Noise.of_size(calibration_size), confidence)
 
 
 def interval_coverage(
@@ -169,4 +166,4 @@ def interval_coverage(
     lower, upper, targets = (to_numpy(as_floats(values, name)) for name, values in given.items())
     scores = interval_score(lower, upper, targets, alpha)
     outcomes = Outcomes.of_region(Region(lower, upper), targets, scores)
-    return summarize(outcomes, alpha, groups, None, calibration_size, confidence)
+    return summarize(outcomes, alpha, groups, Noise.of_size(calibration_size), confidence)

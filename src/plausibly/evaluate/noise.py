@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from math import ceil, floor, inf, sqrt
 from numbers import Real
+from typing import Any
 
 import numpy as np
 
@@ -57,13 +58,19 @@ class Noise:
         The calibration rows of each stratum. Infinity leaves the noise of the test rows alone.
     strata
         The stratum of each test row, or None if there is only one.
+    total
+        The number of calibration rows in all, or None if it is unknown.
     ranked
         Whether the region is cut at a rank. Smoothing, weights and noisy counts make r alpha.
+    count_noise
+        The standard deviation of the privacy noise in a count of calibration rows.
     """
 
     sizes: np.ndarray
     strata: np.ndarray | None = None
+    total: int | None = None
     ranked: bool = True
+    count_noise: float = 0.0
 
     @classmethod
     def of_size(cls, calibration_size: float | None) -> "Noise":
@@ -71,37 +78,53 @@ class Noise:
         size = inf if calibration_size is None else calibration_size
         if not (isinstance(size, Real) and size >= 0):
             raise InputError(f"calibration_size={size!r} must be the number of calibration rows.")
-        return cls(np.array([size], dtype=np.float64))
+        return cls(np.array([size], dtype=np.float64), total=None if size == inf else round(size))
+
+    def overall_bands(self, rows: int, alphas: Any, confidence: float) -> np.ndarray:
+        """Return the least and the greatest coverage of all rows, at each level taken alone."""
+        shared = np.array([rows]) if self.strata is None else np.bincount(self.strata)
+        cell, stratum = np.zeros(shared.size, np.intp), np.arange(shared.size)
+        return np.hstack([self._bands(cell, stratum, shared, one, confidence) for one in alphas])
 
     def bands(
-        self, rows: np.ndarray, cells: np.ndarray | None, alpha: float, confidence: float
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """Return bounds that hold the coverage of all cells at once, by Bonferroni's correction.
+        self, rows: np.ndarray, cells: np.ndarray, alpha: float, confidence: float
+    ) -> np.ndarray:
+        """Return the least and the greatest coverage of all cells at once, by Bonferroni.
 
-        ``rows`` counts the test rows of each cell, and ``cells`` gives each row's if there are
-        several. Cells without rows are left out of the result.
+        ``cells`` gives each test row's cell and ``rows`` counts them. Empty cells are left out.
         """
-        cell, stratum, shared = self._pairs(rows, cells)
+        if self.strata is None:
+            cell, stratum, shared = np.arange(rows.size), np.zeros(rows.size, np.intp), rows
+        else:
+            pairs, codes = factorize(cells * self.sizes.size + self.strata, "strata")
+            (cell, stratum), shared = np.divmod(pairs, self.sizes.size), np.bincount(codes)
+        return self._bands(cell, stratum, shared, alpha, confidence)
+
+    def _bands(
+        self,
+        cell: np.ndarray,
+        stratum: np.ndarray,
+        shared: np.ndarray,
+        alpha: float,
+        confidence: float,
+    ) -> np.ndarray:
+        """Work from the number of test rows that each cell shares with each stratum."""
         sizes = self.sizes[stratum]
         rate = np.full(sizes.shape, alpha)
         if self.ranked and np.isfinite(sizes).all():
             rate = allowed_misses(sizes, alpha) / (sizes + 1)
-        variance = shared * rate * (1 - rate) * (1 + (shared - 1) / (sizes + 2))
-        moments = (np.bincount(cell, part).tolist() for part in (shared * rate, variance))
-        laws = [law for law in zip(rows.tolist(), *moments, strict=True) if law[0]]
-        rows = rows[rows > 0]
-        tail = (1 - check_alpha(confidence, "confidence")) / (2 * rows.size)
-        ranges = {law: miss_range(law[0], law[1], law[2], tail) for law in set(laws)}
-        fewest, most = np.array([ranges[law] for law in laws]).T
-        return (rows - most) / rows, (rows - fewest) / rows
-
-    def _pairs(self, rows: np.ndarray, cells: np.ndarray | None) -> tuple[np.ndarray, ...]:
-        """Return the cell, the stratum and the number of rows wherever the two meet."""
-        if self.strata is None:
-            return np.arange(rows.size), np.zeros(rows.size, np.intp), rows
-        keys = self.strata if cells is None else cells * self.sizes.size + self.strata
-        pairs, codes = factorize(keys, "strata")
-        return *np.divmod(pairs, self.sizes.size), np.bincount(codes)
+        # Two rows miss together more often because they share the calibration's luck.
+        covariance = rate * (1 - rate) / (sizes + 2) + (self.count_noise / (sizes + 1)) ** 2
+        covariance = np.minimum(covariance, rate * (1 - rate) / 2)
+        variance = shared * (rate * (1 - rate) + (shared - 1) * covariance)
+        totals = np.stack([np.bincount(cell, part) for part in (shared, shared * rate, variance)])
+        totals = totals[:, totals[0] > 0]
+        tail = (1 - check_alpha(confidence, "confidence")) / (2 * totals.shape[1])
+        laws, law_of_cell = np.unique(totals.T, axis=0, return_inverse=True)
+        ranges = np.array(
+            [miss_range(int(rows), mean, spread, tail) for rows, mean, spread in laws]
+        )
+        return (totals[0] - ranges[law_of_cell].T[::-1]) / totals[0]
 
 
 def coverage_band(
@@ -117,10 +140,10 @@ def coverage_band(
     >>> coverage_band(10_000, 0.1)  # the test rows' noise alone
     (0.8922, 0.9077)
     >>> coverage_band(10_000, 0.1, calibration_size=499)
-    (0.8616, 0.9321)
+    (0.8616, 0.9322)
     """
     if not (isinstance(rows, int | np.integer) and rows > 0):
         raise InputError(f"rows={rows!r} must be the number of test rows, at least 1.")
     noise = Noise.of_size(calibration_size)
-    low, high = noise.bands(np.array([rows]), None, check_alpha(alpha), confidence)
+    low, high = noise.overall_bands(rows, [check_alpha(alpha)], confidence)
     return low.item(), high.item()

@@ -13,19 +13,20 @@ from plausibly._arrays.libraries import to_numpy
 from plausibly._arrays.names import encode_labels, positions, preview
 from plausibly.evaluate.intervals import interval_score
 from plausibly.evaluate.rows import require_rows
+from plausibly.prediction.classes import ClassPrediction
 from plausibly.prediction.real import RealPrediction
 from plausibly.prediction.region import Region
 
 
-def set_sizes(sets: np.ndarray) -> np.ndarray:
-    """Count the classes in each row of a boolean matrix."""
+def count_classes(sets: np.ndarray) -> np.ndarray:
+    """Return the size of each set of a mask whose last axis is the classes, flattened."""
 
     def count(rows: np.ndarray) -> np.ndarray:
         # Unlike sum, einsum is quick on short rows, and adds bytes without widening them.
         total = np.min_scalar_type(rows.shape[1])
         return np.einsum("ij->i", rows.view(np.uint8), dtype=total)
 
-    return map_rows(count, sets)
+    return map_rows(count, sets.reshape(-1, sets.shape[-1]))
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,7 +52,7 @@ class Outcomes:
         flat, true = sets.reshape(columns.size, -1), columns.reshape(-1)
         covered = flat.take(np.arange(0, flat.size, flat.shape[1]) + true)
         names = classes.tolist() if isinstance(classes, np.ndarray) else list(classes)
-        return cls(columns.shape, covered, set_sizes(flat), names, true)
+        return cls(columns.shape, covered, count_classes(flat), names, true)
 
     @classmethod
     def of_region(cls, region: Region, targets: np.ndarray, scores: Any) -> Self:
@@ -64,7 +65,7 @@ class Outcomes:
 
 def is_regression(prediction: Any) -> bool:
     """Tell the two kinds of prediction apart, and refuse anything else."""
-    if not hasattr(prediction, "credal_set"):
+    if not isinstance(prediction, ClassPrediction | RealPrediction):
         raise InputError(
             f"prediction is a {type(prediction).__name__}. Pass the result of calibration.predict "
             "or predict_credal; for plain arrays there are set_coverage and interval_coverage."

@@ -1,0 +1,21 @@
+"""Figures and the HTML report. Each figure draws on ``ax``, or on a new one, and returns it."""
+
+from plausibly.plot.curves import learning_curves, rejection_curves
+from plausibly.plot.diagnostics import coverage_by, coverage_curve, set_sizes
+from plausibly.plot.page import report
+from plausibly.plot.profiles import profile
+from plausibly.plot.regression import band, contour
+from plausibly.plot.triangle import simplex
+
+__all__ = [
+    "band",
+    "contour",
+    "coverage_by",
+    "coverage_curve",
+    "learning_curves",
+    "profile",
+    "rejection_curves",
+    "report",
+    "set_sizes",
+    "simplex",
+]

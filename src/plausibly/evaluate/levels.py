@@ -1,0 +1,84 @@
+"""Coverage at many levels at once, read from the p-values of the truth."""
+
+from dataclasses import dataclass
+from math import prod
+from typing import Any
+
+import numpy as np
+
+from plausibly._arrays.checks import check_alpha, level_tolerance, require_shape
+from plausibly._arrays.errors import InputError
+from plausibly._arrays.libraries import to_numpy
+from plausibly.evaluate.noise import CONFIDENCE
+from plausibly.evaluate.outcomes import is_regression, read_truth
+from plausibly.evaluate.rows import require_rows
+from plausibly.evaluate.strata import noise_of
+
+
+@dataclass(frozen=True, eq=False)
+class CoverageCurve:
+    """Coverage against alpha.
+
+    Attributes
+    ----------
+    coverage
+        At each of the ``alphas``, the share of rows whose region holds the truth.
+    raw_coverage
+        The same with ``allow_empty=True``. Without ties this one follows ``1 - alpha``.
+    low, high
+        The band that chance allows at each level, taken alone.
+    """
+
+    alphas: np.ndarray
+    coverage: np.ndarray
+    raw_coverage: np.ndarray
+    low: np.ndarray
+    high: np.ndarray
+
+    def __repr__(self) -> str:
+        below = np.count_nonzero(self.coverage < self.low)
+        return f"CoverageCurve({self.alphas.size} levels, below the band at {below})"
+
+
+def _share_above(p_values: Any, alphas: np.ndarray) -> np.ndarray:
+    ranked = np.sort(to_numpy(p_values), axis=None)
+    levels = (alphas + level_tolerance(ranked)).astype(ranked.dtype)
+    return (ranked.size - np.searchsorted(ranked, levels, side="right")) / ranked.size
+
+
+def coverage_curve(
+    prediction: Any,
+    truth: Any,
+    alphas: Any = None,
+    *,
+    calibration: Any = None,
+    calibration_size: int | None = None,
+    confidence: float = CONFIDENCE,
+) -> CoverageCurve:
+    """Return the coverage at each alpha, by default 0.01, 0.02, ..., 0.5, without making regions.
+
+    The other arguments are those of `coverage`. The results are NumPy arrays.
+
+    >>> prediction = plausibly.calibrate_regression(np.zeros(9), np.arange(1, 10)).predict([0] * 10)
+    >>> coverage_curve(prediction, np.arange(1, 11), [0.1, 0.3]).coverage
+    array([0.9, 0.7])
+    """
+    given = np.arange(1, 51) / 100 if alphas is None else to_numpy(alphas).reshape(-1)
+    levels = np.array([check_alpha(alpha) for alpha in given])
+    if levels.size == 0:
+        raise InputError("alphas is empty. Pass at least one level.")
+    truth = read_truth(prediction, truth)
+    require_rows(truth)
+    if is_regression(prediction):
+        raw, contour = prediction.p_value(truth), prediction.credal_set.contour(truth)
+    else:
+        require_shape(truth, prediction.shape, "labels")
+        raw, contour = (
+            np.take_along_axis(to_numpy(table), truth[..., None], axis=-1)
+            for table in (prediction.p_values, prediction.contour)
+        )
+    noise = noise_of(prediction, truth, calibration, calibration_size)
+    low, high = noise.overall_bands(prod(prediction.shape), levels, confidence)
+    return CoverageCurve(
+        levels, _share_above(contour, levels), _share_above(raw, levels), low, high
+    )

@@ -1,0 +1,70 @@
+"""What the figures share: axes, colours, and names drawn as plain text."""
+
+from collections.abc import Iterable, Iterator
+from itertools import cycle, product
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+from plausibly._arrays.errors import InputError
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+else:
+    Axes: TypeAlias = Any
+
+# Okabe and Ito's colours, which readers with colour blindness can tell apart.
+BLUE, RED, GRAY, INK = "#0072B2", "#D55E00", "#B8BEC4", "#30363D"
+PALETTE = (BLUE, RED, "#009E73", "#CC79A7", "#E69F00", "#56B4E9", INK)
+
+
+def canvas(ax: Axes | None, **labels: str) -> Axes:
+    """Return the axes to draw on, making a figure if there are none, with these axis labels."""
+    if ax is None:
+        from matplotlib import pyplot
+
+        ax = pyplot.subplots(figsize=(6.4, 4), layout="constrained")[1]
+    ax.spines[["top", "right"]].set_visible(False)
+    ax.set(**labels)
+    return ax
+
+
+def as_text(name: Any, width: int = 24) -> str:
+    r"""Return a name on one short line, with no dollar sign that Matplotlib would read as TeX.
+
+    >>> print(as_text("$5 to $10"), as_text("a very long name", 8))
+    \$5 to \$10 a ve…ame
+    """
+    text = " ".join(str(name).split())
+    if len(text) > width:
+        # Long names often differ only at one end.
+        text = f"{text[: width // 2]}…{text[-((width - 1) // 2) :]}"
+    return text.replace("$", r"\$")
+
+
+def line_styles() -> Iterator[dict[str, Any]]:
+    """Yield a different colour and dash for each of up to 28 lines."""
+    styles = product(["-", "--", ":", "-."], PALETTE)
+    return cycle({"linestyle": dash, "color": color} for dash, color in styles)
+
+
+def legend(ax: Axes, entries: Iterable[tuple[Any, str]], **options: Any) -> None:
+    """Draw a legend of artists and their labels, which may begin with an underscore."""
+    if pairs := list(entries):
+        artists, labels = zip(*pairs, strict=True)
+        ax.legend(artists, labels, **{"frameon": False, "fontsize": "small"} | options)
+
+
+def in_percent(*axes: Any) -> None:
+    """Write the shares along these axes as percentages."""
+    for axis in axes:
+        axis.set_major_formatter(lambda share, position: f"{100 * share:.4g}%")
+
+
+def one_row(prediction: Any, row: Any) -> Any:
+    """Return the prediction for one row. That of a single row is returned as it is."""
+    try:
+        chosen = prediction[row] if prediction.shape else prediction
+    except IndexError:
+        chosen = prediction
+    if chosen.shape:
+        raise InputError(f"row={row!r} is not one row of a batch of shape {prediction.shape}.")
+    return chosen

@@ -1,0 +1,154 @@
+"""Regions of the real line: one row's p-value function, and the band over many rows."""
+
+from typing import Any
+
+import numpy as np
+
+from plausibly._arrays.checks import as_finite, check_alpha, require_shape
+from plausibly._arrays.errors import InputError
+from plausibly._arrays.libraries import to_numpy
+from plausibly.evaluate.outcomes import is_regression, read_truth
+from plausibly.evaluate.rows import require_rows
+from plausibly.plot.canvas import BLUE, INK, RED, Axes, canvas, legend, one_row
+
+
+def _require_one_target(prediction: Any) -> None:
+    if not is_regression(prediction) or prediction.functions.target_shape:
+        raise InputError(
+            "This figure needs a prediction of one real target. For classes, see profile."
+        )
+
+
+def _window(*landmarks: Any, margin: float) -> tuple[float, float]:
+    """Return limits that hold every finite landmark."""
+    values = np.concatenate([np.ravel(part) for part in landmarks]).astype(np.float64)
+    finite = values[np.isfinite(values)]
+    low, high = finite.min(), finite.max()
+    extent = (high - low) or abs(high) or 1.0
+    return low - margin * extent, high + margin * extent
+
+
+def contour(
+    prediction: Any,
+    row: Any = 0,
+    alpha: float = 0.1,
+    *,
+    truth: float | None = None,
+    limits: tuple[float, float] | None = None,
+    ax: Axes | None = None,
+) -> Axes:
+    """Draw one row's p-value against y, and shade its region. An arrow marks an unbounded end.
+
+    ``truth`` is this row's target, and ``limits`` the range of y to show.
+
+    >>> prediction = plausibly.calibrate_regression(np.zeros(19), np.arange(1, 20)).predict([0.0])
+    >>> contour(prediction, truth=5).get_ylabel()
+    'p-value'
+    """
+    _require_one_target(prediction)
+    one = one_row(prediction, row)
+    pieces = np.array(one.region(alpha).pieces())
+    true = [] if truth is None else to_numpy(as_finite(truth, "truth")).reshape(1)
+    if limits is None:
+        others = [one.functions.above(level) for level in (alpha / 2, 0.25, 0.5, 0.75)]
+        ends = [to_numpy(end) for region in others for end in (region.lower, region.upper)]
+        limits = _window(pieces, true, to_numpy(one.point), *ends, margin=0.2)
+    visible = np.clip(pieces, *limits)
+    grid = np.union1d(np.linspace(*limits, 1001), np.append(visible, to_numpy(one.point)))
+    p_values = to_numpy(one.p_value(grid))
+
+    ax = canvas(ax, xlabel="y", ylabel="p-value")
+    ax.plot(grid, p_values, color=BLUE)
+    for start, stop in visible:
+        within = (start <= grid) & (grid <= stop)
+        shade = ax.fill_between(grid[within], p_values[within], color=BLUE, alpha=0.2, linewidth=0)
+        ax.plot(
+            [start, stop],
+            [0, 0],
+            "|-",
+            color=BLUE,
+            linewidth=4,
+            solid_capstyle="butt",
+            clip_on=False,
+        )
+    for end, limit, arrow in zip(pieces.flat[[0, -1]], limits, "<>", strict=True):
+        if np.isinf(end):
+            ax.plot(limit, 0, arrow, color=BLUE, markersize=10, clip_on=False)
+    level = ax.axhline(alpha, color=RED, linestyle="--", linewidth=1.2)
+    entries = [(shade, "region"), (level, f"α = {alpha:g}")]  # noqa: RUF001
+    entries += [(ax.axvline(y, color=INK, linestyle=":"), "truth") for y in true]
+    ax.set(xlim=limits, ylim=(0, 1.04))
+    legend(ax, entries, loc="upper right")
+    return ax
+
+
+def band(
+    prediction: Any,
+    x: Any = None,
+    alpha: Any = 0.1,
+    *,
+    truth: Any = None,
+    ax: Axes | None = None,
+) -> Axes:
+    """Draw the regions of all rows against a feature, or by default against the prediction.
+
+    ``alpha`` may be several levels, which nest. Targets given as ``truth`` are drawn as dots, in
+    red where the widest region misses them. An unbounded region runs off the figure.
+
+    >>> x = np.linspace(0, 1, 50)
+    >>> prediction = plausibly.calibrate_regression(np.zeros(19), np.arange(1, 20)).predict(x)
+    >>> [text.get_text() for text in band(prediction, x, [0.1, 0.5]).get_legend().get_texts()]
+    ['prediction', '90% region', '50% region']
+    """
+    _require_one_target(prediction)
+    levels = sorted(check_alpha(level) for level in np.ravel(alpha))
+    point = to_numpy(prediction.point)
+    require_rows(point)
+    places = point if x is None else to_numpy(as_finite(x, "x"))
+    places = places[..., 0] if places.shape == (*point.shape, 1) else places
+    require_shape(places, point.shape, "x")
+    order = np.argsort(places, axis=None)
+
+    def along(values: Any) -> np.ndarray:
+        return to_numpy(values).reshape(-1)[order]
+
+    regions = [prediction.region(level) for level in levels]
+    targets = np.empty(0) if truth is None else read_truth(prediction, truth)
+    ends = [along(end) for region in regions for end in (region.lower, region.upper)]
+    bottom, top = _window(point, targets, *ends, margin=0.08)
+    places = along(places)
+    dense = point.size > 2000  # A vector file would otherwise hold every row.
+
+    ax = canvas(ax, xlabel="prediction" if x is None else "x", ylabel="y")
+    entries: list[Any] = [(ax.plot(places, along(point), color=BLUE)[0], "prediction")]
+    for depth, (level, region) in enumerate(zip(levels, regions, strict=True)):
+        edges = [along(region.lower), along(region.upper)]
+        if region.gaps is not None:
+            gaps = to_numpy(region.gaps).reshape(point.size, -1)[order]
+            # Padding becomes pieces of no length at the upper end.
+            used = np.repeat(gaps[:, ::2] < gaps[:, 1::2], 2, axis=1)
+            edges[1:1] = np.where(used, gaps, edges[1][:, None]).T
+        tint = {"color": BLUE, "alpha": 0.18 + 0.05 * depth, "linewidth": 0, "rasterized": dense}
+        for lower, upper in np.clip(edges, bottom, top).reshape(-1, 2, point.size):
+            shade = ax.fill_between(
+                places, lower, upper, step="mid" if len(edges) > 2 else None, **tint
+            )
+        entries.append((shade, f"{100 * (1 - level):g}% region"))
+    if truth is not None:
+        covered, targets = along(regions[0].contains(targets)), along(targets)
+        dots = {"markersize": 1.5 if dense else 3.5, "markeredgewidth": 0, "rasterized": dense}
+        for chosen, color, name in [(covered, INK, "covered"), (~covered, RED, "missed")]:
+            drawn = ax.plot(places[chosen], targets[chosen], "o", color=color, **dots)
+            entries.append((drawn[0], name))
+    ax.set_ylim(bottom, top)
+    legend(
+        ax,
+        entries,
+        loc="lower left",
+        bbox_to_anchor=(0, 1),
+        ncols=5,
+        borderaxespad=0,
+        columnspacing=1,
+        handlelength=1.2,
+    )
+    return ax
