@@ -129,6 +129,15 @@ def classifier_line(model, n):
     )
 
 
+def novelty_line(n):
+    points = np.random.default_rng(n).normal(size=(n + NEW, 256))
+    points /= np.linalg.norm(points, axis=1, keepdims=True)
+    return clock(
+        f"`Prototype()`, fit and novelty p-values of unit vectors, {n:,} x 256",
+        lambda: full.Prototype().fit(points[:n]).p_values(points[n:]),
+    )
+
+
 def algorithm_line(n):
     values = regression(n, 1)[1]
     return clock(
@@ -154,3 +163,4 @@ def rows():
     for n in (100, 1000, 10_000):
         for model in (full.NearestNeighbors(5), full.Prototype(), full.KernelDensity(3)):
             yield classifier_line(model, n)
+        yield novelty_line(n)

@@ -74,11 +74,20 @@ def test_equal_to_algorithm_1_with_ties(model, score, problem):
 
 @each_case
 def test_equal_to_algorithm_1_in_small_chunks(model, score, rng, monkeypatch):
-    for module in ("_arrays.chunks", "full.neighbors", "full.prototype"):
+    for module in ("_arrays.chunks", "full.neighbors"):
         monkeypatch.setattr(f"plausibly.{module}.CHUNK_CELLS", 16)
     y = rng.integers(4, size=40)
     X, new = rng.normal(size=(40, 6)) + y[:, None] / 2, rng.normal(size=(6, 6))
     np.testing.assert_array_equal(model.fit(X, y).p_values(new), algorithm_1(X, y, new, score))
+
+
+def test_prototype_on_the_unit_sphere_where_many_rows_nearly_tie(rng):
+    points = rng.normal(size=(3300, 64))
+    points /= np.linalg.norm(points, axis=1, keepdims=True)
+    bags = (np.vstack([points[:3000], point]) for point in points[3000::10])
+    scores = (np.sum((bag - (bag.sum(axis=0) - bag) / 3000) ** 2, axis=1) for bag in bags)
+    found = full.Prototype().fit(points[:3000]).p_values(points[3000:])
+    np.testing.assert_array_equal(found[::10], [np.mean(s >= s[-1]) for s in scores])
 
 
 def test_densities_that_underflow_keep_their_order():
@@ -135,6 +144,7 @@ def test_labels_keep_their_names(model, score):
         (full.NearestNeighbors(0), [0, 1], "k=0"),
         (full.NearestNeighbors(1.5), [0, 1], "whole number"),
         (full.NearestNeighbors(), None, "labels"),
+        (full.NearestNeighbors(), [1.0, 2.5], "Row 1 of y.*use Ridge"),
         (full.KernelDensity(0), [0, 1], "bandwidth=0"),
         (full.Prototype(), ["a", None], "Row 1 of y"),
         (full.Prototype(lambda X: [[1], [np.nan]]), [0, 1], "Row 1 of the embedding"),

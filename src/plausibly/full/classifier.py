@@ -9,7 +9,7 @@ import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
-from plausibly._arrays.checks import require_shape
+from plausibly._arrays.checks import require, require_shape
 from plausibly._arrays.errors import InputError
 from plausibly._arrays.libraries import Array, home_of
 from plausibly._arrays.names import as_names, factorize
@@ -25,6 +25,9 @@ def read_labels(y: Any, rows: int) -> tuple[np.ndarray, np.ndarray]:
     labels = as_names(y, "y")
     labels = labels[:, 0] if labels.shape == (rows, 1) else labels
     require_shape(labels, (rows,), "y")
+    if labels.dtype.kind == "f":
+        whole = np.isfinite(labels) & (labels == labels.round())
+        require(whole, labels, "y", "Labels are names or whole numbers. For targets, use Ridge.")
     codes = factorize(labels, "y")[1]
     return labels[np.unique(codes, return_index=True)[1]], codes
 
@@ -75,7 +78,7 @@ class DistanceClassifier(ClassifierMixin, BaseEstimator, ABC):
         classes, labels = read_labels(np.zeros(len(points), int) if y is None else y, len(points))
         self._fit(Bag.of(points, labels))
         self._labelled = y is not None
-        self.classes_, self.size_ = classes, len(points)
+        self.classes_, (self.size_, self.n_features_in_) = classes, points.shape
         return self
 
     def _p_values(self, X: Any) -> tuple[np.ndarray, np.ndarray]:

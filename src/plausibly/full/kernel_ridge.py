@@ -175,6 +175,7 @@ class KernelRidge(RegressorMixin, BaseEstimator):
         slack = tolerance * magnitude(targets, level)
         residuals = Residuals(kind, penalty * self.dual_coef_, complements, slack, tolerance)
         self._reader, self._kernel, self._training, self._slack = reader, kernel, training, slack
+        self.n_features_in_ = reader.width
         self._functions = partial(
             KernelFunctions,
             residuals=residuals,

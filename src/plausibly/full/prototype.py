@@ -8,7 +8,7 @@ import numpy as np
 from scipy.spatial.distance import cdist
 from sklearn.utils.validation import check_is_fitted
 
-from plausibly._arrays.chunks import CHUNK_CELLS, map_rows
+from plausibly._arrays.chunks import CHUNK_CELLS, for_chunks, map_rows
 from plausibly._arrays.libraries import Array, home_of
 from plausibly.full.classifier import Bag, NoveltyClassifier, count_at_least
 from plausibly.full.ties import TOLERANCE, magnitude
@@ -43,19 +43,26 @@ class Cluster:
         With d the point's offset, that distance is ``|(n + 1) offset - d| / n``. The triangle
         inequality decides all rows but those whose length is within ``|d| / (n + 1)`` of a tie.
         """
-        n, width = self.offsets.shape
+        n = len(self.lengths)
         slack = distances * (1 + n * TOLERANCE)
         first = np.searchsorted(self.lengths, (n * thresholds - slack) / (n + 1))
         last = np.searchsorted(self.lengths, (n * thresholds + slack) / (n + 1))
         counts = n - last
-        while (rows := np.flatnonzero(first < last)).size:
-            step = np.clip(CHUNK_CELLS // (rows.size * width + 1), 1, np.mean(last - first) + 1)
-            window = first[rows, None] + np.arange(int(step))
-            gaps = (n + 1) * self.offsets.take(window, axis=0, mode="clip")
-            gaps -= (points[rows] - self.center)[:, None]
-            reached = np.sqrt(np.vecdot(gaps, gaps)) >= n * thresholds[rows, None]
-            counts[rows] += np.sum(reached & (window < last[rows, None]), axis=1)
-            first = np.minimum(first + int(step), last)
+        doubtful = np.flatnonzero(first < last)
+        doubtful = doubtful[np.argsort(first[doubtful])]
+
+        def settle(chunk: slice) -> None:
+            rows = doubtful[chunk]
+            window = slice(first[rows].min(), last[rows].max())
+            # Near a tie all three terms are of the size of their sum, so nothing cancels.
+            squares = (-2 * (n + 1) * (points[rows] - self.center)) @ self.offsets[window].T
+            squares += ((n + 1) * self.lengths[window]) ** 2
+            bars = (n * thresholds[rows]) ** 2 - distances[rows] ** 2
+            reached = (squares >= bars[:, None]) | (thresholds[rows, None] <= 0)
+            counts[rows] = n - window.stop + np.count_nonzero(reached, axis=1)
+
+        if doubtful.size:
+            for_chunks(settle, doubtful.size, min(n, CHUNK_CELLS // 64))
         return counts
 
 
@@ -89,11 +96,11 @@ class Prototype(NoveltyClassifier):
         self._tolerance = TOLERANCE * magnitude(lengths, self.prototypes_)
         self._radius = float(np.sqrt(np.mean(lengths**2))) or 1.0
 
-    def _compare(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        return map_rows(self._compare_chunk, points, row_cells=min(points.shape[1] + 8, 64))
+    def _distances(self, points: np.ndarray) -> np.ndarray:
+        return map_rows(lambda rows: cdist(rows, self.prototypes_), points)
 
-    def _compare_chunk(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        distances = cdist(points, self.prototypes_)
+    def _compare(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        distances = self._distances(points)
         thresholds = distances * (1 - TOLERANCE) - self._tolerance
         counts = count_at_least(self._sorted_scores, thresholds)
         for label, (cluster, alone) in enumerate(zip(self._clusters, self._alone, strict=True)):
@@ -112,5 +119,5 @@ class Prototype(NoveltyClassifier):
         array([1., 4.])
         """
         check_is_fitted(self)
-        nearest = map_rows(lambda rows: cdist(rows, self.prototypes_).min(axis=1), self._reader(X))
+        nearest = self._distances(self._reader(X)).min(axis=1)
         return home_of(X).put(1 + nearest / self._radius)

@@ -21,7 +21,7 @@ from plausibly.full.jobs import count_each
 from plausibly.full.parameters import check_choice, check_count
 from plausibly.full.pool import Pool
 from plausibly.full.search import SearchedFunctions, grid_around, read_grid
-from plausibly.full.ties import TOLERANCE, content_ranks, count_as_strange, magnitude
+from plausibly.full.ties import TOLERANCE, count_as_strange, magnitude
 from plausibly.prediction.classes import ClassPrediction
 from plausibly.prediction.real import RealPrediction
 
@@ -64,7 +64,7 @@ class Trial:
         n = len(self.targets)
         members, y = np.append(np.arange(n), n + row), np.append(self.targets, candidate)
         # An estimator may depend on the order of the rows, which must not reveal the new one.
-        order = np.lexsort([content_ranks(y.tolist()), self.pool.ranks[members]])
+        order = np.lexsort([np.unique(y, return_inverse=True)[1], self.pool.ranks[members]])
         members, y, every = members[order], y[order], np.arange(n + 1)
         folds = ((every != i, every == i) for i in every) if self.deleted else [(every, every)]
         scores = np.concatenate([self._scores(members, y, *fold) for fold in folds])

@@ -113,6 +113,7 @@ class Ridge(RegressorMixin, BaseEstimator):
         weights = inverse @ (targets @ self._basis)
         self._level = level + weights[:ones].sum()
         self.coef_ = weights[ones:] if span is None else span @ weights[ones:]
+        self.n_features_in_ = width
         self.intercept_ = float(self._level - origin @ self.coef_)
         return self
 
