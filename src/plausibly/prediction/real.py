@@ -8,13 +8,16 @@ import numpy as np
 
 from plausibly._arrays.checks import check_alpha
 from plausibly._arrays.errors import InputError
+from plausibly._arrays.frames import make_frame
 from plausibly._arrays.lazy import lazy
-from plausibly._arrays.libraries import Array, Home, like, namespace, to_numpy
+from plausibly._arrays.libraries import Array, Home, like, to_numpy
+from plausibly._arrays.pytrees import pytree
 from plausibly.prediction.real_credal import RealPossibility
 from plausibly.prediction.real_functions import PValueFunctions
-from plausibly.prediction.region import Region, as_queries, drop_grid
+from plausibly.prediction.region import Region, as_queries, drop_grid, in_order
 
 
+@pytree("functions")
 @dataclass(frozen=True, eq=False, repr=False)
 class RealPrediction:
     """A p-value function on the real line for each row, and what follows from it.
@@ -51,11 +54,16 @@ class RealPrediction:
         """The shape of the batch."""
         return self.functions.shape[int(self._single) :]
 
+    @property
+    def calibration_size(self) -> int | None:
+        """The number of calibration rows behind the prediction, if the method says."""
+        return self.functions.calibration_size
+
     @lazy
     def point(self) -> Array:
         """The point prediction of each row."""
-        center = self.functions.center()
-        return self._result(namespace(center).asarray(center) * 1)
+        # Multiplying copies, so that a change to the result cannot move the regions.
+        return self._result(self.functions.center() * 1)
 
     def p_value(self, y: Any) -> Array:
         """Return the raw p-value of one y per row, or of a grid per row along a further axis."""
@@ -70,7 +78,8 @@ class RealPrediction:
         alpha = check_alpha(alpha)
         self.functions.warn_if_vacuous(alpha)
         above = self.functions.above if allow_empty else self.functions.nonempty_above
-        return above(alpha)._map(self._result)
+        region = above(alpha)._map(self._result)
+        return replace(region, target_names=self.target_names) if region.joint else region
 
     @property
     def credal_set(self) -> RealPossibility:
@@ -103,13 +112,11 @@ class RealPrediction:
         """
         return self._result(self.functions.above(0.5).size)
 
-    def to_frame(self, alpha: float = 0.1, *, backend: Any = "polars") -> Any:
+    def to_frame(self, alpha: float = 0.1, *, backend: str = "polars") -> Any:
         """Return a table of ``prediction``, ``lower``, ``upper`` and ``size``, a line per row.
 
         Several targets each get their own first three columns, such as ``lower_0``.
         """
-        import narwhals
-
         region, rows = self.region(alpha), prod(self.shape)
         targets = prod(self.functions.target_shape)
         names = self.target_names or range(targets)
@@ -121,7 +128,7 @@ class RealPrediction:
             for name, values in arrays.items()
         }
         columns["size"] = to_numpy(region.size).reshape(rows)
-        return narwhals.from_dict(columns, backend=backend).to_native()
+        return make_frame(columns, backend)
 
     @lazy
     def _mode(self) -> Array:
@@ -133,6 +140,7 @@ class RealPrediction:
 
     def _queries(self, values: Any, name: str) -> tuple[Array, bool]:
         """Return checked values of y in the shape and the library that the functions take."""
+        values = in_order(values, self.target_names, name)
         values, is_grid = as_queries(values, name, self.shape, self.functions.target_shape)
         values = like(values, getattr(self.functions, self.functions.per_row[0]))
         return values[None, ...] if self._single else values, is_grid
@@ -145,11 +153,11 @@ class RealPrediction:
         return values if self.home is None else self.home.put(values)
 
     def __len__(self) -> int:
-        if not self.shape:
-            raise TypeError("The prediction for a single row has no length.")
-        return self.shape[0]
+        return self.functions.shape[0]
 
     def __getitem__(self, rows: Any) -> Self:
+        if self._single:
+            raise IndexError("A prediction for a single row has no rows to choose from.")
         count = len(self)
         if isinstance(rows, slice):
             return replace(self, functions=self.functions.take(rows))

@@ -1,9 +1,8 @@
 """What a method for real targets supplies: a raw p-value function for each new row."""
 
-from abc import ABC, abstractmethod
 from collections.abc import Callable
 from copy import copy
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
@@ -11,29 +10,32 @@ from plausibly._arrays.chunks import for_chunks
 from plausibly._arrays.libraries import Array
 from plausibly.prediction.region import Region
 
-if TYPE_CHECKING:
-    from plausibly.prediction.real_steps import Steps
 
-
-class PValueFunctions(ABC):
+class PValueFunctions:
     """A batch of functions ``y -> p(y)``, which `RealPrediction` presents to the user.
 
     A subclass is a frozen dataclass that sets `per_row` and defines `row_cells` and `steps`.
     Every other method then works through the steps of a few rows at a time, so that memory stays
-    small; a subclass overrides those for which it has a quicker way. Arguments arrive checked.
+    small. A subclass overrides those for which it has a quicker way, and one that overrides them
+    all needs no steps. Arguments arrive checked.
     """
 
     per_row: ClassVar[tuple[str, ...]]
     """The fields that hold one entry for each new row, or None. The first is never None."""
 
     @property
-    @abstractmethod
     def row_cells(self) -> int:
         """About how many numbers `steps` handles for one row."""
+        raise NotImplementedError
 
-    @abstractmethod
-    def steps(self) -> "Steps":
-        """Return the functions of all these rows as steps."""
+    def steps(self) -> "PValueFunctions":
+        """Return the functions of all these rows in an explicit form, as a rule `Steps`."""
+        raise NotImplementedError
+
+    @property
+    def calibration_size(self) -> int | None:
+        """The number of calibration rows, or of training rows where no rows are held out."""
+        return None
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -82,7 +84,7 @@ class PValueFunctions(ABC):
         return self._from_steps("inside", low, high)
 
     def outside(self, low: Array, high: Array) -> Array:
-        """Return the largest p off each ``[low, high]``, or 0 where that is the whole line."""
+        """Return the largest p off each ``[low, high]`` that holds the mode; 0 off the line."""
         return self._from_steps("outside", low, high)
 
     def mode(self) -> Array:
@@ -109,5 +111,5 @@ class PValueFunctions(ABC):
             region.lower[empty] = region.upper[empty] = self.take(empty).mode()
         return region
 
-    def warn_if_vacuous(self, alpha: float) -> None:  # noqa: B027
+    def warn_if_vacuous(self, alpha: float) -> None:
         """Tell a user who asks for a region at this level why it is the whole line, if it is."""

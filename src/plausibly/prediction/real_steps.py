@@ -10,6 +10,16 @@ from plausibly.prediction.real_functions import PValueFunctions
 from plausibly.prediction.region import Region
 
 
+def merge_ends(lower: np.ndarray, upper: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Return each row's ends in order, and how many lower and upper ends precede each cell."""
+    # A stable sort merges the two sorted runs, and opens before it closes at a tie.
+    ends = np.concatenate([np.sort(lower, axis=1), np.sort(upper, axis=1)], axis=1)
+    order = np.argsort(ends, axis=1, kind="stable")
+    opened = np.zeros((len(ends), ends.shape[1] + 1), np.intp)
+    np.cumsum(order < lower.shape[1], axis=1, out=opened[:, 1:])
+    return np.take_along_axis(ends, order, axis=1), opened, np.arange(opened.shape[1]) - opened
+
+
 @dataclass(frozen=True, eq=False)
 class Steps(PValueFunctions):
     """p-value functions that are constant between breakpoints.
@@ -49,12 +59,8 @@ class Steps(PValueFunctions):
         The ends have shape (rows, intervals) and may be infinite, with ``lower <= upper``;
         (inf, inf) is padding. ``base`` and ``total`` are numbers or have shape (rows, 1).
         """
-        # A stable sort merges the two sorted runs, and opens before it closes at a tie.
-        ends = np.concatenate([np.sort(lower, axis=1), np.sort(upper, axis=1)], axis=1)
-        order = np.argsort(ends, axis=1, kind="stable")
-        counts = np.zeros((len(ends), ends.shape[1] + 1))
-        np.cumsum(np.where(order < lower.shape[1], 1.0, -1.0), axis=1, out=counts[:, 1:])
-        return cls(np.take_along_axis(ends, order, axis=1), (base + counts) / total, point)
+        breaks, opened, closed = merge_ends(lower, upper)
+        return cls(breaks, (base + opened - closed) / total, point)
 
     @classmethod
     def from_grid(cls, grid: np.ndarray, p_values: np.ndarray, *, point: Any = None) -> Self:

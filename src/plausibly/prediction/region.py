@@ -1,7 +1,7 @@
 """Regions of the real line: a union of closed intervals for each row."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from math import prod
 from typing import Any, Self
 
@@ -9,7 +9,24 @@ import numpy as np
 
 from plausibly._arrays.checks import as_floats, require
 from plausibly._arrays.errors import InputError
+from plausibly._arrays.frames import column_names, select_columns
 from plausibly._arrays.libraries import Array, is_traced, like, namespace, to_numpy
+from plausibly._arrays.names import preview
+from plausibly._arrays.pytrees import pytree
+
+
+def in_order(values: Any, names: Sequence[Any] | None, name: str) -> Any:
+    """Return a frame's columns in the order of these names.
+
+    Anything else passes through, and so does a frame that has none of the names.
+    """
+    if names is None or (columns := column_names(values)) is None or set(names).isdisjoint(columns):
+        return values
+    if missing := [column for column in names if column not in columns]:
+        raise InputError(
+            f"{name} has no column {preview(missing)}. Pass the columns {preview(names)}."
+        )
+    return select_columns(values, names)
 
 
 def as_queries(
@@ -41,6 +58,7 @@ def drop_grid(values: Array, is_grid: bool) -> Array:
     return values if is_grid else values[..., 0]
 
 
+@pytree("lower", "upper", "gaps")
 @dataclass(frozen=True, eq=False, repr=False)
 class Region:
     """A union of closed intervals for each row, or a box where there are several targets.
@@ -54,6 +72,8 @@ class Region:
         None, or (rows, gaps, 2): ascending open intervals that are left out, padded with (0, 0).
     joint
         Whether there are several targets.
+    target_names
+        Their names, where they came as the columns of a frame.
 
     Examples
     --------
@@ -70,6 +90,7 @@ class Region:
     upper: Array
     gaps: Array | None = None
     joint: bool = False
+    target_names: tuple[Any, ...] | None = None
 
     @classmethod
     def from_pieces(cls, row: Any, lower: Any, upper: Any, *, rows: int) -> Self:
@@ -125,8 +146,11 @@ class Region:
     def contains(self, y: Any) -> Array:
         """Return whether each row's region holds its y, or each point of its grid."""
         xp = namespace(self.lower)
+        y = in_order(y, self.target_names, "y")
         y, is_grid = as_queries(y, "y", self.shape, tuple(self.lower.shape[len(self.shape) :]))
         y = like(y, self.lower)
+        if y.dtype.itemsize > self.lower.dtype.itemsize >= 4:
+            y = xp.astype(y, self.lower.dtype)  # Ends in float32 were rounded for y in float32.
         if self.joint:
             sides = (self.lower[..., None, :] <= y) & (y <= self.upper[..., None, :])
             return drop_grid(xp.all(sides, axis=-1), is_grid)
@@ -148,17 +172,16 @@ class Region:
         ends = [to_numpy(one.lower).tolist(), *inner, to_numpy(one.upper).tolist()]
         return list(zip(ends[::2], ends[1::2], strict=True))
 
-    def _map(self, function: Callable[[Array], Array]) -> Self:
+    def _map(self, function: Callable[[Array], Array]) -> "Region":
         gaps = None if self.gaps is None else function(self.gaps)
-        return replace(self, lower=function(self.lower), upper=function(self.upper), gaps=gaps)
+        lower, upper = function(self.lower), function(self.upper)
+        return Region(lower, upper, gaps, self.joint, self.target_names)
 
-    def __getitem__(self, rows: Any) -> Self:
+    def __getitem__(self, rows: Any) -> "Region":
         return self._map(lambda values: values[rows])
 
     def __len__(self) -> int:
-        if not self.shape:
-            raise TypeError("The region of a single row has no length.")
-        return self.shape[0]
+        return self.shape[0] if self.shape else 1
 
     def __repr__(self) -> str:
         if is_traced(self.lower):
