@@ -1,0 +1,5 @@
+"""The ``plausibly`` command."""
+
+from plausibly.cli.app import main
+
+__all__ = ["main"]

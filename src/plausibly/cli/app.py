@@ -1,0 +1,100 @@
+"""The list of commands, and what every failure turns into: a message and an exit status."""
+
+import os
+import signal
+import sys
+import threading
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from functools import cache
+from importlib import import_module
+
+from cyclopts import App, CycloptsError, Group, Parameter
+
+from plausibly import __version__
+from plausibly._arrays.errors import InputError, PlausiblyWarning
+from plausibly.cli.terminal import CommandError, say
+
+COMMANDS = ("demo", "calibrate", "predict", "evaluate", "abstain")
+
+
+def application(names: Sequence[str] = COMMANDS) -> App:
+    """Return the program with these of its commands, importing no others."""
+    app = App(
+        name="plausibly",
+        help="Turn a model's outputs into sets or intervals that hold the truth at a chosen rate.",
+        help_format="markdown",
+        version=__version__,
+        default_parameter=Parameter(negative=()),
+        group_parameters=Group("Options", sort_key=1),
+        result_action="return_none",
+        suppress_keyboard_interrupt=False,
+    )
+    for place, name in enumerate(names):
+        app.command(getattr(import_module(f"plausibly.cli.commands.{name}"), name), sort_key=place)
+    return app
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run a command. The status is 1 for unusable input and 2 for a malformed command line."""
+    arguments = list(sys.argv[1:] if arguments is None else arguments)
+    names = [name for name in arguments[:1] if name in COMMANDS] or COMMANDS
+    try:
+        with _warnings_as_messages(), _signals_as_exits():
+            application(names)(arguments, exit_on_error=False, print_error=False)
+    except CycloptsError as error:
+        error.verbose = False
+        say(f"Error: {error} See --help.")
+        return 2
+    except BrokenPipeError:
+        # The reader has seen enough, as `head` does. Python would try to flush again at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
+    except KeyboardInterrupt:
+        say("Interrupted.")
+        return 130
+    except (InputError, OSError, MemoryError, ImportError) as error:
+        say(f"Error: {_describe(error)}")
+        return 1
+    return 0
+
+
+def _describe(error: Exception) -> str:
+    from plausibly.cli.wording import with_options
+
+    if isinstance(error, OSError):
+        return (f"{error.filename}: " if error.filename else "") + f"{error.strerror or error}."
+    if isinstance(error, MemoryError):
+        return "There is not enough memory. Use fewer rows; only predict reads a table in parts."
+    return str(error) if isinstance(error, CommandError) else with_options(str(error))
+
+
+@contextmanager
+def _warnings_as_messages() -> Iterator[None]:
+    @cache  # Every batch of a large file raises the same warning.
+    def tell(message: str) -> None:
+        from plausibly.cli.wording import with_options
+
+        say(f"Warning: {with_options(message)}")
+
+    with warnings.catch_warnings():
+        warnings.simplefilter("always", PlausiblyWarning)
+        warnings.showwarning = lambda message, *_, **__: tell(str(message))
+        yield
+
+
+@contextmanager
+def _signals_as_exits() -> Iterator[None]:
+    """Unwind on a request to end, so that the draft of an output is removed."""
+    names = ["SIGTERM", "SIGHUP"] if threading.current_thread() is threading.main_thread() else []
+    numbers = [getattr(signal, name) for name in names if hasattr(signal, name)]
+    # A signal that is ignored, as under nohup, stays ignored.
+    numbers = [number for number in numbers if signal.getsignal(number) == signal.SIG_DFL]
+    for number in numbers:
+        signal.signal(number, lambda number, _: sys.exit(128 + number))
+    try:
+        yield
+    finally:
+        for number in numbers:
+            signal.signal(number, signal.SIG_DFL)

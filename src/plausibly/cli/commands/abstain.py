@@ -1,0 +1,69 @@
+"""``plausibly abstain``."""
+
+from pathlib import Path
+
+import plausibly
+from plausibly._arrays.checks import check_alpha
+from plausibly.cli.columns.options import NO_COLUMNS, NO_TRUTH, Columns, Truth
+from plausibly.cli.commands.labelled import randomness, read_known
+from plausibly.cli.commands.options import ModelPath, Output, Seed, TablePath
+from plausibly.cli.paths import check_output
+from plausibly.cli.tables.options import AS_FOUND, Reading
+from plausibly.cli.terminal import CommandError, say
+from plausibly.cli.wording import naming_lines
+from plausibly.evaluate import calibrate_abstention
+
+
+def abstain(
+    model: ModelPath,
+    table: TablePath = Path("-"),
+    /,
+    *,
+    output: Output,
+    error: float,
+    delta: float = 0.05,
+    seed: Seed = None,
+    truth: Truth = NO_TRUTH,
+    columns: Columns = NO_COLUMNS,
+    reading: Reading = AS_FOUND,
+) -> None:
+    """Choose which rows to accept so that few of them are wrong, from a second labelled table.
+
+    Neither training nor calibration may have used its rows. With the calibration that this writes,
+    predict adds the column `accept`.
+
+    Parameters
+    ----------
+    output
+        The calibration file to write, with the threshold on uncertainty in it.
+    error
+        The largest share of wrong predictions to allow among the accepted rows.
+    delta
+        The chance that the table was so unusual that the threshold fails this.
+    """
+    check_alpha(error, "error"), check_alpha(delta, "delta")
+    check_output(output, [model, table])
+    calibration = plausibly.load(model)
+    if calibration.kind == "regression":
+        raise CommandError(f"{model} is for regression, and abstention is for classification.")
+    rng = randomness(calibration, seed)
+    data = read_known(table, reading, truth, columns, calibration)
+    if data.calibrated(calibration):
+        raise CommandError(
+            f"{data.rows.table.name} holds the rows that {model} was calibrated on. The guarantee "
+            "needs labelled rows that calibration did not use."
+        )
+    options = data.options_for(calibration) | rng
+    with naming_lines(data.rows, calibrated=True):
+        result = calibrate_abstention(
+            calibration, data.outputs, data.truth, error=error, delta=delta, **options
+        )
+    result.save(output)
+    if result.acceptance is not None and result.acceptance.threshold >= 0:
+        share = result.predict(data.outputs, **options).accept.mean()
+        say(
+            f"Rows with uncertainty up to {result.acceptance.threshold:.4g} are accepted, which is "
+            f"{share:.1%} of these. With {100 * (1 - delta):g}% confidence, at most "
+            f"{100 * error:g}% of the accepted rows are wrong, on average."
+        )
+    say(f"Wrote {output}.")

@@ -1,0 +1,120 @@
+"""``plausibly evaluate``."""
+
+from json import dumps
+from pathlib import Path
+from typing import Annotated, Any
+
+from cyclopts import Parameter
+
+import plausibly
+from plausibly._arrays.checks import check_alpha
+from plausibly._arrays.errors import warn
+from plausibly._arrays.files import atomic_write
+from plausibly.cli.columns.options import COLUMNS, NO_COLUMNS, NO_TRUTH, Columns, Truth
+from plausibly.cli.commands.labelled import Labelled, randomness, read_known
+from plausibly.cli.commands.options import AllowEmpty, Alpha, ModelPath, Seed, TablePath, refuse
+from plausibly.cli.paths import check_output
+from plausibly.cli.tables.numbers import as_text
+from plausibly.cli.tables.options import AS_FOUND, Reading
+from plausibly.cli.terminal import say, show
+from plausibly.cli.wording import naming_lines
+from plausibly.evaluate import Coverage, coverage, is_correct, rejection_curve
+
+
+def evaluate(
+    model: ModelPath,
+    table: TablePath = Path("-"),
+    /,
+    *,
+    alpha: Alpha = 0.1,
+    json: bool = False,
+    report: Path | None = None,
+    allow_empty: AllowEmpty = False,
+    seed: Seed = None,
+    truth: Truth = NO_TRUTH,
+    columns: Columns = NO_COLUMNS,
+    id: Annotated[str | None, Parameter(group=COLUMNS)] = None,
+    reading: Reading = AS_FOUND,
+) -> None:
+    """Check the guarantee on labelled rows that neither training nor calibration used.
+
+    --group breaks the result down by any column, whether or not calibration had groups.
+
+    Parameters
+    ----------
+    json
+        Write the result as JSON.
+    report
+        Also write a self-contained HTML page to this file.
+    id
+        The column that names rows in the report. By default `id`, or else their line numbers.
+    """
+    check_alpha(alpha)
+    check_output(None, [model, table])
+    if report is not None:
+        check_output(report, [model, table], "--report")
+        refuse(["allow_empty"] * allow_empty, "--report")
+    calibration = plausibly.load(model)
+    rng = randomness(calibration, seed)
+    data = read_known(table, reading, truth, columns, calibration)
+    if data.calibrated(calibration):
+        warn(f"These are the rows that {model} was calibrated on, so they test nothing.")
+    context = {"groups": data.conditions.get("groups"), "calibration": calibration}
+    with naming_lines(data.rows, calibrated=True):
+        prediction = calibration.predict(data.outputs, **data.options_for(calibration), **rng)
+        summary = coverage(prediction, data.truth, alpha, allow_empty=allow_empty, **context)
+    ranking = {} if data.layout.classes is None else _ranking(prediction, data.truth, calibration)
+    if report is not None:
+        page = plausibly.plot.report(prediction, data.truth, alpha, ids=_ids(data, id), **context)
+        with atomic_write(report) as file:
+            file.write(page.encode())
+        say(f"Wrote {report}.")
+    if json:
+        show(dumps(summary.to_dict() | ranking, indent=2, allow_nan=False))
+    else:
+        show("\n\n".join(_paragraphs(summary, ranking)))
+
+
+def _ids(data: Labelled, name: str | None) -> list[str]:
+    table = data.rows.table
+    if name is None and len(table.names.find("id")) != 1:
+        return [f"{table.unit.lower()} {line}" for line in data.rows.lines]
+    column = table.column("id" if name is None else name, "--id")
+    return as_text(data.rows.frame.to_series(column)).fill_null("").to_list()
+
+
+def _ranking(prediction: Any, labels: Any, calibration: Any) -> dict[str, Any]:
+    """Return how often the single prediction is right, and what abstaining buys."""
+    correct = is_correct(prediction, labels)
+    figures: dict[str, Any] = {
+        "accuracy": float(correct.mean()),
+        "rejection_area": float(rejection_curve(prediction.uncertainty, correct).area),
+        "abstention": None,
+    }
+    if calibration.acceptance is not None:
+        accepted = correct[prediction.accept]
+        figures["abstention"] = {
+            "accepted": len(accepted) / len(correct),
+            "error": float((~accepted).mean()) if len(accepted) else None,
+            "allowed_error": calibration.acceptance.error,
+        }
+    return figures
+
+
+def _paragraphs(summary: Coverage, ranking: dict[str, Any]) -> list[str]:
+    lines = [repr(summary).replace("at alpha=", "at alpha ")]
+    if ranking:
+        lines.append(
+            f"accuracy {ranking['accuracy']:.3f}, area under the accuracy-rejection curve "
+            f"{ranking['rejection_area']:.3f}"
+        )
+    if abstention := ranking.get("abstention"):
+        line = f"accepted {abstention['accepted']:.3f} of the rows"
+        if abstention["error"] is not None:
+            line += (
+                f", with error {abstention['error']:.3f} (allowed {abstention['allowed_error']:g})"
+            )
+        lines.append(line)
+    tables = {"class": summary.by_class, "group": summary.by_group, "size": summary.by_size}
+    parts = [f"By {name}\n{table!r}" for name, table in tables.items() if table is not None]
+    return ["\n".join(lines), *parts]

@@ -1,0 +1,177 @@
+"""An open table, and batches of its rows that can name the line behind any cell."""
+
+import re
+from collections.abc import Callable, Collection, Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import polars as pl
+
+from plausibly._arrays.lazy import lazy
+from plausibly._arrays.names import preview
+from plausibly.cli.tables.numbers import EITHER_WAY, as_text, parse_numbers
+from plausibly.cli.tables.spelling import Names, tidy
+from plausibly.cli.terminal import CommandError
+
+BATCH_CELLS = 2_600_000
+"""Enough for the compiled loops to pay, and few enough for several batches to fit in memory."""
+
+MOST_COLUMNS = 50_000
+
+Part = tuple[pl.DataFrame, np.ndarray]
+"""Some rows, with columns named by `position_names`, and the line that each row starts on."""
+
+
+def position_names(width: int) -> list[str]:
+    """Name columns by position, because a header may repeat a name or leave one out."""
+    return [str(position) for position in range(width)]
+
+
+@dataclass(frozen=True)
+class Table:
+    """A table whose header has been read. Its rows can be read once.
+
+    Attributes
+    ----------
+    parts
+        Yields the rows, given the columns that it may deliver as numbers instead of text.
+    header_line
+        None for Parquet, whose rows count from 1.
+    decimal, decimal_given
+        The decimal mark of numbers stored as text, None if unclear, and whether the user gave it.
+    progress
+        The share of the file that has been read, if that can be known.
+    """
+
+    name: str
+    header: list[str]
+    parts: Callable[[Collection[int]], Iterator[Part]]
+    unit: str = "Row"
+    header_line: int | None = None
+    decimal: str | None = "."
+    decimal_given: bool = False
+    progress: Callable[[], float] | None = None
+
+    def __post_init__(self) -> None:
+        if len(self.header) > MOST_COLUMNS:
+            raise CommandError(
+                f"{self.name} has {len(self.header):,} columns, over the limit of "
+                f"{MOST_COLUMNS:,}. For that many classes, pass arrays to the Python library."
+            )
+
+    @lazy
+    def names(self) -> Names:
+        return Names(self.header)
+
+    def column(self, name: str, option: str) -> int:
+        """Return the position of the one column of this name."""
+        found = self.names.find(name)
+        if len(found) > 1:
+            raise CommandError(
+                f"Columns {found[0] + 1} and {found[1] + 1} of {self.name} are both called "
+                f"{name!r}. Rename one of them."
+            )
+        if not found:
+            raise self.lacks(f"column {name!r}", f"Name the right one with {option}.")
+        return found[0]
+
+    def lacks(self, what: str, remedy: str) -> CommandError:
+        """Return an error that shows the header, in which the cause usually stands."""
+        if self.header_line is None:
+            seen = f"Its columns are {preview(self.header, 12)}."
+        else:
+            seen = f"Its header, {self.unit.lower()} {self.header_line}, has "
+            seen += f"{preview(self.header, 12)}."
+            remedy += " If that is not the header, pass --header-line."
+        return CommandError(f"{self.name} has no {what}. {seen} {remedy}")
+
+    def batches(self, numbers: Collection[int] = ()) -> Iterator["Rows"]:
+        """Yield at least one batch, without empty rows. Columns in ``numbers`` may be parsed."""
+        for frame, lines in self.parts(numbers):
+            yield Rows(self, frame, lines).without_empty()
+
+    def whole(self, numbers: Collection[int] = ()) -> "Rows":
+        """Return all rows at once, of which there must be some."""
+        batches = list(self.batches(numbers))
+        frame = pl.concat([rows.frame for rows in batches], how="vertical_relaxed")
+        if frame.is_empty():
+            raise CommandError(f"{self.name} has a header but no rows.")
+        return Rows(self, frame, np.concatenate([rows.lines for rows in batches]))
+
+
+@dataclass(frozen=True)
+class Rows:
+    """Rows of a table, with the line that each starts on."""
+
+    table: Table
+    frame: pl.DataFrame
+    lines: np.ndarray
+
+    def place(self, row: int) -> str:
+        return f"{self.table.unit} {self.lines[row]} of {self.table.name}"
+
+    def refuse(self, row: int, column: int, fault: str) -> CommandError:
+        name = tidy(self.table.header[column])
+        return CommandError(f"{self.place(row)}, column {name!r}: {fault}")
+
+    def without_empty(self) -> "Rows":
+        filled = pl.repeat(False, self.frame.height, eager=True)
+        # Numbers come first, since one full column of them settles the matter at no cost.
+        for cells in sorted(self.frame, key=lambda cells: not cells.dtype.is_numeric()):
+            is_text = cells.dtype == pl.String
+            filled |= cells.str.contains(r"\S").fill_null(False) if is_text else cells.is_not_null()
+            if filled.all():
+                return self
+        return self._only(filled)
+
+    def with_text_in(self, column: int) -> "Rows":
+        """Return the rows in which a column is filled, of which there must be some."""
+        filled = ~_is_blank(as_text(self.frame.to_series(column)))
+        if not filled.any():
+            raise self.refuse(0, column, _fault(""))
+        return self._only(filled)
+
+    def _only(self, kept: pl.Series) -> "Rows":
+        return replace(self, frame=self.frame.filter(kept), lines=self.lines[kept.to_numpy()])
+
+    def parsed(self, column: int) -> pl.Series:
+        """Return a column as floats, with null where a cell is no number."""
+        cells = self.frame.to_series(column)
+        return parse_numbers(cells, self.table.decimal, certain=self.table.decimal_given)
+
+    def numbers(self, columns: Sequence[int]) -> np.ndarray:
+        """Return a (rows, columns) array, refusing the first cell that is no number."""
+        values = pl.DataFrame([self.parsed(column) for column in columns]).to_numpy(order="c")
+        if (missing := np.isnan(values)).any():
+            row, position = divmod(int(missing.argmax()), len(columns))
+            cell = as_text(self.frame.to_series(columns[position]).slice(row, 1)).item()
+            raise self.refuse(row, columns[position], _fault((cell or "").strip()))
+        return values
+
+    def distinct(self, column: int) -> tuple[list[str], np.ndarray]:
+        """Return a column's texts, the most frequent first, and each row's position among them."""
+        cells = as_text(self.frame.to_series(column)).fill_null("")
+        names = cells.unique(maintain_order=True).gather(
+            np.argsort(-cells.unique_counts().to_numpy().astype(np.int64), kind="stable")
+        )
+        codes = cells.cast(pl.Enum(names)).to_physical().to_numpy().astype(np.intp)
+        if (empty := _is_blank(names).to_numpy()).any():
+            raise self.refuse(int(empty[codes].argmax()), column, _fault(""))
+        return [tidy(name) for name in names], codes
+
+
+def _is_blank(cells: pl.Series) -> pl.Series:
+    return cells.str.strip_chars().is_in(["", "NaN"]).fill_null(True)
+
+
+def _fault(cell: str) -> str:
+    if not cell:
+        return "the cell is empty. Fill it in or remove the row."
+    if re.match(EITHER_WAY, cell):
+        return f"{cell!r} may have decimals or thousands. Pass --decimal . or --decimal , to say."
+    if re.fullmatch(r"[+-]?[\d.,]*\d%?", cell):
+        return (
+            f"{cell!r} is not written like the table's other numbers. Correct it, or pass "
+            "--decimal with the mark that the table uses."
+        )
+    return f"{cell[:60]!r} is not a number. Correct it or remove the row."
