@@ -82,6 +82,12 @@ def test_valid_calibrations_fall_below_the_band_at_the_stated_rate(rng, mode):
     assert 0.03 < np.mean(alarms) < 0.14
 
 
+def test_a_signed_score_rounds_each_side_to_a_rank(rng):
+    calibration = plausibly.calibrate_regression(np.zeros(29), rng.normal(size=29), score="signed")
+    summary = coverage(calibration.predict(np.zeros(500)), rng.normal(size=500), 0.1)
+    assert summary.band == coverage_band(500, 2 / 30, calibration_size=29)
+
+
 def test_privacy_noise_widens_the_band(rng):
     calibration = plausibly.calibrate(*classified(rng, 999))
     noisy = replace(calibration, provenance={"count_noise": 20.0})

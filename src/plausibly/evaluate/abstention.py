@@ -13,7 +13,7 @@ from plausibly.evaluate.rows import is_correct, ranked_rows
 from plausibly.split.acceptance import Acceptance
 from plausibly.split.classification import ClassCalibration
 
-CANDIDATES = 100
+CANDIDATES = 50
 
 
 def candidate_thresholds(smallest: float = 1e-4) -> np.ndarray:

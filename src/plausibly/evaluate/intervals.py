@@ -6,6 +6,7 @@ import numpy as np
 
 from plausibly._arrays.checks import as_finite, as_floats, check_alpha, require, require_shape
 from plausibly._arrays.libraries import Array, home_of, namespace
+from plausibly.evaluate.summary import number
 
 
 def interval_score(lower: Any, upper: Any, targets: Any, alpha: float) -> Array:
@@ -45,7 +46,7 @@ def width_ranges(widths: np.ndarray) -> tuple[list[str], np.ndarray]:
     ends = np.unique(np.searchsorted(finite, quartiles * 1.001, side="right"))
     names = []
     for start, end in zip([0, *ends], ends, strict=False):
-        narrowest, widest = f"{finite[start]:.4g}", f"{finite[end - 1]:.4g}"
+        narrowest, widest = number(finite[start], 4), number(finite[end - 1], 4)
         names.append(widest if narrowest == widest else f"{narrowest} to {widest}")
     codes = np.zeros(widths.shape, np.int8)
     for edge in finite[ends - 1]:

@@ -62,6 +62,8 @@ class Noise:
         The number of calibration rows in all, or None if it is unknown.
     ranked
         Whether the region is cut at a rank. Smoothing, weights and noisy counts make r alpha.
+    sides
+        2 if each side of a region is cut at a rank of its own, at alpha / 2.
     count_noise
         The standard deviation of the privacy noise in a count of calibration rows.
     """
@@ -70,6 +72,7 @@ class Noise:
     strata: np.ndarray | None = None
     total: int | None = None
     ranked: bool = True
+    sides: int = 1
     count_noise: float = 0.0
 
     @classmethod
@@ -112,7 +115,7 @@ class Noise:
         sizes = self.sizes[stratum]
         rate = np.full(sizes.shape, alpha)
         if self.ranked and np.isfinite(sizes).all():
-            rate = allowed_misses(sizes, alpha) / (sizes + 1)
+            rate = self.sides * allowed_misses(sizes, alpha / self.sides) / (sizes + 1)
         # Two rows miss together more often because they share the calibration's luck.
         covariance = rate * (1 - rate) / (sizes + 2) + (self.count_noise / (sizes + 1)) ** 2
         covariance = np.minimum(covariance, rate * (1 - rate) / 2)

@@ -20,7 +20,7 @@ def calibration_of(prediction: Any) -> Calibration | None:
 
 def _group_codes(prediction: Any) -> np.ndarray | None:
     """Return each row's position among the groups of the prediction's own calibration."""
-    codes = prediction.functions.strata if is_regression(prediction) else prediction.inputs[1]
+    codes = prediction.functions.groups if is_regression(prediction) else prediction.inputs[1]
     return (
         None if codes is None else to_numpy(codes).reshape(prod(prediction.shape)).astype(np.intp)
     )
@@ -43,7 +43,9 @@ def noise_of(
             f"calibration is a {type(calibration).__name__}. Pass the result of calibrate or "
             "calibrate_regression, or else the number of rows as calibration_size."
         )
-    sizes = (own or calibration).effective_sizes.astype(np.float64)
+    calibration, sides = own or calibration, getattr(calibration, "sides", 1)
+    # The two sides of a signed score are strata that hold the same rows.
+    sizes = calibration.effective_sizes[:, ::sides].astype(np.float64)
     strata = truth.reshape(-1) if sizes.shape[1] > 1 else None
     if own is not None and (groups := _group_codes(prediction)) is not None:
         strata = groups if strata is None else groups * sizes.shape[1] + strata
@@ -51,4 +53,4 @@ def noise_of(
         sizes = sizes.sum(axis=0)
     ranked = calibration.reference.mass is None and not getattr(calibration, "smooth", False)
     count_noise = calibration.provenance.get("count_noise", 0.0)
-    return Noise(sizes.reshape(-1), strata, calibration.size, ranked, count_noise)
+    return Noise(sizes.reshape(-1), strata, calibration.size, ranked, sides, count_noise)

@@ -7,6 +7,15 @@ from typing import Any
 import numpy as np
 
 
+def number(value: float, digits: int = 3) -> str:
+    """Write a size or a target for reading.
+
+    >>> number(1.2345), number(123456.7), number(float("inf"))
+    ('1.23', '123,457', 'inf')
+    """
+    return f"{value:,.0f}" if 10 ** (digits - 1) <= abs(value) < 1e15 else f"{value:,.{digits}g}"
+
+
 def _strict(value: Any) -> Any:
     """Return a value that strict JSON can hold: None for infinity, and text for a date."""
     if isinstance(value, float):
@@ -67,7 +76,7 @@ class Breakdown:
         lines = [f"{'':{width}}      rows  coverage  band            mean size"]
         lines += [
             f"{self.names[line]!s:{width}}  {self.rows[line]:8}  {self.coverage[line]:8.3f}  "
-            f"{self.low[line]:.3f} to {self.high[line]:.3f}  {self.mean_size[line]:9.3g}"
+            f"{self.low[line]:.3f} to {self.high[line]:.3f}  {number(self.mean_size[line]):>9}"
             + "  under-covered"
             * bool(self.coverage[line] < self.low[line])
             for line in shown
@@ -135,9 +144,11 @@ class Coverage:
         lines = [
             f"Coverage {self.coverage:.3f} on {self.rows} rows at alpha={self.alpha:g}: {verdict} "
             f"(chance allows {low:.3f} to {high:.3f})",
-            f"mean size {self.mean_size:.4g}, median {self.median_size:.4g}"
+            f"mean size {number(self.mean_size, 4)}, median {number(self.median_size, 4)}"
             + (
-                "" if self.interval_score is None else f", interval score {self.interval_score:.4g}"
+                ""
+                if self.interval_score is None
+                else f", interval score {number(self.interval_score, 4)}"
             ),
         ]
         for kind, table in [("classes", self.by_class), ("groups", self.by_group)]:

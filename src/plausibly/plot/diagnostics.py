@@ -9,6 +9,7 @@ from plausibly._arrays.errors import InputError
 from plausibly._arrays.libraries import to_numpy
 from plausibly.evaluate.outcomes import count_classes, is_regression
 from plausibly.evaluate.rows import require_rows
+from plausibly.evaluate.summary import number
 from plausibly.plot.canvas import BLUE, GRAY, INK, RED, Axes, as_text, canvas, in_percent, legend
 
 MOST_NAMES = 20
@@ -81,7 +82,7 @@ def coverage_by(summary: evaluate.Coverage, part: str = "class", *, ax: Axes | N
         entries.append((marks, f"under-covered: {short.sum()} of {len(table)}"))
     if named:
         names = [as_text(table.names[line], 18) for line in order]
-        slanted = len(names) * max(map(len, names)) > 45
+        slanted = len(names) * max(map(len, names)) > 55
         slant = {"rotation": 40, "ha": "right", "rotation_mode": "anchor"} if slanted else {}
         ax.set_xticks(places, names, **slant)
     elif short.any() and not counted:
@@ -117,13 +118,13 @@ def set_sizes(prediction: Any, alpha: float = 0.1, *, ax: Axes | None = None) ->
         label, counts = "classes in the set", np.bincount(sizes)[1:]
         places, width = np.arange(1, counts.size + 1), 0.8 if counts.size < 50 else 1
     ax = canvas(ax, xlabel=label, ylabel="share of rows")
-    ax.bar(places, counts / sizes.size, width, color=BLUE)
+    ax.bar(places, counts / sizes.size, width, color=BLUE, alpha=0.75)
     if finite.size < sizes.size:
         note = f"{1 - finite.size / sizes.size:.1%} unbounded"
         ax.text(0.98, 0.96, note, color=RED, transform=ax.transAxes, ha="right", va="top")
     else:
         mean = ax.axvline(finite.mean(), color=INK, linestyle="--", linewidth=0.8)
-        legend(ax, [(mean, f"mean {finite.mean():.3g}")], loc="best")
+        legend(ax, [(mean, f"mean {number(finite.mean())}")], loc="best")
     if not real:
         ax.locator_params(axis="x", integer=True, min_n_ticks=1)
         ax.set_xlim(0.4, max(3, counts.size) + 0.6)

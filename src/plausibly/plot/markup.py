@@ -78,16 +78,6 @@ def percent(share: float, *, against: Iterable[float] = ()) -> str:
     return f"{share:.{digits}%}"
 
 
-def number(value: float, digits: int = 3) -> str:
-    """Write a size or a target for reading.
-
-    >>> number(1.2345), number(123456.7), number(float("inf"))
-    ('1.23', '123,457', '∞')
-    """
-    text = f"{value:,.0f}" if 10 ** (digits - 1) <= abs(value) < 1e15 else f"{value:,.{digits}g}"
-    return text.replace("inf", "∞")
-
-
 def counted(count: int, one: str, several: str) -> str:
     """Write a count with its noun."""
     return f"{count:,} {one if count == 1 else several}"

@@ -48,7 +48,7 @@ def report(
     ----------
     ids
         What to call each row; by default its position, counted from 0. The page shows the ids,
-        predictions and truth of up to 20 rows.
+        predictions and truth of up to 15 rows.
 
     Examples
     --------
@@ -87,7 +87,7 @@ def report(
         figure(
             lambda ax: set_sizes(prediction, alpha, ax=ax),
             f"The share of rows with each size of {answer}",
-            f"A small {answer} is an informative one. The guarantee makes no promise for one size.",
+            f"A small {answer} is an informative one. Coverage is not promised for each size.",
         ),
         page_coverage.sizes(summary, answer),
         tag("h2", "Would other levels hold too?"),

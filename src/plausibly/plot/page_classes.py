@@ -8,6 +8,7 @@ import numpy as np
 from plausibly._arrays.lazy import lazy
 from plausibly._arrays.libraries import to_numpy
 from plausibly.evaluate import Coverage, coverage_band, rejection_curve
+from plausibly.evaluate.summary import number
 from plausibly.plot.curves import rejection_curves
 from plausibly.plot.markup import (
     Markup,
@@ -16,7 +17,6 @@ from plausibly.plot.markup import (
     join,
     name_list,
     name_tag,
-    number,
     percent,
     table,
     tag,
@@ -24,7 +24,7 @@ from plausibly.plot.markup import (
 from plausibly.prediction.classes import ClassPrediction
 from plausibly.split.acceptance import Acceptance
 
-LISTED_ROWS = 20
+LISTED_ROWS = 15
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,6 +90,7 @@ class Findings:
             ),
             self._rule(),
             table(["Set aside", "Rows answered", "Accuracy", "Mistakes avoided"], lines),
+            tag("p", "Setting aside 20% at random would avoid 20% of the mistakes.", class_="note"),
             figure(
                 lambda ax: rejection_curves(curve, ax=ax).get_legend().remove(),
                 "Accuracy against the share of rows set aside",
@@ -131,7 +132,10 @@ class Findings:
         region = to_numpy(prediction.region(self.summary.alpha)).reshape(-1, len(classes))
         scores = to_numpy(prediction.scores).reshape(region.shape)
         lines = []
-        for row in np.argsort(-self.uncertainty, kind="stable")[:LISTED_ROWS]:
+        rows = np.flatnonzero(self.uncertainty >= np.sort(self.uncertainty)[-LISTED_ROWS:][0])
+        # Among equally uncertain rows, those that even their best class fits badly come first.
+        order = np.lexsort((-scores[rows].min(axis=1), -self.uncertainty[rows]))
+        for row in rows[order[:LISTED_ROWS]]:
             ranking, true = np.argsort(scores[row], kind="stable"), self.columns.flat[row]
             lines.append(
                 [

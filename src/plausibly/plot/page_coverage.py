@@ -1,13 +1,15 @@
 """The parts of the report that say whether coverage held, overall and for whom."""
 
+import numpy as np
+
 from plausibly.evaluate import Breakdown, Coverage
+from plausibly.evaluate.summary import number
 from plausibly.plot.markup import (
     Markup,
     counted,
     join,
     name_list,
     name_tag,
-    number,
     percent,
     table,
     tag,
@@ -46,9 +48,11 @@ def verdict(summary: Coverage, answer: str) -> Markup:
         notes.append(
             "This is a weak check: with so few rows, twice the allowed error rate could pass it."
         )
+    elif summary.coverage < 1 - summary.alpha:
+        notes.append("Falling this little short of the promise is ordinary luck.")
     elif summary.coverage > high:
         notes.append(
-            f"Doing better than promised is no fault. It is usual when the model's best guess, "
+            "Doing better than promised is no fault. It is usual when the model's best guess, "
             f"which every {answer} keeps, is often right, or when scores are tied."
         )
     for part, lines in [("class", summary.by_class), ("group", summary.by_group)]:
@@ -122,8 +126,8 @@ def parts(lines: Breakdown | None, part: str, promised: bool) -> Markup:
             f"Each {part} was promised its own coverage, so these rows probably differ from "
             "those used for calibration."
             if promised
-            else f"The guarantee covers all rows together and allows this. To extend it to "
-            f"each {part}, calibrate by {part}.",
+            else f"The guarantee is for all rows together, not for each {part}. To extend it, "
+            f"calibrate by {part}.",
         )
     order = lines.order.tolist()
     first = len(order) if len(order) <= OPEN_LINES + 2 else OPEN_LINES
@@ -139,20 +143,19 @@ def parts(lines: Breakdown | None, part: str, promised: bool) -> Markup:
 
 
 def sizes(summary: Coverage, answer: str) -> Markup:
-    """Tabulate coverage by the size of the region, joining the largest sizes of a long list."""
+    """Tabulate coverage by the size of the region, joining neighbours in a long list of sizes."""
     lines = summary.by_size
-    kept = len(lines) if len(lines) <= 8 else 7
-    parts = [(lines.names[line], lines.rows[line], lines.coverage[line]) for line in range(kept)]
-    if rows := lines.rows[kept:].sum():
-        covered = lines.rows[kept:] @ lines.coverage[kept:]
-        parts.append((f"{lines.names[kept]} or more", rows, round(covered) / rows))
-    return table(
-        [f"Size of the {answer}", "Rows", "Share of all", "Coverage"],
-        (
-            [name, f"{rows:,}", percent(rows / summary.rows), percent(share)]
-            for name, rows, share in parts
-        ),
-    )
+    starts = np.arange(len(lines))
+    if len(lines) > OPEN_LINES:
+        tenth = 10 * (np.cumsum(lines.rows) - lines.rows) // summary.rows
+        starts = np.unique(tenth, return_index=True)[1]
+    cells = []
+    for part in np.split(np.arange(len(lines)), starts[1:]):
+        rows, first, last = lines.rows[part].sum(), lines.names[part[0]], lines.names[part[-1]]
+        covered = round(lines.rows[part] @ lines.coverage[part])
+        name = first if len(part) == 1 else f"{first} to {last}"
+        cells.append([name, f"{rows:,}", percent(rows / summary.rows), percent(covered / rows)])
+    return table([f"Size of the {answer}", "Rows", "Share of all", "Coverage"], cells)
 
 
 def method(summary: Coverage) -> str:

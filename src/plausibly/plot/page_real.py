@@ -10,7 +10,8 @@ from plausibly._arrays.lazy import lazy
 from plausibly._arrays.libraries import to_numpy
 from plausibly.evaluate import Coverage
 from plausibly.evaluate.intervals import width_ranges
-from plausibly.plot.markup import Markup, join, name_tag, number, percent, table, tag
+from plausibly.evaluate.summary import number
+from plausibly.plot.markup import Markup, join, name_tag, percent, table, tag
 from plausibly.plot.page_classes import LISTED_ROWS
 from plausibly.prediction.real import RealPrediction
 from plausibly.prediction.region import Region

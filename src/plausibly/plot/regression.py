@@ -100,6 +100,8 @@ def band(
     >>> [text.get_text() for text in band(prediction, x, [0.1, 0.5]).get_legend().get_texts()]
     ['prediction', '90% region', '50% region']
     """
+    from matplotlib.colors import to_rgb
+
     _require_one_target(prediction)
     levels = sorted(check_alpha(level) for level in np.ravel(alpha))
     point = to_numpy(prediction.point)
@@ -128,7 +130,9 @@ def band(
             # Padding becomes pieces of no length at the upper end.
             used = np.repeat(gaps[:, ::2] < gaps[:, 1::2], 2, axis=1)
             edges[1:1] = np.where(used, gaps, edges[1][:, None]).T
-        tint = {"color": BLUE, "alpha": 0.18 + 0.05 * depth, "linewidth": 0, "rasterized": dense}
+        # Opaque, so that the legend shows each nested band as it appears.
+        color = 1 - (0.18 + 0.4 * depth / len(levels)) * (1 - np.array(to_rgb(BLUE)))
+        tint = {"facecolor": color, "linewidth": 0, "rasterized": dense}
         for lower, upper in np.clip(edges, bottom, top).reshape(-1, 2, point.size):
             shade = ax.fill_between(
                 places, lower, upper, step="mid" if len(edges) > 2 else None, **tint
