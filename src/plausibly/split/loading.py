@@ -11,8 +11,12 @@ from plausibly.split import archive
 from plausibly.split.calibration import Calibration
 from plausibly.split.classification import ClassCalibration
 from plausibly.split.reference import Reference
+from plausibly.split.regression import RealCalibration
 
-_KINDS: dict[str, type[Calibration]] = {kind.kind: kind for kind in [ClassCalibration]}
+_KINDS: dict[str, type[Calibration]] = {
+    ClassCalibration.kind: ClassCalibration,
+    RealCalibration.kind: RealCalibration,
+}
 
 
 def load(path: str | os.PathLike[str], *, score: ScoreLike | None = None) -> Any:

@@ -154,6 +154,11 @@ class RealCalibration(Calibration):
         """The number of tails that share alpha."""
         return 2 if self.score == "signed" else 1
 
+    @lazy
+    def effective_sizes(self) -> np.ndarray:
+        """The rows behind each group, as (groups, 1). Both sides of a signed score share them."""
+        return super().effective_sizes[:, :1]
+
     def predict(
         self, predictions: Any, *, scale: Any = None, groups: Any = None, weights: Any = None
     ) -> RealPrediction:
