@@ -1,0 +1,94 @@
+"""The books of a pool: which rows have labels, which were skipped, and which calibrate."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+from plausibly._arrays.checks import require_shape
+from plausibly._arrays.errors import InputError
+from plausibly._arrays.libraries import to_numpy
+from plausibly._arrays.names import as_names, encode_labels, factorize
+from plausibly.estimators.active_ranking import first_by
+from plausibly.scores.columns import as_classes
+
+
+class Ledger:
+    """What is known of each row of a pool.
+
+    Attributes
+    ----------
+    turn
+        Each row's place in one random order, which settles every random choice.
+    open
+        Whether the row may still be asked for.
+    calibrating
+        Whether the row was drawn for calibration.
+    """
+
+    def __init__(self, turn: np.ndarray, calibration_turns: range, classes: Iterable[Any] | None):
+        self.turn = turn
+        self.open = np.ones(len(turn), bool)
+        self.calibrating = (calibration_turns.start <= turn) & (turn < calibration_turns.stop)
+        self.classes = None if classes is None else as_classes(classes)
+        self.labels: dict[int, Any] = {}
+
+    def record(self, rows: Any, labels: Any) -> None:
+        """Keep the labels, or none of them if any is refused."""
+        rows, labels = self._read(rows), np.atleast_1d(as_names(labels, "labels"))
+        require_shape(labels, rows.shape, "labels")
+        if self.classes is None:
+            names, codes = factorize(labels, "labels")
+        else:
+            names, codes = list(self.classes), encode_labels(labels, self.classes)
+        told: dict[int, Any] = {}
+        kept = next(iter(self.labels.values()), names[0] if names else None)
+        for row, code in zip(rows.tolist(), codes.tolist(), strict=True):
+            label = names[code]
+            if isinstance(label, str) != isinstance(kept, str):
+                raise InputError(
+                    f"Row {row} has the label {label!r}, and another has {kept!r}. "
+                    "Use text or numbers throughout, or list the classes with classes=.",
+                    row,
+                )
+            if told.setdefault(row, label) != label:
+                raise InputError(f"Row {row} is both {told[row]!r} and {label!r}. Pass one.", row)
+        self.labels.update(told)
+        self.open[rows] = False
+
+    def drop(self, rows: Any) -> None:
+        """Close rows without a label. Open rows, next in turn, replace those that calibrated."""
+        rows = np.unique(self._read(rows))
+        for row in rows.tolist():
+            self.labels.pop(row, None)
+        lost = np.count_nonzero(self.calibrating[rows])
+        self.open[rows] = self.calibrating[rows] = False
+        spare = np.flatnonzero(self.open & ~self.calibrating)
+        self.calibrating[spare[first_by([self.turn[spare]], int(lost))]] = True
+
+    def labelled(self) -> tuple[np.ndarray, np.ndarray]:
+        """Return the labelled rows in ascending order, and their labels."""
+        rows = sorted(self.labels)
+        return np.array(rows, np.intp), np.array([self.labels[row] for row in rows])
+
+    def trains(self, rows: np.ndarray, labels: np.ndarray) -> np.ndarray:
+        """Mark the rows that do not calibrate, and one of each class that they lack.
+
+        A rare class may turn up first among the calibration rows; the model must still meet it.
+        """
+        trains = ~self.calibrating[rows]
+        classes, first = np.unique(labels, return_index=True)
+        trains[first[~np.isin(classes, labels[trains])]] = True
+        return trains
+
+    def _read(self, rows: Any) -> np.ndarray:
+        numbers, size = np.atleast_1d(to_numpy(rows)), len(self.turn)
+        if numbers.ndim != 1 or (numbers.size and numbers.dtype.kind not in "iu"):
+            raise InputError(
+                f"rows holds {numbers.dtype} in shape {numbers.shape}. "
+                "Pass a list of positions in the pool, as ask returns them."
+            )
+        if (outside := (numbers < 0) | (numbers >= size)).any():
+            row = int(numbers[np.argmax(outside)])
+            raise InputError(f"Row {row} is not in the pool. Positions are 0 to {size - 1}.", row)
+        return numbers.astype(np.intp)
