@@ -11,7 +11,7 @@ import numpy as np
 
 from plausibly._arrays.chunks import map_rows
 from plausibly._arrays.errors import InputError
-from plausibly._arrays.libraries import NUMPY, Array, home_of, namespace, on_host, to_numpy
+from plausibly._arrays.libraries import NUMPY, Array, home_of, namespace, on_host
 
 
 class Batch:
@@ -33,6 +33,9 @@ class Batch:
 
     def _with(self, arrays: list[Array]) -> Self:
         return self._of(**{**self.__dict__, **dict(zip(self._batched, arrays, strict=True))})
+
+    def _row_cells(self) -> int:
+        return max(prod(array.shape[len(self.shape) :]) for array in self._arrays())
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -97,9 +100,9 @@ def by_rows(
     """Broadcast sets and arrays, and call the function on chunks of their flattened rows.
 
     The results get the batch's shape, the operands' library and device, and the precision of the
-    first operand. ``cells`` is the work of one row. With ``cpu`` the function is given NumPy
-    arrays of float64 wherever the operands are; otherwise tensors become NumPy views only if
-    they are on the host and no gradient or compiler follows them.
+    first operand. ``cells`` is the work of one row; 0 keeps all rows together. With ``cpu`` the
+    function is given NumPy arrays of float64 wherever the operands are; otherwise tensors become
+    NumPy views only if they are on the host and no gradient or compiler follows them.
     """
     batches = [item if isinstance(item, Batch) else _Vectors._of(values=item) for item in operands]
     shape = common_shape(*[batch.shape for batch in batches])
@@ -116,7 +119,7 @@ def by_rows(
     precision = flat[0].dtype
 
     def work(*parts: Array) -> Any:
-        rest = [np.asarray(to_numpy(a), float) if cpu and _is_float(a) else a for a in parts]
+        rest = [np.asarray(a, float) if cpu and _is_float(a) else a for a in parts]
         arguments = []
         for item, group in zip(operands, groups, strict=True):
             own, rest = rest[: len(group)], rest[len(group) :]
@@ -131,10 +134,19 @@ def by_rows(
         return result[()] if home.library == "numpy" else home.put(result)
 
     if plain:
-        cells = cells or max(prod(array.shape[1:]) for array in flat)
+        if cells is None:
+            cells = max(batch._row_cells() for batch in batches)
         result = map_rows(work, *flat, row_cells=cells)
     else:
         result = work(*flat)
     return (
         tuple([restore(part) for part in result]) if isinstance(result, tuple) else restore(result)
     )
+
+
+def broadcast_rows(*arrays: tuple[Array, int]) -> list[Array]:
+    """Give arrays, each paired with its number of trailing axes, one library and one batch."""
+    home = home_of(*[array for array, _ in arrays])
+    shape = common_shape(*[tuple(array.shape[: array.ndim - own]) for array, own in arrays])
+    placed = [(home.put(array), tuple(array.shape[array.ndim - own :])) for array, own in arrays]
+    return [namespace(array).broadcast_to(array, shape + trailing) for array, trailing in placed]

@@ -2,28 +2,155 @@
 
 from typing import Any, ClassVar
 
-from plausibly._arrays.checks import as_floats, require
-from plausibly._arrays.libraries import Array, namespace
+import numpy as np
+
+from plausibly._arrays.compiler import worth_compiling
+from plausibly._arrays.libraries import Array, like, namespace
+from plausibly._arrays.rows import sort_rows, top_two
+from plausibly.credal import events
 from plausibly.credal.base import CredalSet
-from plausibly.credal.outcomes import as_outcomes, require_outcome_axis
+from plausibly.credal.batch import by_rows
+from plausibly.credal.belief import Belief
+from plausibly.credal.formulas import Formulas
+from plausibly.credal.outcomes import as_outcomes
+from plausibly.credal.two_monotone import TwoMonotone
+from plausibly.credal.validation import as_contour
+from plausibly.credal.vectors import (
+    constant,
+    descending_order,
+    entropy,
+    increments,
+    round_up,
+    row_dot,
+    row_max,
+    running_max,
+    shifted,
+    take,
+)
 
 
-class Possibility(CredalSet):
-    """The distributions with ``P(A) <= max of the contour on A`` for every event A."""
+class Possibility(TwoMonotone):
+    """The distributions with ``P(A) <= max of the contour on A`` for every event A.
+
+    Parameters
+    ----------
+    contour
+        The upper probability of each outcome, with a maximum of 1 in every row.
+    outcomes
+        Their names.
+
+    Examples
+    --------
+    >>> weather = Possibility([1, 0.5, 0.25], outcomes=["sun", "rain", "snow"])
+    >>> print(weather.lower({"sun", "rain"}), weather.upper("rain"))
+    0.75 0.5
+    >>> weather.highest_density_region(0.25)
+    array([ True,  True, False])
+    """
 
     _batched: ClassVar = {"contour": 1}
 
     def __init__(self, contour: Any, *, outcomes: Any = None) -> None:
-        contour = require_outcome_axis(as_floats(contour, "contour"), "contour")
-        xp = namespace(contour)
-        require((contour >= 0) & (contour <= 1), contour, "contour", "It must lie in [0, 1].")
-        peak = xp.max(contour, axis=-1)
-        require(peak == 1, peak, "the contour's maxima", "Divide each row by its maximum.")
-        self.contour = contour
-        self.outcomes = as_outcomes(outcomes, contour.shape[-1])
+        self.contour = as_contour(contour)
+        self.outcomes = as_outcomes(outcomes, self.contour.shape[-1])
+
+    def highest_density_region(self, alpha: float) -> Array:
+        """Return the mask of ``{contour > alpha}``, the one smallest event of lower probability
+        at least ``1 - alpha``."""
+        return self.plausible_outcomes(alpha)
+
+    def to_belief(self) -> Belief:
+        """Return the same set as a belief function on the contour's nested level sets."""
+
+        def level_sets(contour: Array) -> tuple[Array, Array]:
+            levels = sort_rows(contour)
+            return increments(levels), contour[:, None, :] >= levels[:, :, None]
+
+        masses, focal_sets = by_rows(level_sets, self.contour)
+        return Belief._of(masses=masses, focal_sets=focal_sets, outcomes=self.outcomes)
 
     def _upper(self, event: Array) -> Array:
-        return namespace(event).max(self.contour * event, axis=-1)
+        return row_max(self.contour * event)
 
     def _upper_bounds(self) -> Array:
-        return self.contour
+        return self.contour * 1
+
+    def _lower_bounds(self) -> Array:
+        return (self.contour == 1) * (1 - self._mmi())[:, None]
+
+    def _upper_chain(self, order: Array) -> Array:
+        return running_max(take(self.contour, order))
+
+    def _lower_table(self) -> Array:
+        return events.conjugate(events.over_subsets(self.contour, namespace(self.contour).maximum))
+
+    def _upper_choquet(self, f: Array) -> Array:
+        if worth_compiling("possibility_integral", self.contour):
+            from plausibly.credal.possibility_kernels import integral
+
+            return integral(self.contour, f)
+        return super()._upper_choquet(f)
+
+    def _excess(self, other: Formulas) -> Array:
+        """Return the most that the other's upper probability exceeds ours: on a level set."""
+        order = descending_order(-self.contour)
+        return row_max(other._upper_chain(order) - take(self.contour, order))
+
+    def _includes(self, other: Formulas, tolerance: float) -> np.ndarray:
+        return self._excess(other) <= tolerance
+
+    def _total_variation(self, other: Formulas) -> Array:
+        xp = namespace(self.contour)
+        if isinstance(other, Possibility):
+            return row_max(xp.abs(self.contour - other.contour))
+        shortfall = row_max(self.contour - other._upper_bounds())
+        return xp.clip(xp.maximum(self._excess(other), shortfall), 0, None)
+
+    def _mmi(self) -> Array:
+        return namespace(self.contour).clip(top_two(self.contour)[1], 0, None)
+
+    def _hartley(self) -> Array:
+        sizes = np.arange(len(self.outcomes), 0, -1) * 1.0
+        weights = np.log2(sizes / np.maximum(sizes - 1, 1))
+        return row_dot(sort_rows(self.contour), constant(weights, self.contour))
+
+    def _upper_entropy(self) -> Array:
+        ascending = sort_rows(self.contour)
+        is_wide = type(ascending) is np.ndarray and ascending.size * ascending.shape[1] > 2**22
+        if is_wide or worth_compiling("minorant_entropy", ascending):
+            from plausibly.credal.possibility_kernels import minorant_entropy
+
+            return minorant_entropy(ascending)
+        return entropy(_minorant_slopes(ascending))
+
+    def _lower_entropy(self) -> Array:
+        return 0 * self.contour[:, 0]
+
+    def _with_contour(self, contour: Array) -> "Possibility":
+        return Possibility._of(contour=contour, outcomes=self.outcomes)
+
+    def _coarsen(self, step: float) -> "Possibility":
+        return self._with_contour(round_up(self.contour, step))
+
+    def _contaminate(self, epsilon: float) -> "Possibility":
+        return self._with_contour(self.contour + epsilon * (1 - self.contour))
+
+    def _union(self, other: CredalSet) -> CredalSet:
+        if not isinstance(other, Possibility):
+            return super()._union(other)
+        return self._with_contour(
+            by_rows(lambda a, b: namespace(a).maximum(a, b), self.contour, other.contour)
+        )
+
+
+def _minorant_slopes(ascending: Array) -> Array:
+    """Return the slopes of the greatest convex minorant of ``(k, k-th value)`` from (0, 0).
+
+    Slope i is the greatest, over starts before i, of the least chord to an end from i on.
+    """
+    xp = namespace(ascending)
+    steps = like(np.arange(ascending.shape[1]), ascending)
+    lengths = constant(steps - steps[:, None] + 1, ascending)
+    chords = (ascending[:, None, :] - shifted(ascending)[:, :, None]) / xp.clip(lengths, 1, None)
+    least = -xp.flip(running_max(-xp.flip(chords, axis=-1)), axis=-1)
+    return xp.max(xp.where(lengths > 0, least, 0.0), axis=1)

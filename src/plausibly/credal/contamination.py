@@ -1,0 +1,93 @@
+"""Epsilon-contamination."""
+
+from math import log2
+from typing import Any, ClassVar
+
+import numpy as np
+
+from plausibly._arrays.libraries import Array, namespace
+from plausibly._arrays.rows import column_mask
+from plausibly.credal.base import CredalSet
+from plausibly.credal.batch import broadcast_rows
+from plausibly.credal.belief import Belief
+from plausibly.credal.hull import Hull
+from plausibly.credal.intervals import ProbabilityIntervals
+from plausibly.credal.outcomes import as_outcomes
+from plausibly.credal.validation import as_distributions, as_probabilities
+from plausibly.credal.vectors import constant, entropy, row_dot, row_max
+from plausibly.credal.vertices import distinct
+
+
+class Contamination(ProbabilityIntervals):
+    """The distributions ``(1 - epsilon) center + epsilon Q``, for every distribution Q.
+
+    Epsilon is one number, or one for each row. With epsilon 0 the set is the centre alone.
+
+    Examples
+    --------
+    >>> doubted = Contamination([0.5, 0.5, 0.0], 0.25)
+    >>> print(doubted.lower(0), doubted.upper(2))
+    0.375 0.25
+    """
+
+    _batched: ClassVar = {"center": 1, "epsilon": 0}
+
+    def __init__(self, center: Any, epsilon: Any, *, outcomes: Any = None) -> None:
+        center, epsilon = (
+            as_distributions(center, "center"),
+            as_probabilities(epsilon, "epsilon")[0],
+        )
+        self.center, epsilon = broadcast_rows((center, 1), (epsilon, 0))
+        self.epsilon = constant(epsilon, self.center)
+        self.outcomes = as_outcomes(outcomes, center.shape[-1])
+
+    def to_belief(self) -> Belief:
+        """Return the same set as a belief function on the single outcomes and the whole."""
+        count = len(self.outcomes)
+        sets = np.vstack([np.eye(count, dtype=bool), np.ones(count, bool)])
+        masses = [self._kept() * self.center, self.epsilon[..., None]]
+        return Belief(sets, namespace(self.center).concat(masses, axis=-1), outcomes=self.outcomes)
+
+    def to_hull(self) -> Hull:
+        """Return the same set as the hull of one member for each outcome."""
+        points = constant(np.eye(len(self.outcomes)), self.center) * self.epsilon[..., None, None]
+        members = (self._kept() * self.center)[..., None, :] + points
+        return Hull._of(members=members, outcomes=self.outcomes)
+
+    def _kept(self) -> Array:
+        return 1 - self.epsilon[..., None]
+
+    def _doubt(self) -> Array:
+        """Return epsilon, which has no effect where there is one outcome."""
+        return self.epsilon * int(len(self.outcomes) > 1)
+
+    def _bounds(self) -> tuple[Array, Array]:
+        doubt = self._doubt()[..., None]
+        low = (1 - doubt) * self.center
+        return low, low + doubt
+
+    def _as_contamination(self) -> tuple[Array, Array]:
+        return self.center, self._doubt()
+
+    def _maximizer(self, f: Array) -> Array:
+        best = column_mask(namespace(f).argmax(f, axis=-1), f.shape[-1])
+        return self._kept() * self.center + self.epsilon[:, None] * best
+
+    def _upper_choquet(self, f: Array) -> Array:
+        return (1 - self.epsilon) * row_dot(self.center, f) + self.epsilon * row_max(f)
+
+    def _generators(self) -> list[np.ndarray]:
+        return [points[distinct(points)] for points in self.to_hull().members]
+
+    def _mmi(self) -> Array:
+        return self._doubt()
+
+    def _hartley(self) -> Array:
+        return self.epsilon * log2(len(self.outcomes))
+
+    def _lower_entropy(self) -> Array:
+        return entropy(self._maximizer(self.center))
+
+    def _contaminate(self, epsilon: float) -> CredalSet:
+        raised = self.epsilon + epsilon * (1 - self.epsilon)
+        return Contamination._of(center=self.center, epsilon=raised, outcomes=self.outcomes)

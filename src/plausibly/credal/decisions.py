@@ -1,0 +1,146 @@
+"""Decisions under a loss matrix (..., actions, outcomes), where less is better.
+
+Each rule is exact for the credal set that it is given. What it says of the real loss depends on
+whether the set holds the real distribution.
+"""
+
+from collections.abc import Callable
+from typing import Any, ClassVar
+
+import numpy as np
+
+from plausibly._arrays.checks import as_finite
+from plausibly._arrays.errors import InputError
+from plausibly._arrays.libraries import Array, namespace
+from plausibly.credal.base import CredalSet, as_share
+from plausibly.credal.batch import Batch, by_rows
+from plausibly.credal.generation import least_violation
+from plausibly.credal.hull import as_credal_set
+from plausibly.credal.measures import Bounds
+from plausibly.credal.outcomes import require_outcome_axis
+from plausibly.credal.validation import comparison_tolerance
+
+
+class _Losses(Batch):
+    _batched: ClassVar = {"values": 2}
+    values: Array
+
+
+def _problem(s: Any, loss: Any) -> tuple[CredalSet, Array]:
+    s = as_credal_set(s, "s")
+    loss = require_outcome_axis(as_finite(loss, "loss"), "loss", len(s.outcomes))
+    if loss.ndim < 2 or loss.shape[-2] == 0:
+        raise InputError(
+            f"loss has shape {tuple(loss.shape)}, but needs a row for each action and a column "
+            "for each outcome."
+        )
+    return s._coherent(), loss
+
+
+def _upper_losses(s: CredalSet, loss: Array) -> Array:
+    columns = [s.upper_expectation(loss[..., action, :]) for action in range(loss.shape[-2])]
+    return namespace(*columns).stack(columns, axis=-1)
+
+
+def expected_loss(s: CredalSet, loss: Any) -> Bounds:
+    """Return the least and the greatest expected loss of each action.
+
+    >>> expected_loss(plausibly.credal.Possibility([1, 0.25]), [[0, 8], [1, 1]])
+    Bounds(lower=array([0., 1.]), upper=array([2., 1.]))
+    """
+    s, loss = _problem(s, loss)
+    return Bounds(0 - _upper_losses(s, -loss), _upper_losses(s, loss))
+
+
+def gamma_minimax(s: CredalSet, loss: Any) -> Array:
+    """Return the position of the first action whose greatest expected loss is least.
+
+    >>> print(gamma_minimax(plausibly.credal.Possibility([1, 0.25]), [[0, 8], [1, 1]]))
+    1
+    """
+    worst = _upper_losses(*_problem(s, loss))
+    return namespace(worst).argmin(worst, axis=-1)
+
+
+def hurwicz(s: CredalSet, loss: Any, *, optimism: float = 0.5) -> Array:
+    """Return the first action that minimises ``optimism * lower + (1 - optimism) * upper`` loss.
+
+    >>> print(hurwicz(plausibly.credal.Possibility([1, 0.25]), [[0, 8], [1, 1]], optimism=0.9))
+    0
+    """
+    weight = as_share(optimism, "optimism", zero=True)
+    best, worst = expected_loss(s, loss)
+    return namespace(best).argmin(weight * best + (1 - weight) * worst, axis=-1)
+
+
+def interval_dominance(s: CredalSet, loss: Any) -> Array:
+    """Return the mask of the actions whose best case is no worse than every other's worst case.
+
+    >>> interval_dominance(plausibly.credal.Possibility([1, 0.25]), [[0, 8], [1, 1], [3, 3]])
+    array([ True,  True, False])
+    """
+    return _undominated(*expected_loss(s, loss))
+
+
+def _undominated(best: Array, worst: Array) -> Array:
+    xp = namespace(best)
+    rounding = 64 * xp.finfo(best.dtype).eps * xp.maximum(xp.abs(best), xp.abs(worst))
+    return best - rounding <= xp.min(worst + rounding, axis=-1, keepdims=True)
+
+
+def maximality(s: CredalSet, loss: Any) -> Array:
+    """Return the mask of the actions that no other beats under every distribution. On the CPU.
+
+    >>> maximality(plausibly.credal.Hull([[1, 0], [0, 1]]), [[0, 2], [2, 0], [1, 3]])
+    array([ True,  True, False])
+    """
+    return _choose(_maximal, s, loss)
+
+
+def e_admissibility(s: CredalSet, loss: Any) -> Array:
+    """Return the mask of the actions that are best under some distribution. On the CPU.
+
+    They are among those of `maximality`, which are among those of `interval_dominance`.
+
+    >>> e_admissibility(plausibly.credal.Hull([[1, 0], [0, 1]]), [[0, 2], [2, 0], [1.5, 1.5]])
+    array([ True,  True, False])
+    """
+    return _choose(_admissible, s, loss)
+
+
+def _choose(rule: Callable[..., np.ndarray], s: Any, loss: Any) -> Array:
+    s, loss = _problem(s, loss)
+    tolerance = comparison_tolerance(s._arrays()[0])
+    return by_rows(
+        lambda rows, losses, candidates: rule(rows, losses.values, candidates.copy(), tolerance),
+        s,
+        _Losses._of(values=loss),
+        interval_dominance(s, loss),
+        cells=s._row_cells() * loss.shape[-2],
+        cpu=True,
+    )
+
+
+def _unit(differences: np.ndarray) -> np.ndarray:
+    """Scale each difference of losses to a maximum of 1, so that no tolerance has a unit."""
+    return differences / np.maximum(np.abs(differences).max(axis=-1, keepdims=True), 1e-300)
+
+
+def _maximal(s: CredalSet, loss: np.ndarray, kept: np.ndarray, tolerance: float) -> np.ndarray:
+    # Whatever beats an action is beaten in turn or kept, so only kept actions need to be rivals.
+    for action in np.flatnonzero(kept.any(axis=0)):
+        row, rival = np.nonzero(kept[:, action, None] & kept)
+        regret = s[row]._upper_expectation(_unit(loss[row, rival] - loss[row, action]))
+        kept[row[regret < -tolerance], action] = False
+    return kept
+
+
+def _admissible(s: CredalSet, loss: np.ndarray, kept: np.ndarray, tolerance: float) -> np.ndarray:
+    kept = _maximal(s, loss, kept, tolerance)
+    # With one or two maximal actions, each is best under some distribution.
+    doubtful = kept & (kept.sum(axis=1, keepdims=True) > 2)
+    for action in np.flatnonzero(doubtful.any(axis=0)):
+        rows = np.flatnonzero(doubtful[:, action])
+        regrets = _unit(loss[rows, action, None] - loss[rows])[:, kept[rows].any(axis=0)]
+        kept[rows, action] = least_violation(s[rows], regrets) <= tolerance
+    return kept

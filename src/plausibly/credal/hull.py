@@ -1,0 +1,209 @@
+"""Convex hulls of finitely many distributions, such as an ensemble's predictions."""
+
+from math import prod
+from typing import Any, ClassVar
+
+import numpy as np
+
+from plausibly._arrays.checks import as_floats
+from plausibly._arrays.compiler import worth_compiling
+from plausibly._arrays.errors import InputError
+from plausibly._arrays.libraries import Array, is_traced, namespace
+from plausibly.credal import events
+from plausibly.credal.base import CredalSet
+from plausibly.credal.batch import broadcast_rows, by_rows
+from plausibly.credal.conditional import as_condition
+from plausibly.credal.formulas import Formulas
+from plausibly.credal.hull_region import smallest_events
+from plausibly.credal.outcomes import as_outcomes
+from plausibly.credal.programs import least_norm
+from plausibly.credal.validation import as_distributions
+from plausibly.credal.vectors import (
+    constant,
+    cumulative,
+    entropy,
+    for_kernel,
+    row_dot,
+    row_max,
+    row_sum,
+)
+
+MOST_CONTAMINATED_CELLS = 2**27
+
+
+class Hull(CredalSet):
+    """All mixtures of some distributions.
+
+    Parameters
+    ----------
+    members
+        Probabilities, with the outcomes along the last axis. Sums that are off by rounding (up to
+        0.01) are rescaled.
+    member_axis
+        The axis along which the members lie. Required above two dimensions.
+    outcomes
+        The outcomes' names.
+
+    Attributes
+    ----------
+    members
+        The members, with the shape (..., members, outcomes).
+
+    Examples
+    --------
+    >>> ensemble = Hull([[0.5, 0.0, 0.5], [0.0, 1.0, 0.0]])
+    >>> print(ensemble.lower_expectation([0, 1, 2]), ensemble.contains([0.25, 0.5, 0.25]))
+    1.0 True
+    """
+
+    _batched: ClassVar = {"members": 2}
+
+    def __init__(
+        self, members: Any, *, member_axis: int | None = None, outcomes: Any = None
+    ) -> None:
+        array = as_floats(members, "members")
+        if member_axis is None and array.ndim > 2:
+            raise InputError(
+                f"members has shape {tuple(array.shape)}, so say which axis holds the members: "
+                "member_axis=0 for (members, rows, outcomes), 1 for (rows, members, outcomes)."
+            )
+        axis = member_axis or 0
+        axis += array.ndim * (axis < 0)
+        if not 0 <= axis < array.ndim - 1 or array.shape[axis] == 0:
+            raise InputError(
+                f"members has shape {tuple(array.shape)}, but needs at least one member along axis "
+                f"{member_axis or 0} and the outcomes along a later, last axis."
+            )
+        self.members = as_distributions(namespace(array).moveaxis(array, axis, -2), "members")
+        self.outcomes = as_outcomes(outcomes, array.shape[-1])
+
+    def condition(self, event: Any) -> "Hull":
+        """Return the hull of the members conditioned on the event, less those that rule it out."""
+
+        def conditioned(rows: Hull, mask: Array) -> Array:
+            xp = namespace(mask)
+            joint = rows.members * mask[:, None, :]
+            likeliest = rows._maximizer(constant(mask, joint)) * mask
+            joint = xp.where(row_sum(joint)[..., None] > 0, joint, likeliest[:, None, :])
+            return joint / row_sum(joint)[..., None]
+
+        return self._with_members(by_rows(conditioned, self, as_condition(self, event, 0)))
+
+    def to_hull(self) -> "Hull":
+        """Return the set itself."""
+        return self
+
+    def _with_members(self, members: Array) -> "Hull":
+        return Hull._of(members=members, outcomes=self.outcomes)
+
+    def _expectations(self, f: Array) -> Array:
+        return row_dot(self.members, f[:, None, :])
+
+    def _maximizer(self, f: Array) -> Array:
+        xp = namespace(f)
+        best = xp.argmax(self._expectations(f), axis=-1)[:, None, None]
+        return xp.take_along_axis(self.members, xp.broadcast_to(best, f[:, None].shape), axis=1)[
+            :, 0
+        ]
+
+    def _upper_expectation(self, f: Array) -> Array:
+        return row_max(self._expectations(f))
+
+    def _lower(self, event: Array) -> Array:
+        return 0 - self._upper_expectation(-constant(event, self.members))
+
+    def _upper_bounds(self) -> Array:
+        return namespace(self.members).max(self.members, axis=1)
+
+    def _lower_bounds(self) -> Array:
+        return namespace(self.members).min(self.members, axis=1)
+
+    def _upper_chain(self, order: Array) -> Array:
+        xp = namespace(order)
+        orders = xp.broadcast_to(order[:, None, :], self.members.shape)
+        return xp.max(cumulative(self.members, orders), axis=1)
+
+    def _lower_table(self) -> Array:
+        rows, size, count = self.members.shape
+        if type(self.members) is np.ndarray:
+            table = np.empty((rows, 2**count))
+            if worth_compiling("lower_table", table):
+                from plausibly.credal.hull_kernels import fill_lower_table
+
+                return fill_lower_table(for_kernel(self.members), table)
+        table = events.subset_sums(self.members[:, 0])
+        for member in range(1, size):
+            table = namespace(table).minimum(table, events.subset_sums(self.members[:, member]))
+        return table
+
+    def _generators(self) -> list[np.ndarray]:
+        return list(self.members)
+
+    def _distance(self, points: np.ndarray) -> np.ndarray:
+        offsets = self.members - points[:, None, :]
+        return np.array([np.linalg.norm(least_norm(row)[1]) for row in offsets])
+
+    def _region(self, level: float) -> np.ndarray:
+        if len(self.outcomes) <= 10:
+            return super()._region(level)
+        return smallest_events(self.members, level)
+
+    def _farthest(self, p: Array) -> Array:
+        """Return the greatest total variation between a member and p."""
+        return row_max(row_sum(abs(self.members - p[:, None, :]))) / 2
+
+    def _mmi(self) -> Array:
+        if worth_compiling("diameter", self.members):
+            from plausibly.credal.hull_kernels import diameter
+
+            return diameter(for_kernel(self.members))
+        reaches = [self._farthest(self.members[:, m]) for m in range(self.members.shape[1])]
+        return row_max(namespace(self.members).stack(reaches, axis=-1))
+
+    def _total_variation(self, other: Formulas) -> Array | None:
+        if (contamination := other._as_contamination()) is None:
+            return None
+        center, epsilon = contamination
+        is_precise = isinstance(other, Hull) or not (is_traced(epsilon) or epsilon.any())
+        return self._farthest(center) if is_precise else None
+
+    def _as_contamination(self) -> tuple[Array, Array] | None:
+        is_precise = self.members.shape[1] == 1
+        return (self.members[:, 0], 0 * self.members[:, 0, 0]) if is_precise else None
+
+    def _upper_entropy(self) -> Array:
+        from plausibly.credal.hull_kernels import entropy_maximizers
+
+        def greatest(rows: Hull) -> np.ndarray:
+            return entropy_maximizers(for_kernel(rows.members))[1]
+
+        # A row costs a dozen Newton steps, so that even a small batch is worth sharing out.
+        return by_rows(greatest, self, cells=12 * self._row_cells(), cpu=True)
+
+    def _lower_entropy(self) -> Array:
+        return 0 - row_max(-entropy(self.members))
+
+    def _contaminate(self, epsilon: float) -> "Hull":
+        xp, (size, count) = namespace(self.members), self.members.shape[-2:]
+        if prod(self.members.shape) * count > MOST_CONTAMINATED_CELLS:
+            raise InputError(
+                f"Contaminating gives each hull {size * count:,} members, and this batch more than "
+                f"{MOST_CONTAMINATED_CELLS:,} numbers. Take fewer rows, or to_intervals() first."
+            )
+        points = constant(epsilon * np.eye(count), self.members)
+        members = (1 - epsilon) * self.members[..., None, :] + points
+        return self._with_members(xp.reshape(members, (*self.shape, size * count, count)))
+
+    def _union(self, other: CredalSet) -> "Hull":
+        groups = broadcast_rows((self.members, 2), (other.to_hull().members, 2))
+        return self._with_members(namespace(*groups).concat(groups, axis=-2))
+
+
+def as_credal_set(value: Any, name: str) -> CredalSet:
+    """Return a credal set as it is, and probabilities as sets of one distribution."""
+    if isinstance(value, CredalSet):
+        return value
+    if hasattr(value, "credal_set"):
+        raise InputError(f"{name} is a {type(value).__name__}. Pass its .credal_set.")
+    p = as_distributions(value, name)
+    return Hull._of(members=p[..., None, :], outcomes=range(p.shape[-1]))

@@ -1,0 +1,79 @@
+"""Two NP-hard quantities of probability intervals, found exactly or refused."""
+
+import numpy as np
+
+from plausibly._arrays.errors import InputError
+from plausibly.credal.vectors import entropy, for_kernel, information, take
+
+MOST_STEPS = 2**26
+"""The steps allowed to one row's search for the least entropy: enough for any 20 outcomes."""
+
+MOST_SUMS = 2**20
+"""The subset sums listed for each half of a row's outcomes: enough for any 40 outcomes."""
+
+_PRECISION = 1e-12
+
+
+def least_entropy(low: np.ndarray, high: np.ndarray) -> np.ndarray:
+    """Return the least entropy between reachable bounds, by branch and bound over the vertices."""
+    from plausibly.credal.interval_kernels import least_entropy_gain
+
+    widths = high - low
+    gains = information(high) - information(low)
+    slopes = np.divide(gains, widths, out=np.full_like(gains, np.inf), where=widths > 1e-16)
+    order = np.argsort(slopes, axis=1, kind="stable")
+    columns = [for_kernel(take(values, order)) for values in (low, widths, slopes)]
+    gain = least_entropy_gain(*columns, MOST_STEPS)
+    if np.isnan(gain).any():
+        raise InputError(
+            f"lower_entropy of intervals is NP-hard, and a row of these {low.shape[1]} outcomes "
+            f"was not settled in {MOST_STEPS:,} steps, as any of up to 20 outcomes is. "
+            "lower_entropy_bounds encloses it at any size."
+        )
+    return np.maximum(entropy(low) + gain, 0)
+
+
+def widest_event(low: np.ndarray, high: np.ndarray) -> np.ndarray:
+    """Return ``max_A up(A) - lo(A)``, which is the widths' most even split, up to a cap."""
+    widths = high - low
+    total, widest = widths.sum(axis=1), widths.max(axis=1)
+    cap = np.clip(np.minimum(1 - low.sum(axis=1), high.sum(axis=1) - 1), 0, None)
+    split = np.minimum(cap, total - widest)
+    # Either one width outweighs the rest, or none is wide enough to jump over [cap, total - cap].
+    hard = np.flatnonzero((2 * widest < total) & (widest > total - 2 * cap))
+    if len(hard):
+        from plausibly.credal.interval_kernels import even_split
+
+        descending = for_kernel(np.sort(widths[hard], axis=1)[:, ::-1])
+        split[hard] = even_split(descending, cap[hard] - _PRECISION, 20_000)
+        for position in np.flatnonzero(np.isnan(split[hard])):
+            split[hard[position]] = _meet_in_the_middle(descending[position], cap[hard[position]])
+    return np.minimum(split, cap)
+
+
+def _meet_in_the_middle(descending: np.ndarray, cap: float) -> float:
+    """List the distinct subset sums of two groups of widths, and pair them up.
+
+    If the lists fill up, the remaining widths are split greedily. That settles the row only if
+    the result reaches the cap, as it does when there are many widths of like size.
+    """
+    widths = [width for width in descending if width > 1e-16]
+    half = sum(widths) / 2
+    sums = [np.zeros(1), np.zeros(1)]
+    while widths and 2 * len(sums[0]) <= MOST_SUMS:
+        merged = np.sort(np.concatenate([sums[0], sums[0] + widths.pop()]), kind="stable")
+        is_new = np.diff(np.floor(merged * 1e14), prepend=-1) > 0
+        sums = sorted([merged[is_new], sums[1]], key=len)
+    sides = [0.0, 0.0]
+    for width in widths:
+        sides = sorted([sides[0] + width, sides[1]])
+    first, second = sums[0] + sides[0], sums[1]
+    after = np.searchsorted(second, half - first)
+    neighbours = second[np.clip([after - 1, after], 0, len(second) - 1)]
+    split = half - np.abs(first + neighbours - half).min()
+    if widths and split < cap - _PRECISION:
+        raise InputError(
+            f"mmi of intervals is NP-hard, and a row of these {len(descending)} outcomes was not "
+            "settled, as any of up to 40 outcomes is. mmi_bound is an upper bound in linear time."
+        )
+    return split

@@ -1,0 +1,153 @@
+"""Probability intervals."""
+
+from typing import Any, ClassVar
+
+import numpy as np
+
+from plausibly._arrays.checks import require
+from plausibly._arrays.libraries import Array, namespace
+from plausibly.credal import events, interval_searches
+from plausibly.credal.base import CredalSet
+from plausibly.credal.batch import broadcast_rows, by_rows
+from plausibly.credal.formulas import Formulas
+from plausibly.credal.outcomes import Outcomes, as_outcomes, require_outcome_axis
+from plausibly.credal.two_monotone import TwoMonotone
+from plausibly.credal.validation import as_probabilities
+from plausibly.credal.vectors import (
+    constant,
+    cumulative,
+    entropy,
+    increments,
+    round_down,
+    round_up,
+    row_dot,
+    row_sum,
+    shifted,
+    take,
+)
+
+
+class ProbabilityIntervals(TwoMonotone):
+    """The distributions with ``lower[y] <= p[y] <= upper[y]``.
+
+    Bounds that no such distribution reaches are tightened; `lower_bounds` and `upper_bounds` are
+    the result.
+
+    Examples
+    --------
+    >>> ProbabilityIntervals([0.5, 0.25, 0.0], [1.0, 0.5, 0.125]).upper_bounds
+    array([0.75 , 0.5  , 0.125])
+    """
+
+    _batched: ClassVar = {"_low": 1, "_high": 1}
+    _low: Array
+    _high: Array
+
+    def __init__(self, lower: Any, upper: Any, *, outcomes: Any = None) -> None:
+        low, low_slack = as_probabilities(lower, "lower")
+        high, high_slack = as_probabilities(upper, "upper")
+        require_outcome_axis(high, "upper", require_outcome_axis(low, "lower").shape[-1])
+        low, high = broadcast_rows((low, 1), (high, 1))
+        slack, least, most = max(low_slack, high_slack), row_sum(low), row_sum(high)
+        empty = "No distribution lies in these intervals:"
+        require(low <= high + slack, low - high, "lower - upper", f"{empty} swap the bounds.")
+        require(least <= 1 + slack, least, "the sums of lower", f"{empty} it must be at most 1.")
+        require(most >= 1 - slack, most, "the sums of upper", f"{empty} it must be at least 1.")
+        self._low, self._high = by_rows(_tighten, low, high)
+        self.outcomes = as_outcomes(outcomes, low.shape[-1])
+
+    @staticmethod
+    def _reachable(low: Array, high: Array, outcomes: Outcomes) -> "ProbabilityIntervals":
+        low, high = by_rows(_tighten, low, high)
+        return ProbabilityIntervals._of(_low=low, _high=high, outcomes=outcomes)
+
+    def _bounds(self) -> tuple[Array, Array]:
+        return self._low, self._high
+
+    def _lower_bounds(self) -> Array:
+        return self._bounds()[0] * 1
+
+    def _upper_bounds(self) -> Array:
+        return self._bounds()[1] * 1
+
+    def _upper(self, event: Array) -> Array:
+        low, high = self._bounds()
+        return namespace(low).minimum(row_dot(high, event), 1 - row_dot(low, ~event))
+
+    def _lower(self, event: Array) -> Array:
+        low, high = self._bounds()
+        return namespace(low).maximum(row_dot(low, event), 1 - row_dot(high, ~event))
+
+    def _upper_chain(self, order: Array) -> Array:
+        low, high = self._bounds()
+        return namespace(low).minimum(cumulative(high, order), cumulative(low, order) + _spare(low))
+
+    def _lower_table(self) -> Array:
+        low, high = map(events.subset_sums, self._bounds())
+        return namespace(low).maximum(low, events.conjugate(high))
+
+    def _includes(self, other: Formulas, tolerance: float) -> np.ndarray:
+        low, high = self._bounds()
+        excess = np.maximum(low - other._lower_bounds(), other._upper_bounds() - high)
+        return excess.max(axis=1) <= tolerance
+
+    def _region(self, level: float) -> np.ndarray:
+        """The likeliest event of a size is the top by the lower or else by the upper bounds."""
+        low, high = self._bounds()
+        by_low, by_high = (np.argsort(-bound, axis=1, kind="stable") for bound in (low, high))
+        inside, outside = cumulative(low, by_low), cumulative(high, by_high)
+        outside += 1 - outside[:, -1:]
+        last = (np.maximum(inside, outside)[:, :-1] < level).sum(axis=1, keepdims=True)
+        order = np.where(take(inside, last) >= take(outside, last), by_low, by_high)
+        return np.argsort(order, axis=1) <= last
+
+    def _mmi(self) -> Array:
+        return by_rows(interval_searches.widest_event, *self._bounds(), cpu=True)
+
+    def _upper_entropy(self) -> Array:
+        """The maximiser is ``clip(t, lower, upper)`` at the water level t where it sums to 1."""
+        low, high = self._bounds()
+        xp, spare = namespace(low), _spare(low)
+        bounds = xp.concat([low, high], axis=-1)
+        order = xp.argsort(bounds, axis=-1)
+        levels = take(bounds, order)
+        rising = xp.cumulative_sum(2 * constant(order < low.shape[1], low) - 1, axis=-1)
+        filled = xp.cumulative_sum(shifted(rising) * increments(levels), axis=-1)
+        last = xp.sum(filled <= spare, axis=-1, keepdims=True) - 1
+        rest = (spare - take(filled, last)) / xp.clip(take(rising, last), 1, None)
+        return entropy(xp.minimum(xp.maximum(take(levels, last) + rest, low), high))
+
+    def _lower_entropy(self) -> Array:
+        return by_rows(interval_searches.least_entropy, *self._bounds(), cpu=True)
+
+    def _coarsen(self, step: float) -> CredalSet:
+        low, high = self._bounds()
+        return self._reachable(round_down(low, step), round_up(high, step), self.outcomes)
+
+    def _contaminate(self, epsilon: float) -> CredalSet:
+        low, high = self._bounds()
+        return self._reachable((1 - epsilon) * low, high + epsilon * (1 - high), self.outcomes)
+
+    def _union(self, other: CredalSet) -> CredalSet:
+        if not isinstance(other, ProbabilityIntervals):
+            return super()._union(other)
+        bounds = [(bound, 1) for bound in (*self._bounds(), *other._bounds())]
+        low, high, other_low, other_high = broadcast_rows(*bounds)
+        xp = namespace(low)
+        low, high = xp.minimum(low, other_low), xp.maximum(high, other_high)
+        return self._reachable(low, high, self.outcomes)
+
+
+def _spare(low: Array) -> Array:
+    """Return the mass that the lower bounds leave to be shared out, as a column."""
+    return namespace(low).clip(1 - row_sum(low), 0, None)[:, None]
+
+
+def _tighten(low: Array, high: Array) -> tuple[Array, Array]:
+    xp = namespace(low)
+    # Rounding may have left the sums just on the wrong side of 1.
+    low = low / xp.clip(row_sum(low), 1, None)[:, None]
+    high = xp.maximum(low, high / xp.clip(row_sum(high), None, 1)[:, None])
+    excess = xp.clip(row_sum(high) - 1, 0, None)[:, None]
+    reached = xp.minimum(high, low + _spare(low))
+    return xp.minimum(xp.maximum(low, high - excess), reached), reached

@@ -1,0 +1,89 @@
+"""The unit ball of a reproducing kernel Hilbert space, as a family of test functions."""
+
+from typing import Any
+
+import numpy as np
+
+from plausibly._arrays.errors import InputError
+from plausibly._arrays.lazy import lazy
+from plausibly.credal import gaussian
+from plausibly.credal.families import Ball
+from plausibly.credal.lipschitz import as_symmetric
+from plausibly.credal.programs import least_norm
+
+
+def features(gram: np.ndarray) -> np.ndarray:
+    """Return rows whose inner products are the entries of a Gram matrix."""
+    values, vectors = np.linalg.eigh(gram)
+    return vectors * np.sqrt(np.maximum(values, 0))
+
+
+class Kernel(Ball):
+    """The functions of norm at most 1 under a kernel. Between two distributions this is the MMD.
+
+    Parameters
+    ----------
+    points
+        Where the outcomes lie, for the kernel ``exp(-|x - y|^2 / (2 bandwidth^2))``.
+    bandwidth
+        By default the median distance between the points.
+    gram
+        Instead of points, the positive semidefinite matrix of any kernel on the outcomes.
+
+    Examples
+    --------
+    >>> print(plausibly.credal.iipm([1, 0], [0, 1], functions=Kernel(gram=2 * np.eye(2))))
+    2.0
+    """
+
+    def __init__(
+        self, points: Any = None, *, bandwidth: float | None = None, gram: Any = None
+    ) -> None:
+        if (points is None) == (gram is None) or (gram is not None and bandwidth is not None):
+            raise InputError("Pass either the outcomes' points and a bandwidth, or gram=.")
+        if gram is None:
+            self._points = gaussian.as_points(points, "points")
+            self.bandwidth = gaussian.choose_bandwidth(self._points, bandwidth)
+            self._diagonal = np.ones(len(self._points))
+        else:
+            self._gram = as_symmetric(gram, "gram")
+            least, greatest = np.linalg.eigvalsh(self._gram)[[0, -1]]
+            if least < -1e-6 * greatest:
+                raise InputError(
+                    f"gram has the eigenvalue {least:.6g}, so it is not the matrix of a kernel. "
+                    "For distances, use Kantorovich or Dudley."
+                )
+            self._diagonal = np.diag(self._gram)
+        self.count, self._is_gaussian = len(self._diagonal), gram is None
+
+    def __repr__(self) -> str:
+        return f"Kernel({self.count} outcomes)"
+
+    @lazy
+    def _gram(self) -> np.ndarray:
+        return gaussian.gram(self._points, self._points, self.bandwidth)
+
+    @lazy
+    def _features(self) -> np.ndarray:
+        return features(self._gram)
+
+    def _spans(self) -> np.ndarray:
+        return np.sqrt(np.maximum(self._diagonal[:, None] + self._diagonal - 2 * self._gram, 0))
+
+    def _farthest(self, signed: np.ndarray, extra: float) -> float:
+        if self._is_gaussian and self.count > 2000:
+            mean = gaussian.embedding(self._points, self._points, signed, self.bandwidth)
+        else:
+            mean = self._gram @ signed
+        square = signed @ mean + (2 * extra * mean + extra**2 * self._diagonal).max()
+        return float(np.sqrt(max(square, 0)))
+
+    def _best_of_orders(self, orders: np.ndarray, gains: np.ndarray) -> float:
+        """By duality, each order's value is the least norm once gains may be raised at will."""
+        steps = -np.diff(self._features[orders], axis=1)
+        scale = np.abs(steps).max()
+        norms = [
+            np.linalg.norm(least_norm((gain @ step)[None], step)[1])
+            for gain, step in zip(gains, steps / scale, strict=True)
+        ]
+        return float(scale * max(norms))

@@ -1,0 +1,72 @@
+"""The linear, integer and least-norm programs that the sets share, solved by SciPy."""
+
+from typing import Any
+
+import numpy as np
+
+_TIGHT = {"primal_feasibility_tolerance": 1e-10, "dual_feasibility_tolerance": 1e-10}
+
+
+def maximize(objective: np.ndarray, matrix: Any, limits: np.ndarray, **more: Any) -> Any:
+    """Return an ``x >= 0`` that maximises ``objective @ x`` under ``matrix @ x <= limits``.
+
+    Returns None if there is no such x.
+    """
+    from scipy.optimize import linprog
+
+    scale = np.abs(objective).max() or 1.0
+    options = {**_TIGHT, "presolve": False}
+    solution = linprog(-objective / scale, matrix, limits, options=options, **more)
+    if solution.status not in (0, 2):
+        raise RuntimeError(f"The linear program failed: {solution.message}")
+    return solution.x
+
+
+def least_norm(points: np.ndarray, rays: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray]:
+    """Return the mixture weights and the point nearest to 0 in a hull, plus a cone of rays.
+
+    Non-negative least squares with the extra equation ``sum of weights = 1`` finds a multiple of
+    the exact answer, however far the equation is from being met.
+
+    >>> least_norm(np.array([[1.0, 1.0], [1.0, -3.0]]))[0]
+    array([0.75, 0.25])
+    """
+    from scipy.optimize import nnls
+
+    vectors = points if rays is None else np.vstack([points, rays])
+    system = np.vstack([vectors.T, np.arange(len(vectors)) < len(points)])
+    target = np.zeros(len(system))
+    target[-1] = 1
+    weights = nnls(system, target, maxiter=100 * len(vectors))[0]
+    weights /= weights[: len(points)].sum()
+    return weights[: len(points)], weights @ vectors
+
+
+def smallest_by_integer_program(
+    matrix: Any, worth: np.ndarray, count: int, level: float, lower: Any
+) -> np.ndarray:
+    """Return the mask of the smallest event whose lower probability reaches the level.
+
+    The variables are the event's indicator and then more in [0, 1]. Under ``matrix @ x >= 0`` the
+    most that ``worth @ x`` can be must equal ``lower(event)``.
+    """
+    from scipy.optimize import Bounds, LinearConstraint, milp
+
+    is_outcome = np.arange(len(worth)) < count
+    constraints = [LinearConstraint(1e3 * matrix, 0), LinearConstraint(1e3 * worth, 1e3 * level)]
+    while True:
+        # One outcome more costs more than any gain in probability.
+        solution = milp(
+            1e3 * (2.0 * is_outcome - worth),
+            integrality=is_outcome,
+            bounds=Bounds(0, 1),
+            constraints=constraints,
+            options={"mip_rel_gap": 0},
+        )
+        if solution.x is None:
+            return np.ones(count, bool)
+        event = solution.x[:count] > 0.5
+        if event.any() and lower(event) >= level:
+            return event
+        # The solver's tolerance let it through, so demand an outcome from outside it.
+        constraints.append(LinearConstraint(1.0 * (is_outcome & (solution.x <= 0.5)), 1))

@@ -1,0 +1,104 @@
+"""Small operations along the last axis, for arrays of any library."""
+
+from typing import Any
+
+import numpy as np
+
+from plausibly._arrays.libraries import Array, like, namespace
+from plausibly._arrays.rows import top_two
+
+
+def constant(values: Any, reference: Array) -> Array:
+    """Return NumPy values in the library, on the device and in the type of the reference."""
+    return namespace(reference).astype(like(values, reference), reference.dtype, copy=False)
+
+
+def for_kernel(values: np.ndarray) -> np.ndarray:
+    """Return the values in the one layout for which the kernels are compiled."""
+    return np.require(values, np.float64, "CW")
+
+
+def row_sum(values: Array) -> Array:
+    """Sum along the last axis. NumPy's own ``sum`` is several times slower on short rows."""
+    if type(values) is np.ndarray:
+        return np.einsum("...k->...", values)
+    return namespace(values).sum(values, axis=-1)
+
+
+def row_dot(first: Array, second: Array) -> Array:
+    """Sum products along the last axis."""
+    if type(first) is np.ndarray and first.dtype == second.dtype:
+        return np.einsum("...k,...k->...", first, second)
+    return row_sum(first * second)
+
+
+def row_max(values: Array) -> Array:
+    """Return the maximum along the last axis."""
+    if type(values) is np.ndarray and values.ndim == 2 and values.shape[1] <= 32:
+        return top_two(values)[0]
+    return namespace(values).max(values, axis=-1)
+
+
+def running_max(values: Array) -> Array:
+    """Return the maximum so far along the last axis."""
+    xp = namespace(values)
+    if xp is np:
+        return np.maximum.accumulate(values, axis=-1)
+    for step in range((values.shape[-1] - 1).bit_length()):
+        done, rest = values[..., : 2**step], values[..., 2**step :]
+        values = xp.concat([done, xp.maximum(rest, values[..., : -(2**step)])], axis=-1)
+    return values
+
+
+def shifted(values: Array, first: float = 0) -> Array:
+    """Return the previous value at each position."""
+    xp = namespace(values)
+    return xp.concat([xp.full_like(values[..., :1], first), values[..., :-1]], axis=-1)
+
+
+def increments(chain: Array) -> Array:
+    """Undo a cumulative sum."""
+    return chain - shifted(chain)
+
+
+def take(values: Array, order: Array) -> Array:
+    """Reorder each row."""
+    return namespace(values).take_along_axis(values, order, axis=-1)
+
+
+def cumulative(values: Array, order: Array) -> Array:
+    """Return the sums over the first 1, 2, ... outcomes of an order."""
+    return namespace(values).cumulative_sum(take(values, order), axis=-1)
+
+
+def descending_order(values: Array) -> Array:
+    """Return the order that sorts each row downwards. A row shared by all is sorted once."""
+    if type(values) is np.ndarray and values.strides[0] == 0:
+        return np.broadcast_to(np.argsort(-values[:1]), values.shape)
+    return namespace(values).argsort(-values, axis=-1, stable=False)
+
+
+def information(masses: Array) -> Array:
+    """Return ``-p log2 p``, which is 0, with a finite gradient, at ``p <= 0``."""
+    xp = namespace(masses)
+    return 0 - masses * xp.log2(xp.where(masses > 0, masses, 1.0))
+
+
+def entropy(distributions: Array) -> Array:
+    """Return Shannon's entropy in bits."""
+    return row_sum(information(distributions))
+
+
+def round_up(probabilities: Array, step: float) -> Array:
+    """Return the least multiples of the step that are no smaller, but at most 1."""
+    xp = namespace(probabilities)
+    # In floats .7 / .1 and its like may land just past a whole number.
+    steps = xp.ceil(probabilities / step * (1 - 4 * xp.finfo(probabilities.dtype).eps))
+    return xp.clip(xp.maximum(steps * step, probabilities), None, 1)
+
+
+def round_down(probabilities: Array, step: float) -> Array:
+    """Return the greatest multiples of the step that are no larger."""
+    xp = namespace(probabilities)
+    steps = xp.floor(probabilities / step * (1 + 4 * xp.finfo(probabilities.dtype).eps))
+    return xp.minimum(steps * step, probabilities)
