@@ -46,3 +46,14 @@ def asarray(request):
 def compiled(monkeypatch):
     """Send inputs of every size to the kernels."""
     monkeypatch.setattr("plausibly._arrays.compiler.LARGE_JOB_CELLS", 0)
+
+
+@pytest.fixture
+def outputs(rng):
+    """Draw ``(probs, labels)`` from a model whose probabilities are right."""
+
+    def draw(rows, classes=4):
+        probs = rng.dirichlet(np.full(classes, 0.5), rows)
+        return probs, (probs.cumsum(axis=1)[:, :-1] < rng.random((rows, 1))).sum(axis=1)
+
+    return draw

@@ -7,7 +7,18 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from plausibly import bayes, credal, estimators, evaluate, federated, full, laws, plot, scores
+    from plausibly import (
+        bayes,
+        credal,
+        estimators,
+        evaluate,
+        federated,
+        full,
+        laws,
+        plot,
+        scores,
+        soft,
+    )
     from plausibly._arrays.errors import InputError, PlausiblyWarning
     from plausibly._arrays.pytrees import register_pytrees
     from plausibly.estimators import ConformalClassifier, ConformalRegressor
@@ -45,6 +56,7 @@ __all__ = [
     "plot",
     "register_pytrees",
     "scores",
+    "soft",
 ]
 
 _MODULES = {

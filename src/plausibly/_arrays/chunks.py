@@ -2,8 +2,9 @@
 
 import os
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from functools import cache
 from math import prod
 from typing import Any
@@ -39,6 +40,17 @@ def job_cells() -> int:
     return getattr(_job, "cells", 0)
 
 
+@contextmanager
+def part_of_job(cells: int) -> Iterator[None]:
+    """Count the work of this block as part of a job of that many cells, as a stream's batch is."""
+    outer = job_cells()
+    _job.cells = max(outer, cells)
+    try:
+        yield
+    finally:
+        _job.cells = outer
+
+
 def for_chunks(
     work: Callable[[slice], object], rows: int, row_cells: int, *, chunk_cells: int = CHUNK_CELLS
 ) -> None:
@@ -56,15 +68,13 @@ def for_chunks(
     failures: dict[int, BaseException] = {}
 
     def drain() -> None:
-        outer, _job.cells = job_cells(), cells
         start = 0
         try:
-            while not failures and (start := next(starts, rows)) < rows:
-                work(slice(start, min(start + step, rows)))
+            with part_of_job(cells):
+                while not failures and (start := next(starts, rows)) < rows:
+                    work(slice(start, min(start + step, rows)))
         except BaseException as failure:
             failures[start] = failure
-        finally:
-            _job.cells = outer
 
     # The caller works too and waits only for helpers that began, so a busy pool cannot deadlock.
     helpers = [_pool().submit(drain) for _ in range(min(thread_count(), -(-rows // step)) - 1)]

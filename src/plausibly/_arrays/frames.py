@@ -63,6 +63,10 @@ def list_column(names: np.ndarray, members: np.ndarray, sizes: np.ndarray, backe
     import polars as pl
 
     items = name_column(names, members, backend)
-    bounds = pl.DataFrame({"start": np.cumsum(sizes) - sizes, "size": sizes})
-    cells = pl.lit(items.implode()).first().list.slice("start", "size")
-    return bounds.select(cells).to_series() if len(sizes) else items.implode().clear()
+    rows = pl.Series(np.repeat(np.arange(len(sizes), dtype=np.uint32), sizes)).set_sorted()
+    pairs = pl.DataFrame({"row": rows, "item": items})
+    lists = pairs.group_by("row", maintain_order=True).agg("item")["item"]
+    if (filled := sizes > 0).all():
+        return lists
+    with_empty = lists.append(items.clear().implode())
+    return with_empty.gather(np.where(filled, np.cumsum(filled) - 1, filled.sum()))

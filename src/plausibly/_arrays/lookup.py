@@ -12,10 +12,7 @@ from plausibly._arrays.libraries import Array, like, namespace
 
 def gather(table: Array, index: Array) -> Array:
     """Return ``table[index]`` in the library of the index."""
-    if type(index) is np.ndarray:
-        return table.take(index)
-    flat = namespace(index).take(like(table, index), index.reshape(-1))
-    return flat.reshape(index.shape)
+    return table.take(index) if type(index) is np.ndarray else like(table, index)[index]
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,7 +32,7 @@ class Lookup:
     starts: np.ndarray
 
     def __call__(self, x: Array, which: Array | None = None) -> Array:
-        """Evaluate function ``which``, broadcast against x; None is the first."""
+        """Evaluate function ``which``, broadcast against x; None if there is only one."""
         if worth_compiling("lookup" if which is None else "stratified lookup", x):
             return self._index(x, which)
         return gather(self.values, self._positions(x, which))
@@ -43,15 +40,12 @@ class Lookup:
     def _positions(self, x: Array, which: Array | None) -> Array:
         xp = namespace(x)
         if which is None:
-            knots = self.knots if len(self.starts) == 2 else self.knots[: int(self.starts[1])]
-            return xp.asarray(xp.searchsorted(knots, x))
-        low, high = gather(self.starts[:-1], which), gather(self.starts[1:] - 1, which)
-        low = xp.broadcast_to(low, x.shape)
-        for _ in range(self.knots.shape[0].bit_length()):
-            middle = low + (high - low) // 2
-            below = gather(self.knots, middle) < x
-            low, high = xp.where(below, middle + 1, low), xp.where(below, high, middle)
-        return xp.asarray(low)
+            return xp.asarray(xp.searchsorted(self.knots, x))
+        found, last = gather(self.starts[:-1], which), gather(self.starts[1:] - 1, which)
+        for bit in reversed(range(self.knots.shape[0].bit_length())):
+            probe = xp.minimum(found + (2**bit - 1), last)
+            found = found + (gather(self.knots, probe) < x) * 2**bit
+        return xp.asarray(found)
 
     @lazy
     def _index(self) -> Any:

@@ -26,7 +26,8 @@ def coarser(first: str, second: str) -> str:
 def next_below(values: Array) -> Array:
     """Return the largest floats less than the values."""
     xp = namespace(values)
-    return xp.nextafter(values, xp.full_like(values, -xp.inf))
+    lowest = values == float(xp.finfo(values.dtype).min)  # Stepping past it would warn.
+    return xp.nextafter(xp.where(lowest, -xp.inf, values), xp.full_like(values, -xp.inf))
 
 
 def round_down(values: Array, dtype: object) -> Array:

@@ -32,8 +32,6 @@ class ClassPrediction:
 
     Attributes
     ----------
-    classes
-        The name of each column.
     consonance
         The repair that gives each row's p-values a maximum of 1: "stretch" or "rescale".
     calibration_size
@@ -49,7 +47,7 @@ class ClassPrediction:
     transducer: Transducer
     inputs: tuple[Any, ...]
     """The scores, then the transducer's context. The last axis of each belongs to one row."""
-    classes: np.ndarray
+    names: tuple[Any, ...]
     consonance: str = "stretch"
     home: Home | None = NUMPY
     calibration_size: int | None = None
@@ -74,11 +72,16 @@ class ClassPrediction:
         require((values >= 0) & (values <= 1), values, "p_values", "It must be between 0 and 1.")
         scores = -values if scores is None else home_of(values).put(as_floats(scores, "scores")) * 1
         require_shape(scores, values.shape, "scores")
-        names = name_array(range(values.shape[-1]) if classes is None else classes)
+        names = tuple(name_array(range(values.shape[-1]) if classes is None else classes).tolist())
         if len(names) != values.shape[-1]:
             raise InputError(f"There are {values.shape[-1]} columns but {len(names)} classes.")
         repair = check_consonance(consonance)
         return cls(Known(), (scores, values), names, repair, home, calibration_size)
+
+    @lazy
+    def classes(self) -> np.ndarray:
+        """The name of each column."""
+        return name_array(self.names)
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -118,11 +121,9 @@ class ClassPrediction:
     @property
     def label(self) -> Array:
         """Each row's class of lowest score. Names that are not numbers come as a NumPy array."""
-        names = self.classes if self.classes.dtype.kind in "biuf" else None
-        if names is None or on_host(self._label_index):
-            labels = self.classes[to_numpy(self._label_index)]
-            return labels if names is None else self._give(labels, shared=False)
-        return self._give(gather(names, self._label_index))
+        if all(isinstance(name, int | float) for name in self.names):
+            return self._give(gather(np.array(self.names), self._label_index), shared=False)
+        return self.classes[to_numpy(self._label_index)]
 
     def region(self, alpha: float, *, allow_empty: bool = False) -> Array:
         """Return a mask of the classes in each row's set.
@@ -131,7 +132,7 @@ class ClassPrediction:
         cut from the repaired p-values; ``allow_empty=True`` gives the raw ``{p > alpha}``.
         """
         alpha = check_alpha(alpha)
-        self.transducer.warn_if_vacuous(alpha, *self.inputs[1:])
+        self.transducer.warn_if_vacuous(alpha, self.calibration_size, *self.inputs[1:])
         cut = self.transducer.exceeds if allow_empty else self._repaired_region
         return self._give(map_batch(partial(cut, alpha), *self.inputs), shared=False)
 
@@ -155,7 +156,7 @@ class ClassPrediction:
     def credal_set(self) -> Possibility:
         """The distributions that each row's p-values allow, as a batch of possibility measures."""
         # A float64 p-value keeps its count, so the set's regions are the ones decided on integers.
-        return Possibility._of(contour=self.contour, outcomes=tuple(self.classes.tolist()))
+        return Possibility._of(contour=self.contour, outcomes=self.names)
 
     @property
     def contour(self) -> Array:

@@ -41,8 +41,13 @@ def rows_needed(alpha: float) -> int:
 
 
 def warn_if_too_few(
-    n: int, alpha: float, rows: str = "calibration rows", effect: str = "the region is everything"
+    n: int,
+    alpha: float,
+    rows: str = "calibration rows",
+    effect: str = "the region is everything",
+    *,
+    sides: int = 1,
 ) -> None:
-    """Warn if no p-value from n rows can be as small as alpha."""
-    if n < (needed := rows_needed(alpha)):
+    """Warn if no p-value from n rows can be as small as alpha, shared among the sides."""
+    if n < (needed := rows_needed(alpha / sides)):
         warn(f"alpha={alpha:g} needs at least {needed:,} {rows}, and there are {n:,}, so {effect}.")

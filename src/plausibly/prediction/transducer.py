@@ -7,6 +7,7 @@ from typing import Any
 from plausibly._arrays.checks import exceeds
 from plausibly._arrays.libraries import Array
 from plausibly._arrays.pytrees import pytree
+from plausibly.prediction.level import warn_if_too_few
 
 
 class Transducer(ABC):
@@ -28,8 +29,10 @@ class Transducer(ABC):
         """Return ``p > alpha``."""
         return exceeds(self.p_values(scores, *context), alpha)
 
-    def warn_if_vacuous(self, alpha: float, *context: Any) -> None:  # noqa: B027
-        """Warn if too little was calibrated for a region to leave anything out."""
+    def warn_if_vacuous(self, alpha: float, size: int | None, *context: Any) -> None:
+        """Warn if too few rows are behind the p-values for a region to leave anything out."""
+        if size is not None:
+            warn_if_too_few(size, alpha, "labelled rows")
 
 
 @pytree()

@@ -24,6 +24,9 @@ class Score(ABC):
     randomized: bool = False
     """Whether the score takes ``noise``: a column of uniform draws, one for each row."""
 
+    exact: bool = False
+    """Whether every library and device computes the same bits from the same probabilities."""
+
     @abstractmethod
     def __call__(self, probabilities: Array, noise: Array | None = None) -> Array:
         """Return the score of every class."""
@@ -40,6 +43,8 @@ class Score(ABC):
 @dataclass(frozen=True)
 class Precomputed(Score):
     """The outputs are scores already, such as distances. They need not sum to anything."""
+
+    exact = True
 
     def __call__(self, probabilities: Array, noise: Array | None = None) -> Array:
         return probabilities * 1

@@ -17,6 +17,8 @@ class LAC(Score):
     array([[-0.7, -0.2, -0.1]])
     """
 
+    exact = True
+
     def __call__(self, probabilities: Array, noise: Array | None = None) -> Array:
         return -probabilities
 
@@ -36,6 +38,8 @@ class Margin(Score):
     >>> Margin()(np.array([[0.5, 0.375, 0.125]]))
     array([[-0.125,  0.125,  0.375]])
     """
+
+    exact = True
 
     def __call__(self, probabilities: Array, noise: Array | None = None) -> Array:
         xp = namespace(probabilities)

@@ -28,7 +28,6 @@ from plausibly._arrays.rows import row_sums
 from plausibly.scores import checks
 from plausibly.scores.base import Function, Precomputed, Score, softmax
 from plausibly.scores.columns import as_classes, is_unnamed, match_columns, missing_columns
-from plausibly.scores.probability import LAC
 from plausibly.scores.registry import ScoreLike, as_score, describe_score, restore_score
 
 
@@ -187,9 +186,9 @@ class Scorer:
 
     @property
     def is_exact(self) -> bool:
-        """Whether scoring rounds nothing, so that every library and device gets the same bits."""
+        """Whether every library and device computes the same scores."""
         computed = self.logits or self.normalize or self.binary
-        return isinstance(self.score, LAC | Precomputed) and not computed
+        return self.score.exact and not computed
 
     def rounding_error(self, scores: Array, precision: str, logit_size: float) -> Array:
         """Bound how far rounding the outputs to this precision moves each score: 4 ulps.
@@ -203,7 +202,7 @@ class Scorer:
             magnitude = xp.clip(magnitude, 1, None)
         error = 4 * (least + spacing * magnitude)
         if self.logits:
-            error = error + 2 * spacing * logit_size * xp.clip(magnitude, None, 1)
+            error = error + min(2 * spacing * logit_size, 0.5) * xp.clip(magnitude, None, 1)
         return error
 
     def describe(self) -> dict[str, Any]:

@@ -64,7 +64,8 @@ def write(
     path: str | os.PathLike[str], settings: dict[str, Any], arrays: dict[str, np.ndarray]
 ) -> None:
     """Write the file atomically. The same calibration always gives the same bytes."""
-    header = json.dumps({"format": FORMAT, "version": VERSION, **to_plain(settings)}, indent=1)
+    contents = {"format": FORMAT, "version": VERSION, "arrays": list(arrays), **settings}
+    header = json.dumps(to_plain(contents), indent=1)
     _check_size(len(header), len(header) + sum(8 * array.size for array in arrays.values()))
     with atomic_write(path) as file, zipfile.ZipFile(file, "w") as archive:
         archive.writestr(zipfile.ZipInfo(_HEADER), header)
@@ -94,9 +95,8 @@ def read(path: str | os.PathLike[str]) -> tuple[dict[str, Any], dict[str, np.nda
                         "Upgrade plausibly."
                     )
                 return settings, {
-                    name: np.frombuffer(_member(archive, name), kind).astype(kind[1:])
-                    for name, kind in _ARRAYS.items()
-                    if name in sizes
+                    name: np.frombuffer(_member(archive, name), _ARRAYS[name]).copy()
+                    for name in settings.pop("arrays")
                 }
         except InputError:
             raise

@@ -88,6 +88,16 @@ class Calibration:
         return cls(reference=reference, size=scores.size, **settings)
 
     @property
+    def sides(self) -> int:
+        """The number of tails that share alpha, each ranked against all the rows."""
+        return 1
+
+    @property
+    def part_count(self) -> int:
+        """The number of strata in each group."""
+        return self.sides
+
+    @property
     def weighted(self) -> bool:
         """Whether calibration had weights, so that `predict` needs them too."""
         return self.weight_unit is not None
@@ -102,11 +112,11 @@ class Calibration:
             sizes = mass[starts] ** 2 / np.where(squares > 0, squares, 1)
         elif self.reference.mass is not None:
             sizes = np.full(len(sizes), self.size)
-        return sizes.reshape(1 if self.group_names is None else len(self.group_names) + 1, -1)
+        return sizes.reshape(-1, self.part_count)[:, :: self.sides]
 
     def group_codes(self, groups: Any, shape: tuple[int, ...], beside: Array) -> Array | None:
         """Return the position of each new row's group, in the library of ``beside``."""
-        _require_alike("groups", groups, self.group_names is not None)
+        require_alike("groups", groups, self.group_names is not None)
         if self.group_names is None:
             return None
         unseen = len(self.group_names)
@@ -127,7 +137,7 @@ class Calibration:
 
     def relative_weights(self, weights: Any, shape: tuple[int, ...], beside: Array) -> Array | None:
         """Return the new rows' weights in the reference's unit and the library of ``beside``."""
-        _require_alike("weights", weights, self.weighted)
+        require_alike("weights", weights, self.weighted)
         if self.weight_unit is None:
             return None
         return as_weights(like(as_weights(weights, shape), beside), shape) / self.weight_unit
@@ -143,9 +153,9 @@ class Calibration:
             if self.reference.threshold(alpha) == np.inf:
                 warn(f"alpha={alpha:g} needs more rows or less noise, so the region is everything.")
             return
-        if self._smallest_stratum >= rows_needed(alpha):
+        if self._smallest_stratum >= rows_needed(alpha / self.sides):
             return
-        small = self.effective_sizes < rows_needed(alpha)
+        small = self.effective_sizes < rows_needed(alpha / self.sides)
         if groups is not None:
             small &= np.bincount(to_numpy(groups).reshape(-1), minlength=len(small))[:, None] > 0
         if not small.any():
@@ -157,9 +167,8 @@ class Calibration:
             place += f" in group {self.group_names[group]!r}" if named else " in a group never seen"
         effect = "the region is everything" if parts is None else "that class is in every region"
         effect += f" (likewise in {small.sum() - 1:,} more cases)" if small.sum() > 1 else ""
-        warn_if_too_few(
-            self.effective_sizes[group, part], alpha, f"calibration rows{place}", effect
-        )
+        rows = self.effective_sizes[group, part]
+        warn_if_too_few(rows, alpha, f"calibration rows{place}", effect, sides=self.sides)
 
     @lazy
     def _smallest_stratum(self) -> int:
@@ -184,14 +193,19 @@ class Calibration:
         """Undo `describe`; ``score`` is the user's own."""
         if score is not None:
             raise InputError("It needs no score of your own. Leave score= out.")
-        return cls(reference=reference, **settings)
+        calibration = cls(reference=reference, **settings)
+        groups = 1 if calibration.group_names is None else len(calibration.group_names) + 1
+        if len(reference.sizes) != groups * calibration.part_count:
+            raise IndexError("strata")
+        return calibration
 
     def __getstate__(self) -> dict[str, Any]:
         # What is cached can be large, or tied to a device.
         return {f.name: getattr(self, f.name) for f in fields(self)}
 
 
-def _require_alike(name: str, given: Any, calibrated: bool) -> None:
+def require_alike(name: str, given: Any, calibrated: bool) -> None:
+    """Refuse an argument of `predict` that calibration lacked, or the lack of one that it had."""
     if calibrated and given is None:
         raise InputError(f"Calibration had {name}, so the new rows need them too. Pass {name}=.")
     if not calibrated and given is not None:

@@ -60,6 +60,10 @@ class ClassCalibration(Calibration):
         return self.scorer.score
 
     @property
+    def part_count(self) -> int:
+        return len(self.scorer.classes) if self.by_class else 1
+
+    @property
     def randomized(self) -> bool:
         """Whether `predict` needs ``rng``."""
         return self.smooth or self.score.randomized
@@ -92,7 +96,7 @@ class ClassCalibration(Calibration):
         return ClassPrediction(
             self._ranking(scores, precision_of(outputs)),
             (scores, *[None if values is None else values[..., None] for values in per_row]),
-            self.classes,
+            self.scorer.classes,
             self.consonance,
             home_of(outputs),
             self.size,

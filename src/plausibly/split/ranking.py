@@ -47,7 +47,7 @@ class Ranking(Transducer):
         thresholds = self._every_threshold(alpha)
         return scores <= (thresholds if groups is None else gather(thresholds, strata))
 
-    def warn_if_vacuous(self, alpha: float, *context: Any) -> None:
+    def warn_if_vacuous(self, alpha: float, size: int | None, *context: Any) -> None:
         calibration = self.calibration
         if not calibration.smooth and not is_traced(self.reference.knots):
             classes = calibration.scorer.classes if calibration.by_class else None

@@ -24,7 +24,7 @@ from plausibly._arrays.precision import PRECISIONS, coarser, precision_of
 from plausibly._arrays.pytrees import pytree, register_pytrees
 from plausibly.prediction.real import RealPrediction
 from plausibly.prediction.region import in_order
-from plausibly.split.calibration import Calibration, _require_alike
+from plausibly.split.calibration import Calibration, require_alike
 from plausibly.split.reference import Reference
 from plausibly.split.regression_functions import SplitFunctions
 from plausibly.split.regression_inputs import (
@@ -154,11 +154,6 @@ class RealCalibration(Calibration):
         """The number of tails that share alpha."""
         return 2 if self.score == "signed" else 1
 
-    @lazy
-    def effective_sizes(self) -> np.ndarray:
-        """The rows behind each group, as (groups, 1). Both sides of a signed score share them."""
-        return super().effective_sizes[:, :1]
-
     def predict(
         self, predictions: Any, *, scale: Any = None, groups: Any = None, weights: Any = None
     ) -> RealPrediction:
@@ -173,7 +168,7 @@ class RealCalibration(Calibration):
             One for each row. Each is required if calibration had it.
         """
         register_pytrees()
-        _require_alike("scale", scale, self.scaled)
+        require_alike("scale", scale, self.scaled)
         outputs = Outputs.read(
             in_order(predictions, self.columns, "predictions"),
             in_order(scale, self.target_names, "scale") if several_columns(scale) else scale,
@@ -184,7 +179,10 @@ class RealCalibration(Calibration):
         xp = namespace(given)
         wide = "float64" in (precision_of(given), self.score_precision)
         working = "float64" if wide and widest_float(xp) == xp.float64 else "float32"
-        in_numpy = on_host(given) and not getattr(given, "requires_grad", False)
+        in_numpy = xp is np or all(
+            on_host(values) and not getattr(values, "requires_grad", False)
+            for values in (given, outputs.scale, groups, weights)
+        )
         low, high, scale = (_in_numpy(outputs) if in_numpy else outputs).band(working)
         rounding = 0.0
         if (precision, working) != (self.precision, self.score_precision):

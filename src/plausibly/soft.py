@@ -1,0 +1,60 @@
+"""Differentiable stand-ins for p-values, set size and imprecision, to train a model with.
+
+They guarantee nothing. After training, calibrate afresh on rows that training never saw.
+"""
+
+from math import inf
+
+from plausibly._arrays.checks import as_floats, check_alpha
+from plausibly._arrays.chunks import map_batch, map_rows
+from plausibly._arrays.errors import InputError
+from plausibly._arrays.libraries import Array, namespace
+from plausibly.prediction import consonance
+
+__all__ = ["mmi_pi", "mmi_tv", "p_values", "set_size"]
+
+
+def _step(x: Array, temperature: float) -> Array:
+    """Return the logistic function of ``x / temperature``, in a form that cannot overflow."""
+    if isinstance(temperature, int | float) and not 0 < temperature < inf:
+        raise InputError(f"temperature={temperature} must be a finite number above 0.")
+    return (1 + namespace(x).tanh(x / (2 * temperature))) / 2
+
+
+def p_values(calibration_scores: Array, scores: Array, *, temperature: float) -> Array:
+    """Return ``(1 + sum of sigmoid((s_i - s) / temperature)) / (n + 1)`` for each score s.
+
+    As the temperature falls, this tends to the conformal p-value, with ties counting a half.
+    Every score meets every calibration score, so use it on mini-batches.
+
+    >>> p_values(np.arange(9.0), np.array([6.5]), temperature=0.01)
+    array([0.3])
+    """
+    known = as_floats(calibration_scores, "calibration_scores").reshape(-1)
+    scores = as_floats(scores, "scores")
+
+    def count(column: Array) -> Array:
+        return namespace(column).sum(_step(known - column, temperature), axis=1)
+
+    counts = map_rows(count, scores.reshape(-1, 1), row_cells=known.shape[0])
+    return (1 + counts.reshape(scores.shape)) / (known.shape[0] + 1)
+
+
+def set_size(p_values: Array, alpha: float, *, temperature: float) -> Array:
+    """Return the sum over classes of ``sigmoid((p - alpha) / temperature)``.
+
+    >>> set_size(np.array([[0.8, 0.3, 0.01]]), 0.1, temperature=0.001)
+    array([2.])
+    """
+    members = _step(as_floats(p_values, "p_values") - check_alpha(alpha), temperature)
+    return namespace(members).sum(members, axis=-1)
+
+
+def mmi_tv(p_values: Array) -> Array:
+    """Return each row's second largest p-value, as `ClassPrediction.mmi_tv` does."""
+    return map_batch(consonance.two_largest, as_floats(p_values, "p_values"))[1]
+
+
+def mmi_pi(p_values: Array) -> Array:
+    """Return `ClassPrediction.mmi_pi` of raw p-values. Total ignorance makes it 0 too."""
+    return map_batch(consonance.mmi_pi, as_floats(p_values, "p_values"))

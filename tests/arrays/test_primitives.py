@@ -1,0 +1,97 @@
+"""Each primitive's array form and kernel equal a direct computation, bit for bit."""
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from hypothesis.extra.numpy import arrays
+
+from plausibly._arrays import compiler, rows
+from plausibly._arrays.lookup import Lookup
+from plausibly._arrays.precision import round_down
+
+
+def both_ways(function, *arguments):
+    results = []
+    for least in (np.inf, 0):
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setattr(compiler, "LARGE_JOB_CELLS", least)
+            patch.setattr(compiler, "_compiled", set())
+            results.append(function(*(np.copy(argument) for argument in arguments)))
+    np.testing.assert_array_equal(*results)
+    return results[0]
+
+
+any_float = st.floats(allow_nan=False) | st.sampled_from([0.0, 1.0, -1.0, 0.5])
+
+
+@given(st.lists(st.lists(any_float, max_size=30), min_size=1, max_size=4), st.lists(any_float))
+def test_lookup_equals_searchsorted(functions, others):
+    knots = [np.append(np.sort(values), np.inf) for values in functions]
+    starts = np.cumsum([0, *map(len, knots)])
+    every = np.concatenate(knots)
+    with np.errstate(over="ignore"):
+        x = np.concatenate([others, every, np.nextafter(every, 0), np.nextafter(every, np.inf)])
+    lookup = Lookup(every, np.arange(len(every), dtype=float), starts)
+    which = np.arange(len(knots))[:, None]
+    found = both_ways(lookup, np.tile(x, (len(knots), 1)), which)
+    expected = [np.searchsorted(values, x) for values in knots] + starts[:-1, None]
+    np.testing.assert_array_equal(found, expected)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_lookup_among_crowded_and_tied_knots(dtype, rng):
+    scores = np.concatenate([-1 / (1 + np.exp(rng.normal(0, 20, 9000))), rng.normal(5, 1e-6, 999)])
+    knots = np.append(np.sort(scores[::2]), np.inf).astype(dtype)
+    lookup = Lookup(knots, np.arange(len(knots), dtype=float), np.array([0, len(knots)]))
+    found = both_ways(lookup, scores.astype(dtype))
+    np.testing.assert_array_equal(found, np.searchsorted(knots, scores.astype(dtype)))
+
+
+close = [0.0, 0.25, 0.25 + 2**-54, 0.25 + 2**-53, 1e-310, 1.0]
+matrices = arrays(
+    float,
+    st.tuples(st.integers(1, 5), st.integers(1, 20)),
+    elements=st.floats(0, 1) | st.sampled_from(close),
+)
+
+
+@given(matrices)
+def test_mass_above_equals_all_pairs(values):
+    mass, rank = both_ways(rows.mass_above, values)
+    larger = values[:, None, :] > values[:, :, None]
+    np.testing.assert_array_equal(rank, larger.sum(axis=2))
+    np.testing.assert_allclose(mass, (larger * values[:, None, :]).sum(axis=2), rtol=1e-13)
+
+
+@given(matrices)
+def test_row_statistics(values):
+    ordered = np.sort(values, axis=1)
+    padded = np.pad(ordered, ((0, 0), (1, 0)), constant_values=-np.inf)
+    np.testing.assert_array_equal(both_ways(rows.top_two, values), padded[:, :-3:-1].T)
+    np.testing.assert_array_equal(both_ways(rows.least_column, values), values.argmin(axis=1))
+    ordered[:, -1] = 1
+    squares = (np.diff(ordered, axis=1, prepend=0) ** 2).sum(axis=1)
+    np.testing.assert_allclose(both_ways(rows.gap_sum, ordered), (1 - squares) / 2, atol=1e-14)
+    expected = values < 0.1
+    expected[np.arange(len(values)), values.argmin(axis=1)] = True
+    np.testing.assert_array_equal(both_ways(rows.with_least_column, values < 0.1, values), expected)
+
+
+def test_sorting_at_every_width(rng):
+    for width in range(1, 131):
+        values = rng.random((53, width)).round(2)
+        np.testing.assert_array_equal(both_ways(rows.sort_rows, values), np.sort(values, axis=1))
+
+
+def test_float32_masses_agree(rng):
+    values = rng.dirichlet(np.full(300, 0.05), 20).astype(np.float32)
+    assert both_ways(rows.mass_above, values)[0].dtype == np.float32
+
+
+@given(st.floats(allow_nan=False))
+def test_round_down_gives_the_largest_float32_not_above(value):
+    rounded = round_down(np.array([value]), np.float32)[0]
+    assert float(rounded) <= value or value < float(np.finfo(np.float32).min)
+    with np.errstate(over="ignore"):
+        assert value == np.inf or float(np.nextafter(rounded, np.float32(np.inf))) > value

@@ -1,0 +1,59 @@
+"""What the library costs a process, and what it survives there. Each test has a fresh one."""
+
+import os
+import subprocess
+import sys
+from textwrap import dedent
+
+import pytest
+
+SETUP = """
+import sys, numpy as np, plausibly
+probs = np.random.default_rng(0).dirichlet(np.ones(10), 250_000)
+calibration = plausibly.calibrate(probs[:500], probs[500:1000].argmax(axis=1))
+def job(rows):
+    prediction = calibration.predict(probs[:rows])
+    return float(prediction.mmi_pi.sum() + prediction.region(0.1).sum())
+"""
+
+
+def run(code, **environment):
+    command = [sys.executable, "-c", SETUP + dedent(code)]
+    result = subprocess.run(
+        command, capture_output=True, text=True, timeout=200, env=os.environ | environment
+    )
+    assert result.returncode == 0, result.stderr
+    return result.stdout.strip()
+
+
+def test_a_small_job_loads_no_heavy_library():
+    heavy = "sklearn scipy numba matplotlib polars pandas torch jax dask opendp".split()  # noqa: SIM905
+    code = f"""
+        job(10_000), calibration.predict(probs[:9]).credal_set.upper([0])
+        plausibly.calibrate_regression(probs[:, 0], probs[:, 1]).predict([0.5]).region(0.1)
+        print([name for name in {heavy} if name in sys.modules])
+    """
+    assert run(code) == "[]"
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="no fork")
+def test_threads_and_forks_get_the_same_result():
+    code = """
+        import multiprocessing
+        from concurrent.futures import ThreadPoolExecutor
+        with ThreadPoolExecutor(4) as threads:
+            results = list(threads.map(job, [len(probs)] * 8))
+        with multiprocessing.get_context("fork").Pool(2) as children:
+            results += children.map(job, [len(probs)] * 2)
+        print(len(set(results)), "numba" in sys.modules)
+    """
+    assert run(code, PLAUSIBLY_THREADS="3") == "1 True"
+
+
+def test_kernels_run_where_no_cache_folder_is_writable():
+    code = """
+        from numba.core import caching
+        caching.CacheImpl._locator_classes = []
+        print(calibration.predict(probs).region(0.1).any(axis=1).all())
+    """
+    assert run(code) == "True"
