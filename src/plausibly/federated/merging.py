@@ -1,0 +1,172 @@
+"""The other half of the protocol: add the histograms, and allow for their noise."""
+
+import os
+import unicodedata
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass
+from math import fsum, sqrt
+from typing import Any, Self
+
+import numpy as np
+
+from plausibly._arrays.errors import InputError
+from plausibly.federated import documents
+from plausibly.federated.documents import FilePath
+from plausibly.federated.noise import expected_shortfall, variance
+from plausibly.federated.plan import CLASSIFICATION, Plan
+from plausibly.federated.summary import Site, Summary, as_counts
+from plausibly.federated.tails import noise_terms, tail_bounds
+from plausibly.scores.scorer import Scorer
+from plausibly.split.calibration import Calibration
+from plausibly.split.classification import ClassCalibration
+from plausibly.split.loading import load
+from plausibly.split.reference import Reference
+from plausibly.split.regression import RealCalibration
+
+_ZIP_SIGNATURE = b"PK"
+
+
+def merge(
+    summaries: Iterable[Summary | Calibration | FilePath],
+    *,
+    exchangeable: bool = False,
+    consonance: str = "stretch",
+) -> Any:
+    """Return one calibration from the summaries of K sites with N rows in all.
+
+    At every alpha, its region holds the truth with probability at least ``1 - alpha`` for a new row
+    that comes from site k with probability ``(n_k + 1) / (N + K)``. That is an average over the
+    rows, the sites and the noise. It promises nothing for a single site.
+
+    Parameters
+    ----------
+    summaries
+        Summaries, calibrations that were merged before, or the files of either. Neither their order
+        nor their grouping changes the result, and merging spends no privacy.
+    exchangeable
+        Whether all sites draw their rows from one population, which allows smaller regions.
+    consonance
+        For classification, as in `plausibly.calibrate`.
+
+    Returns
+    -------
+    ClassCalibration or RealCalibration
+        ``provenance["federation"]`` holds the sites, the plan and the added counts.
+
+    Examples
+    --------
+    >>> probs, labels = [[0.9, 0.1]] * 500, [0] * 500
+    >>> summaries = [plausibly.federated.summarize(probs, labels, site=name) for name in "ab"]
+    >>> merge(summaries).predict([[0.8, 0.2]]).sets(0.5)
+    [[0]]
+    """
+    alone = isinstance(summaries, str | os.PathLike | Summary | Calibration)
+    total = _add([summaries] if alone else summaries)
+    plan, epsilons = total.plan, [site.epsilon for site in total.sites]
+    rows, terms = sum(site.rows for site in total.sites), noise_terms(plan.bins)
+    shortfall = expected_shortfall(epsilons, terms)
+    new_rows = 1 if exchangeable else len(total.sites)
+
+    def reference(edges: np.ndarray, counts: np.ndarray) -> Reference:
+        return Reference.of_bins(edges, tail_bounds(counts, rows, shortfall) / new_rows)
+
+    edges, counts = np.array(plan.edges), np.array(total.counts, np.float64)
+    upper = reference(edges, counts)
+    provenance = {
+        "federation": total.describe(),
+        "exchangeable": bool(exchangeable),
+        "count_noise": sqrt(terms * fsum(map(variance, epsilons))),
+    }
+    shared: dict[str, Any] = {"size": rows, "provenance": provenance}
+    options = plan.options()
+    if plan.kind == CLASSIFICATION:
+        scorer = Scorer(classes=tuple(options.pop("classes")), **options)
+        return ClassCalibration(reference=upper, scorer=scorer, consonance=consonance, **shared)
+    if options["score"] == "signed":
+        # The left score is minus the right one, but for its own rounding.
+        mirrored = -edges[::-1] + 4 * np.spacing(abs(edges[::-1]))
+        upper = _side_by_side(reference(mirrored, counts[::-1]), upper)
+    return RealCalibration(reference=upper, **_real_settings(**options), **shared)
+
+
+def _side_by_side(left: Reference, right: Reference) -> Reference:
+    knots, mass = np.r_[left.knots, right.knots], np.r_[left.mass, right.mass]
+    return Reference(knots, np.arange(3) * len(left.knots), mass)
+
+
+def _real_settings(score: str, scaled: bool, targets: Any) -> dict[str, Any]:
+    names = tuple(targets) if isinstance(targets, list) else None
+    count = targets if names is None else len(names)
+    return {
+        "score": score,
+        "scaled": scaled,
+        "target_shape": (count,) if count > 1 else (),
+        "target_names": names,
+        "columns": None if score == "quantile" else names,
+    }
+
+
+@dataclass(frozen=True)
+class _Tally:
+    """The counts of one or more sites, added up."""
+
+    plan: Plan
+    sites: tuple[Site, ...]
+    counts: tuple[int, ...]
+
+    @classmethod
+    def of(cls, source: Any) -> Self:
+        if isinstance(source, str | os.PathLike):
+            content = documents.read(source)
+            merged = content.startswith(_ZIP_SIGNATURE)
+            source = load(source) if merged else Summary.from_json(content)
+        if isinstance(source, Summary):
+            return cls(
+                source.plan, (Site(source.site, source.rows, source.epsilon),), source.counts
+            )
+        provenance = source.provenance if isinstance(source, Calibration) else None
+        if not isinstance(provenance, dict) or "federation" not in provenance:
+            raise InputError(
+                "It is neither a summary nor a merged calibration. Summarize that site's rows."
+            )
+        fields = documents.take(provenance["federation"], "Its record", "sites", "plan", "counts")
+        if not isinstance(fields[0], list) or not fields[0]:
+            raise InputError("Its record lists no sites.")
+        sites = [Site(*documents.take(s, "A site", "site", "rows", "epsilon")) for s in fields[0]]
+        plan = Plan.restore(fields[1])
+        return cls(plan, tuple(sites), as_counts(fields[2], plan, sites))
+
+    def describe(self) -> dict[str, Any]:
+        sites = [asdict(site) for site in self.sites]
+        return {"sites": sites, "plan": self.plan.describe(), "counts": list(self.counts)}
+
+
+def _add(sources: Any) -> _Tally:
+    tallies: dict[str, _Tally] = {}
+    seen_in: dict[str, str] = {}
+    for position, source in enumerate(sources):
+        is_file = isinstance(source, str | os.PathLike)
+        name = os.fspath(source) if is_file else f"summaries[{position}]"
+        with documents.naming(f"merge {name}"):
+            tally = _Tally.of(source)
+            first = next(iter(tallies), name)
+            if difference := tally.plan.difference(tallies.get(first, tally).plan):
+                raise InputError(
+                    f"Its plan differs from that of {first}: it has {difference}. "
+                    "Every site must summarize with the same options, or the same plan."
+                )
+            for site in tally.sites:
+                key = " ".join(unicodedata.normalize("NFKC", site.site).casefold().split())
+                if key in seen_in:
+                    raise InputError(
+                        f"Site {site.site!r} is already in {seen_in[key]}, and its rows would "
+                        "count twice. Leave one out, or give different sites different names."
+                    )
+                seen_in[key] = name
+        tallies[name] = tally
+    if not tallies:
+        raise InputError("There is nothing to merge. Pass at least one summary.")
+    parts = tallies.values()
+    sites = sorted((site for part in parts for site in part.sites), key=lambda site: site.site)
+    counts = tuple(map(sum, zip(*(part.counts for part in parts), strict=True)))
+    return _Tally(next(iter(parts)).plan, tuple(sites), counts)

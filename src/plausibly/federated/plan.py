@@ -1,0 +1,215 @@
+"""What the sites agree on before any of them looks at its rows."""
+
+import os
+import reprlib
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from functools import partial
+from operator import index
+from typing import Any, Self
+
+import numpy as np
+
+from plausibly._arrays.errors import InputError
+from plausibly.federated import documents
+from plausibly.federated.bins import DEFAULT_BINS, as_edges, probability_edges, range_edges
+from plausibly.federated.documents import FilePath
+from plausibly.scores.columns import as_classes
+from plausibly.scores.registry import OWN, ScoreLike, describe_score, restore_score, score_name
+from plausibly.scores.scorer import Scorer
+from plausibly.split.regression_inputs import as_score_name
+
+CLASSIFICATION, REGRESSION = "classification", "regression"
+_SETTINGS = {
+    CLASSIFICATION: ("classes", "score", "logits", "normalize", "binary"),
+    REGRESSION: ("score", "scaled", "targets"),
+}
+
+
+@dataclass(frozen=True, repr=False)
+class Plan:
+    """The public part of a summary: the score and the bins. Only equal plans merge.
+
+    Make one with `for_classes` or `for_regression`, without looking at the calibration rows. Sites
+    that keep the default bins need none.
+
+    Attributes
+    ----------
+    kind
+        "classification" or "regression".
+    settings
+        How a row is scored, as plain values.
+    edges
+        The ascending edges between the bins. A score on an edge belongs to the bin below, and the
+        two end bins are unbounded.
+
+    Examples
+    --------
+    >>> Plan.for_classes(["cat", "dog"], bins=4).edges
+    (-0.864, -0.414, -0.073)
+    """
+
+    kind: str
+    settings: dict[str, Any]
+    edges: tuple[float, ...]
+
+    @classmethod
+    def for_classes(
+        cls,
+        classes: Iterable[Any],
+        *,
+        score: ScoreLike = "lac",
+        logits: bool = False,
+        normalize: bool = False,
+        binary: bool = False,
+        bins: Any = DEFAULT_BINS,
+        score_range: Any = None,
+    ) -> Self:
+        """Plan for a classifier.
+
+        Parameters
+        ----------
+        classes, score, logits, normalize
+            As in `plausibly.calibrate`. For a score of your own, use "precomputed".
+        binary
+            Whether the outputs are one-dimensional, and belong to the second of two classes.
+        bins
+            How many (see `bin_count`), or the edges between them.
+        score_range
+            Where the scores lie. Only precomputed ones need it.
+        """
+        names = as_classes(classes)
+        scorer = Scorer.infer(
+            np.empty((0,) if binary else (0, len(names))),
+            classes=names,
+            score=score,
+            logits=logits,
+            normalize=normalize,
+        )
+        if score_name(scorer.score) == OWN:
+            raise InputError(
+                "A summary cannot record a score of your own, nor check that it treats each row "
+                "alone. Compute the scores, and pass score='precomputed' with score_range=."
+            )
+        place = partial(probability_edges, scorer.score, len(names), scorer.logits)
+        if score_range is not None or score_name(scorer.score) == "precomputed":
+            place = partial(range_edges, score_range, negative=False)
+        settings = {
+            "classes": list(names),
+            "score": describe_score(scorer.score),
+            "logits": scorer.logits,
+            "normalize": scorer.normalize,
+            "binary": scorer.binary,
+        }
+        return cls(CLASSIFICATION, settings, as_edges(bins, place))
+
+    @classmethod
+    def for_regression(
+        cls,
+        score_range: Any = None,
+        *,
+        score: str = "absolute",
+        scaled: bool = False,
+        targets: int | Iterable[Any] = 1,
+        bins: Any = DEFAULT_BINS,
+    ) -> Self:
+        """Plan for a regression model.
+
+        Parameters
+        ----------
+        score_range
+            (low, high), or the size of a very large error. Scores outside it count in the end bins,
+            and a region that needs them is unbounded.
+        score
+            As in `plausibly.calibrate_regression`. The signed score is ``y - prediction``.
+        scaled
+            Whether each score is divided by a scale.
+        targets
+            How many targets a box must hold at once, or their names if they come in frames.
+        bins
+            How many (see `bin_count`), or the edges between them, which make the range needless.
+        """
+        score = as_score_name(score, scaled)
+        recorded = list(as_classes(targets)) if isinstance(targets, Iterable) else index(targets)
+        count = len(recorded) if isinstance(recorded, list) else recorded
+        if count < 1:
+            raise InputError(f"targets={targets!r} must count or name at least one target.")
+        if count > 1 and score == "signed":
+            raise InputError(
+                "One histogram cannot hold both sides of several targets. Use score='absolute'."
+            )
+        settings = {"score": score, "scaled": bool(scaled), "targets": recorded if count > 1 else 1}
+        place = partial(range_edges, score_range, negative=score != "absolute")
+        return cls(REGRESSION, settings, as_edges(bins, place))
+
+    @property
+    def bins(self) -> int:
+        """The number of bins."""
+        return len(self.edges) + 1
+
+    def options(self) -> dict[str, Any]:
+        """Return the settings as arguments of `for_classes` or `for_regression`."""
+        if self.kind == REGRESSION:
+            return dict(self.settings)
+        return self.settings | {"score": restore_score(self.settings["score"])}
+
+    def difference(self, other: "Plan") -> str | None:
+        """Name the first thing in which this plan departs from the other, if there is one."""
+        ours, theirs = (
+            {"kind": plan.kind, **plan.settings, "number of bins": plan.bins, "edges": plan.edges}
+            for plan in (self, other)
+        )
+        for name, value in ours.items():
+            if value != theirs[name]:
+                return _contrast(name, value, theirs[name])
+        return None
+
+    def describe(self) -> dict[str, Any]:
+        """Return the plan as plain values."""
+        return {"kind": self.kind, **self.settings, "edges": list(self.edges)}
+
+    @classmethod
+    def restore(cls, description: Any) -> Self:
+        """Undo `describe`, refusing whatever it could not have written."""
+        kind = description.get("kind") if isinstance(description, Mapping) else None
+        if kind not in (CLASSIFICATION, REGRESSION):
+            raise InputError(f"The plan's kind must be {CLASSIFICATION!r} or {REGRESSION!r}.")
+        names = _SETTINGS[kind]
+        _, edges, *values = documents.take(description, "The plan", "kind", "edges", *names)
+        if not isinstance(edges, list) or any(type(edge) not in (int, float) for edge in edges):
+            raise InputError("The plan's edges must be a list of numbers.")
+        make: Any = cls.for_classes if kind == CLASSIFICATION else cls.for_regression
+        try:
+            written = cls(kind, dict(zip(names, values, strict=True)), tuple(map(float, edges)))
+            plan = make(**written.options(), bins=edges)
+        except InputError:
+            raise
+        except (KeyError, OverflowError, TypeError, ValueError) as error:
+            raise InputError("The plan's score, classes or edges are malformed.") from error
+        if difference := written.difference(plan):
+            raise InputError(f"The plan is malformed: it has {difference}.")
+        return plan
+
+    def save(self, path: FilePath) -> None:
+        """Write the plan as JSON, to be sent to every site."""
+        documents.write(path, documents.to_json(documents.PLAN, {"plan": self.describe()}))
+
+    @classmethod
+    def load(cls, path: FilePath) -> Self:
+        """Read the plan in a plan file, or the one that a summary followed."""
+        with documents.naming(f"read a plan from {os.fspath(path)}"):
+            fields = documents.parse(documents.read(path), documents.PLAN, documents.SUMMARY)
+            return cls.restore(fields.get("plan"))
+
+    def __repr__(self) -> str:
+        settings = "".join(
+            f"; {name}: {reprlib.repr(v)}" for name, v in self.options().items() if v
+        )
+        return f"Plan({self.kind}{settings}; bins: {self.bins:,})"
+
+
+def _contrast(name: str, ours: Any, theirs: Any) -> str:
+    if isinstance(ours, list | tuple) and type(theirs) is type(ours) and len(ours) == len(theirs):
+        at = next(at for at, item in enumerate(ours) if item != theirs[at])
+        name, ours, theirs = f"{name}[{at}]", ours[at], theirs[at]
+    return f"{name} = {reprlib.repr(ours)}, not {reprlib.repr(theirs)}"

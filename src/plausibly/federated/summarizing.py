@@ -1,0 +1,162 @@
+"""A site's half of the protocol: count the scores in public bins, and add noise."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+from plausibly._arrays.errors import InputError
+from plausibly.federated.bins import DEFAULT_BINS
+from plausibly.federated.documents import FilePath
+from plausibly.federated.noise import check_epsilon, mechanism
+from plausibly.federated.plan import CLASSIFICATION, REGRESSION, Plan
+from plausibly.federated.summary import Summary, check_site_name
+from plausibly.scores.registry import ScoreLike
+from plausibly.split.calibrate import calibrate
+from plausibly.split.calibration import Calibration
+from plausibly.split.regression import calibrate_regression
+
+DEFAULT_EPSILON = 1.0
+
+
+def summarize(
+    probs: Any,
+    labels: Any,
+    *,
+    site: str,
+    epsilon: float | None = None,
+    not_private: bool = False,
+    plan: Plan | FilePath | None = None,
+    classes: Iterable[Any] | None = None,
+    score: ScoreLike | None = None,
+    logits: bool | None = None,
+    normalize: bool | None = None,
+    score_range: Any = None,
+    rng: Any = None,
+) -> Summary:
+    """Summarize one site's labelled rows for `merge`, with epsilon-differential privacy.
+
+    Replacing any one row changes the probability of any summary by a factor of at most
+    ``exp(epsilon)``. The number of rows is public, and the model is not protected. Each call draws
+    new noise, so each summary that is released spends epsilon again.
+
+    Parameters
+    ----------
+    probs, labels
+        The outputs of the model that all sites share, on rows that it was not trained on, and the
+        true classes.
+    site
+        A name that no other site uses.
+    epsilon
+        The privacy budget; 1 if left out. Sites may differ in it.
+    not_private
+        Whether to release the exact counts instead, which protects nobody.
+    plan
+        A `Plan` or its file. Without one, the bins are the default for these options.
+    classes, score, logits, normalize
+        As in `plausibly.calibrate`. A plan supplies them, and refuses others.
+    score_range
+        Where the scores lie. Only precomputed ones need it.
+    rng
+        For a randomised score. The privacy noise is never seeded.
+
+    Examples
+    --------
+    >>> summarize([[0.9, 0.1], [0.3, 0.7]], [0, 1], site="north")
+    Summary(site: 'north'; rows: 2; epsilon: 1; Plan(classification; classes: [0, 1]; ...))
+    """
+    release = _Release(site, epsilon, not_private, plan, CLASSIFICATION)
+    options = release.options(classes=classes, score=score, logits=logits, normalize=normalize)
+    local = calibrate(probs, labels, rng=rng, **options)
+    followed = Plan.for_classes(
+        local.scorer.classes,
+        score=local.score,
+        logits=local.scorer.logits,
+        normalize=local.scorer.normalize,
+        binary=local.scorer.binary,
+        bins=release.bins(score_range),
+        score_range=score_range,
+    )
+    return release.of(local, followed)
+
+
+def summarize_regression(
+    predictions: Any,
+    targets: Any,
+    *,
+    site: str,
+    epsilon: float | None = None,
+    not_private: bool = False,
+    plan: Plan | FilePath | None = None,
+    score_range: Any = None,
+    score: str | None = None,
+    scale: Any = None,
+) -> Summary:
+    """`summarize` for real targets, with the same privacy.
+
+    Parameters
+    ----------
+    predictions, targets, score, scale
+        As in `plausibly.calibrate_regression`. A row's scale must not depend on the other rows.
+    site, epsilon, not_private, plan
+        As in `summarize`.
+    score_range
+        (low, high), or the size of a very large error; required without a plan. It is public, so
+        take it from what is known of the target, never from these rows.
+
+    Examples
+    --------
+    >>> summarize_regression([1.0, 2.0], [1.5, 1.0], site="north", score_range=10).plan
+    Plan(regression; score: 'absolute'; targets: 1; bins: 64)
+    """
+    release = _Release(site, epsilon, not_private, plan, REGRESSION)
+    local = calibrate_regression(predictions, targets, scale=scale, **release.options(score=score))
+    followed = Plan.for_regression(
+        score_range,
+        score=local.score,
+        scaled=local.scaled,
+        targets=local.target_names or max((1, *local.target_shape)),
+        bins=release.bins(score_range),
+    )
+    return release.of(local, followed)
+
+
+class _Release:
+    """The terms of a release, checked before any row is read."""
+
+    def __init__(self, site: str, epsilon: Any, not_private: bool, plan: Any, kind: str) -> None:
+        check_site_name(site)
+        if not isinstance(not_private, bool | np.bool_):
+            raise InputError(f"not_private={not_private!r} must be True or False.")
+        if not_private and epsilon is not None:
+            raise InputError("An exact summary has no epsilon. Pass epsilon or not_private.")
+        self.site = site
+        self.epsilon = DEFAULT_EPSILON if epsilon is None else check_epsilon(epsilon)
+        self.add_noise = None if not_private else mechanism(self.epsilon)
+        self.plan = plan if plan is None or isinstance(plan, Plan) else Plan.load(plan)
+        if self.plan is not None and self.plan.kind != kind:
+            raise InputError(f"The plan is for {self.plan.kind}, not for {kind}.")
+
+    def options(self, **given: Any) -> dict[str, Any]:
+        """Fill in from the plan the options that were left out."""
+        planned = {} if self.plan is None else self.plan.options()
+        chosen = {name: planned.get(name) if v is None else v for name, v in given.items()}
+        return {name: value for name, value in chosen.items() if value is not None}
+
+    def bins(self, score_range: Any) -> Any:
+        if self.plan is None:
+            return DEFAULT_BINS
+        if score_range is not None:
+            raise InputError("The plan has fixed the bins. Leave score_range out.")
+        return self.plan.edges
+
+    def of(self, local: Calibration, plan: Plan) -> Summary:
+        if self.plan is not None and (difference := plan.difference(self.plan)):
+            raise InputError(f"These rows and options do not follow the plan: {difference}.")
+        # The last stratum is the only one, or else holds the signed score y - prediction.
+        sorted_scores = local.reference.knots[local.reference.starts[-2] : -1]
+        below = np.searchsorted(sorted_scores, plan.edges, side="right")
+        counts = np.diff(below, prepend=0, append=local.size).tolist()
+        if self.add_noise is None:
+            return Summary(self.site, local.size, None, plan, counts)
+        return Summary(self.site, local.size, self.epsilon, plan, self.add_noise(counts))
