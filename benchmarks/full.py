@@ -8,11 +8,11 @@ import os
 from pathlib import Path
 
 import numpy as np
-import polars as pl
 from online_cp import ConformalNearestNeighboursClassifier, ConformalRidgeRegressor
 from sklearn import linear_model
 
 from benchmarks.harness import clock, memory, peak_megabytes, race
+from experiments.datasets import table
 from plausibly import full
 
 NEW = 1000
@@ -44,9 +44,8 @@ def synthetic_letters(n):
 def letters(n):
     if not (folder := os.environ.get("PLAUSIBLY_DATA")):
         return "synthetic rows like Letter", *synthetic_letters(n)
-    table = pl.read_csv(Path(folder) / "letter.csv.gz").head(n)
-    labels = np.unique(table["label"], return_inverse=True)[1]
-    return "Letter", table.drop("label").to_numpy(order="c").astype(float), labels
+    X, y = table(Path(folder), "letter")
+    return "Letter", X[:n], y[:n]
 
 
 def race_ridge(n, width, share):

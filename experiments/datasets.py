@@ -37,3 +37,16 @@ def fashion_mnist(folder, part):
 
     pixels = read("images-idx3", 16).reshape(-1, 28 * 28)
     return pixels / np.float32(255), read("labels-idx1", 8).astype(int)
+
+
+def regression_table(folder, name):
+    """Return the numeric features and the target of "airfoil", "energy", "wine" or "housing"."""
+    file, separator, target, dropped = {
+        "airfoil": ("airfoil.csv", ",", "sound_pressure_level", []),
+        "energy": ("energy.csv", ",", "heating_load", ["cooling_load"]),
+        "wine": ("winequality-red.csv", ";", "quality", []),
+        "housing": ("california_housing.csv.gz", ",", "median_house_value", ["ocean_proximity"]),
+    }[name]
+    frame = pl.read_csv(folder / file, separator=separator, infer_schema_length=None)
+    frame = frame.drop(dropped).drop_nulls()
+    return frame.drop(target).to_numpy(), frame[target].to_numpy()
