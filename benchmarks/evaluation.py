@@ -1,6 +1,7 @@
 """Evaluation, abstention, figures and the report"""
 
 import io
+import warnings
 
 import numpy as np
 from mapie.metrics import classification, regression
@@ -55,11 +56,12 @@ def class_metrics(rng, rows, classes):
         return summary.coverage, summary.mean_size, summary.by_size.coverage.min()
 
     def mapie():
-        return (
-            classification.classification_coverage_score(labels, sets[..., None]),
-            classification.classification_mean_width_score(sets[..., None]),
-            classification.classification_ssc_score(labels, sets[..., None]),
-        )
+        with warnings.catch_warnings(action="ignore"):  # It averages sizes that do not occur.
+            return (
+                classification.classification_coverage_score(labels, sets[..., None]),
+                classification.classification_mean_width_score(sets[..., None]),
+                classification.classification_ssc_score(labels, sets[..., None]),
+            )
 
     yield race(
         f"coverage, size and coverage by size, {size}", ours, mapie, name="MAPIE", check=same

@@ -23,6 +23,7 @@ def test_classes_are_matched_by_name_in_any_library(rng, asarray):
     hits = np.array([name in one for name, one in zip(truth, prediction.sets(0.1), strict=True)])
     summary = coverage(prediction, pd.Series(truth, index=rng.permutation(300)), 0.1)
     assert summary.coverage == hits.mean()
+    assert coverage(prediction, pd.DataFrame({"label": truth}), 0.1).coverage == hits.mean()
     assert summary.by_class.names == tuple(names)
     assert summary.by_class.coverage.tolist() == [hits[truth == name].mean() for name in names]
     assert summary.band == coverage_band(300, 0.1, calibration_size=300)

@@ -29,6 +29,13 @@ def test_band_without_a_calibration_size_is_binomial(rows, alpha):
     assert_is_central_band(coverage_band(rows, alpha), binom(rows, 1 - alpha), rows)
 
 
+@pytest.mark.parametrize("size", [10, 30, 1000])
+def test_far_tails_are_exact(size):
+    misses = (size + 1) // 10
+    band = coverage_band(20_000, 0.1, calibration_size=size, confidence=1 - 2e-6)
+    assert_is_central_band(band, betabinom(20_000, size + 1 - misses, misses), 20_000, 1e-6)
+
+
 def test_too_few_calibration_rows_cover_everything():
     assert coverage_band(50, 0.1, calibration_size=5) == (1, 1)
     assert coverage_band(50, 0.1, calibration_size=0) == (1, 1)

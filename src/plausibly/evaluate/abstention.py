@@ -9,7 +9,8 @@ import numpy as np
 from plausibly._arrays.checks import as_finite, check_alpha
 from plausibly._arrays.errors import InputError, warn
 from plausibly._arrays.libraries import to_numpy
-from plausibly.evaluate.rows import is_correct, ranked_rows
+from plausibly.evaluate.outcomes import is_correct
+from plausibly.evaluate.rows import ranked_rows
 from plausibly.split.acceptance import Acceptance
 from plausibly.split.classification import ClassCalibration
 
@@ -50,7 +51,7 @@ def abstention_threshold(
     --------
     >>> uncertainty = np.linspace(0, 1, 5000)
     >>> round(abstention_threshold(uncertainty, uncertainty < 0.5, error=0.05), 2)
-    0.49
+    0.5
     """
     from scipy.special import bdtr
 

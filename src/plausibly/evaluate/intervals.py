@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from plausibly._arrays.checks import as_finite, as_floats, check_alpha, require, require_shape
+from plausibly._arrays.chunks import map_rows
 from plausibly._arrays.libraries import Array, home_of, namespace
 from plausibly.evaluate.summary import number
 
@@ -29,19 +30,24 @@ def interval_score(lower: Any, upper: Any, targets: Any, alpha: float) -> Array:
     require(lower < xp.inf, lower, "lower", "A lower bound is a number or minus infinity.")
     ordered = (upper >= lower) & (upper > -xp.inf)
     require(ordered, upper, "upper", "An upper bound is at least its lower bound.")
-    miss = xp.clip(xp.maximum(lower - targets, targets - upper), min=0.0)
-    return upper - lower + (2 / alpha) * miss
+
+    def score(lower: Array, upper: Array, targets: Array) -> Array:
+        miss = xp.abs(targets - xp.minimum(xp.maximum(targets, lower), upper))
+        return upper - lower + (2 / alpha) * miss
+
+    return map_rows(score, lower, upper, targets) if lower.ndim else score(lower, upper, targets)
 
 
-def width_ranges(widths: np.ndarray) -> tuple[list[str], np.ndarray]:
+def width_ranges(widths: np.ndarray, ranked: np.ndarray) -> tuple[list[str], np.ndarray]:
     """Return the names of the quarters of the widths, and each row's quarter.
 
-    Equal widths stay together, even where rounding has moved their last digits apart.
+    ``ranked`` is the widths in order. Equal ones stay together, even if rounding has parted them.
 
-    >>> width_ranges(np.array([1.0, 1.0 + 1e-9, 1.0, 3.0, np.inf]))
+    >>> widths = np.array([1.0, 1.0 + 1e-9, 1.0, 3.0, np.inf])
+    >>> width_ranges(widths, np.sort(widths))
     (['1', '3', 'unbounded'], array([0, 0, 0, 1, 2]))
     """
-    finite = np.sort(widths[np.isfinite(widths)])
+    finite = ranked[: np.searchsorted(ranked, np.inf)]
     quartiles = finite[(finite.size * np.arange(1, 5) - 1) // 4] if finite.size else finite
     ends = np.unique(np.searchsorted(finite, quartiles * 1.001, side="right"))
     names = []

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from plausibly._arrays.checks import check_alpha, level_tolerance, require_shape
+from plausibly._arrays.checks import check_alpha, level_tolerance
 from plausibly._arrays.errors import InputError
 from plausibly._arrays.libraries import to_numpy
 from plausibly.evaluate.noise import CONFIDENCE
@@ -72,7 +72,6 @@ def coverage_curve(
     if is_regression(prediction):
         raw, contour = prediction.p_value(truth), prediction.credal_set.contour(truth)
     else:
-        require_shape(truth, prediction.shape, "labels")
         raw, contour = (
             np.take_along_axis(to_numpy(table), truth[..., None], axis=-1)
             for table in (prediction.p_values, prediction.contour)

@@ -19,13 +19,6 @@ from plausibly.prediction.region import Region
 from plausibly.split.per_row import for_each_row
 
 
-def _median(values: np.ndarray) -> float:
-    if values.dtype.kind == "f":
-        return float(np.median(values))
-    middle = [(values.size - 1) // 2, values.size // 2]
-    return float(np.cumsum(np.bincount(values)).searchsorted(middle, side="right").mean())
-
-
 def summarize(
     outcomes: Outcomes, alpha: float, groups: Any, noise: Noise, confidence: float
 ) -> Coverage:
@@ -44,11 +37,15 @@ def summarize(
         return Breakdown(names, rows, (rows - misses) / rows, low, high, total_size / rows)
 
     classes, scores = outcomes.classes, outcomes.interval_scores
+    middle = [(sizes.size - 1) // 2, sizes.size // 2]
     if classes is None:
-        by_class, by_size = None, table(*width_ranges(sizes))
+        ranked = np.sort(sizes)
+        by_class, by_size = None, table(*width_ranges(sizes, ranked))
+        median = ranked[middle].mean()
     else:
         by_class = table(classes, outcomes.columns)
         by_size = table(range(len(classes) + 1), outcomes.sizes.astype(np.intp))
+        median = np.take(by_size.names, by_size.rows.cumsum().searchsorted(middle, "right")).mean()
     low, high = noise.overall_bands(sizes.size, [alpha], confidence)
     by_group = None
     if groups is not None:
@@ -62,7 +59,7 @@ def summarize(
         confidence=confidence,
         calibration_size=noise.total,
         mean_size=float(sizes.mean()),
-        median_size=_median(outcomes.sizes),
+        median_size=float(median),
         unbounded=int(np.count_nonzero(np.isinf(sizes))) / sizes.size,
         interval_score=None if scores is None else float(scores.mean(dtype=np.float64)),
         by_class=by_class,
@@ -109,7 +106,7 @@ def coverage(
     >>> calibration = plausibly.calibrate_regression(np.zeros(99), np.arange(1, 100))
     >>> prediction = calibration.predict(np.zeros(100))
     >>> coverage(prediction, np.arange(1, 101), 0.1)
-    Coverage 0.900 on 100 rows at alpha=0.1: held (chance allows 0.770 to 0.990)
+    Coverage 0.900 on 100 rows at alpha=0.1: held (chance allows 0.770 to 0.980)
     mean size 180, median 180, interval score 191
     """
     truth = read_truth(prediction, truth)

@@ -29,8 +29,8 @@ def miss_range(rows: int, mean: float, variance: float, tail: float) -> tuple[in
     rate = mean / rows
     correlation = max(0.0, variance / (mean * (1 - rate)) - 1) / max(1, rows - 1)
     spread = correlation / (1 - correlation)  # 1 / (a + b), which is 0 for the binomial.
-    # The tails fall at least exponentially, so this window leaves out less than 1e-9.
-    reach = 25 * (sqrt(variance) + rows * spread + 1)
+    # The tails fall like a gamma law's, so this window leaves out less than about 1e-10.
+    reach = 7 * sqrt(variance) + 25 * (rows * spread + 1)
     first = max(0, floor(mean - reach))
     misses = np.arange(first, min(rows, ceil(mean + reach)), dtype=np.float64)
     hits = rows - misses
@@ -123,11 +123,9 @@ class Noise:
         totals = np.stack([np.bincount(cell, part) for part in (shared, shared * rate, variance)])
         totals = totals[:, totals[0] > 0]
         tail = (1 - check_alpha(confidence, "confidence")) / (2 * totals.shape[1])
-        laws, law_of_cell = np.unique(totals.T, axis=0, return_inverse=True)
-        ranges = np.array(
-            [miss_range(int(rows), mean, spread, tail) for rows, mean, spread in laws]
-        )
-        return (totals[0] - ranges[law_of_cell].T[::-1]) / totals[0]
+        laws = list(zip(*totals.tolist(), strict=True))
+        ranges = {law: miss_range(int(law[0]), law[1], law[2], tail) for law in set(laws)}
+        return (totals[0] - np.array([ranges[law] for law in laws]).T[::-1]) / totals[0]
 
 
 def coverage_band(

@@ -9,7 +9,7 @@ from plausibly._arrays.checks import as_finite, require_shape
 from plausibly._arrays.chunks import map_rows
 from plausibly._arrays.errors import InputError
 from plausibly._arrays.frames import column_names, select_columns
-from plausibly._arrays.libraries import to_numpy
+from plausibly._arrays.libraries import Array, like, to_numpy
 from plausibly._arrays.names import encode_labels, positions, preview
 from plausibly.evaluate.intervals import interval_score
 from plausibly.evaluate.rows import require_rows
@@ -73,21 +73,38 @@ def is_regression(prediction: Any) -> bool:
     return isinstance(prediction, RealPrediction)
 
 
+def _read_targets(targets: Any, names: tuple[Any, ...] | None) -> np.ndarray:
+    if names is not None and (given := column_names(targets)) is not None:
+        found = positions(names, given)
+        if (found < 0).any():
+            raise InputError(f"The truth has columns {preview(given)}, not {preview(names)}.")
+        targets = select_columns(targets, [given[column] for column in found])
+    return to_numpy(as_finite(targets, "targets"))
+
+
 def read_truth(prediction: Any, truth: Any) -> np.ndarray:
     """Return each row's true column or its targets, matching labels and frame columns by name."""
-    if not is_regression(prediction):
-        return encode_labels(truth, prediction.classes)
-    wanted, given = prediction.target_names, column_names(truth)
-    if wanted is not None and given is not None:
-        found = positions(wanted, given)
-        if (found < 0).any():
-            raise InputError(f"The truth has columns {preview(given)}, not {preview(wanted)}.")
-        truth = select_columns(truth, [given[column] for column in found])
-    targets = to_numpy(as_finite(truth, "targets"))
-    shape = (*prediction.shape, *prediction.functions.target_shape)
-    targets = targets[..., 0] if targets.shape == (*shape, 1) else targets
-    require_shape(targets, shape, "targets")
-    return targets
+    if is_regression(prediction):
+        name, values = "targets", _read_targets(truth, prediction.target_names)
+        shape = (*prediction.shape, *prediction.functions.target_shape)
+    else:
+        name, values, shape = "labels", encode_labels(truth, prediction.classes), prediction.shape
+    values = values[..., 0] if values.shape == (*shape, 1) else values
+    require_shape(values, shape, name)
+    return values
+
+
+def is_correct(prediction: Any, labels: Any) -> Array:
+    """Return whether each row's predicted class is its label. Labels are matched by name.
+
+    >>> prediction = plausibly.ClassPrediction.from_p_values([[0.9, 0.1]] * 2, classes=["a", "b"])
+    >>> is_correct(prediction, ["a", "b"])
+    array([ True, False])
+    """
+    if is_regression(prediction):
+        raise InputError("Only a class is right or wrong. For real targets, see evaluate.coverage.")
+    predicted = prediction.label_index
+    return predicted == like(read_truth(prediction, labels), predicted)
 
 
 def judge(prediction: Any, truth: np.ndarray, alpha: float, allow_empty: bool = False) -> Outcomes:

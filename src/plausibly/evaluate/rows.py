@@ -6,8 +6,7 @@ import numpy as np
 
 from plausibly._arrays.checks import as_floats, require, require_shape
 from plausibly._arrays.errors import InputError
-from plausibly._arrays.libraries import Array, like, to_numpy
-from plausibly._arrays.names import encode_labels
+from plausibly._arrays.libraries import to_numpy
 
 
 def require_rows(values: np.ndarray) -> None:
@@ -37,16 +36,3 @@ def ranked_rows(uncertainty: Any, correct: Any) -> tuple[np.ndarray, np.ndarray]
     require_rows(values)
     require(values == values, values, "uncertainty", "Every row needs a number to be ranked by.")
     return np.sort(values, axis=None), np.sort(values[~right])
-
-
-def is_correct(prediction: Any, labels: Any) -> Array:
-    """Return whether each row's predicted class is its label. Labels are matched by name.
-
-    >>> prediction = plausibly.ClassPrediction.from_p_values([[0.9, 0.1]] * 2, classes=["a", "b"])
-    >>> is_correct(prediction, ["a", "b"])
-    array([ True, False])
-    """
-    columns = encode_labels(labels, prediction.classes)
-    predicted = prediction.label_index
-    require_shape(columns, predicted.shape, "labels")
-    return predicted == like(columns, predicted)

@@ -44,8 +44,7 @@ def noise_of(
             "calibrate_regression, or else the number of rows as calibration_size."
         )
     calibration, sides = own or calibration, getattr(calibration, "sides", 1)
-    # The two sides of a signed score are strata that hold the same rows.
-    sizes = calibration.effective_sizes[:, ::sides].astype(np.float64)
+    sizes = calibration.effective_sizes.astype(np.float64)
     strata = truth.reshape(-1) if sizes.shape[1] > 1 else None
     if own is not None and (groups := _group_codes(prediction)) is not None:
         strata = groups if strata is None else groups * sizes.shape[1] + strata

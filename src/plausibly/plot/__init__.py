@@ -5,6 +5,7 @@ from plausibly.plot.diagnostics import coverage_by, coverage_curve, set_sizes
 from plausibly.plot.page import report
 from plausibly.plot.profiles import profile
 from plausibly.plot.regression import band, contour
+from plausibly.plot.three_regions import three_regions
 from plausibly.plot.triangle import simplex
 
 __all__ = [
@@ -18,4 +19,5 @@ __all__ = [
     "report",
     "set_sizes",
     "simplex",
+    "three_regions",
 ]

@@ -4,6 +4,8 @@ from collections.abc import Iterable, Iterator
 from itertools import cycle, product
 from typing import TYPE_CHECKING, Any, TypeAlias
 
+import numpy as np
+
 from plausibly._arrays.errors import InputError
 
 if TYPE_CHECKING:
@@ -50,13 +52,22 @@ def legend(ax: Axes, entries: Iterable[tuple[Any, str]], **options: Any) -> None
     """Draw a legend of artists and their labels, which may begin with an underscore."""
     if pairs := list(entries):
         artists, labels = zip(*pairs, strict=True)
-        ax.legend(artists, labels, **{"frameon": False, "fontsize": "small"} | options)
+        ax.legend(artists, labels, frameon=False, fontsize="small", **options)
 
 
 def in_percent(*axes: Any) -> None:
     """Write the shares along these axes as percentages."""
     for axis in axes:
         axis.set_major_formatter(lambda share, position: f"{100 * share:.4g}%")
+
+
+def window(*landmarks: Any, margin: float) -> tuple[float, float]:
+    """Return limits that hold every finite landmark."""
+    values = np.concatenate([np.ravel(part) for part in landmarks]).astype(np.float64)
+    finite = values[np.isfinite(values)]
+    low, high = finite.min(), finite.max()
+    extent = (high - low) or abs(high) or 1.0
+    return low - margin * extent, high + margin * extent
 
 
 def one_row(prediction: Any, row: Any) -> Any:

@@ -14,9 +14,8 @@ from plausibly.plot.canvas import Axes, as_text, canvas, in_percent, legend, lin
 
 
 def _legend_of_measures(ax: Axes, entries: list[tuple[Any, str]]) -> None:
-    # These curves rise, which leaves the lower right corner free for a short list.
     beside = {"loc": "center left", "bbox_to_anchor": (1, 0.5)}
-    legend(ax, entries, **beside if len(entries) > 8 else {"loc": "lower right"})
+    legend(ax, entries, **beside if len(entries) > 8 else {"loc": "best"})
 
 
 def rejection_curves(

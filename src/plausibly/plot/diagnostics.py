@@ -83,7 +83,7 @@ def coverage_by(summary: evaluate.Coverage, part: str = "class", *, ax: Axes | N
     if named:
         names = [as_text(table.names[line], 18) for line in order]
         slanted = len(names) * max(map(len, names)) > 55
-        slant = {"rotation": 40, "ha": "right", "rotation_mode": "anchor"} if slanted else {}
+        slant: Any = {"rotation": 40, "ha": "right", "rotation_mode": "anchor"} if slanted else {}
         ax.set_xticks(places, names, **slant)
     elif short.any() and not counted:
         worst = [
@@ -91,7 +91,7 @@ def coverage_by(summary: evaluate.Coverage, part: str = "class", *, ax: Axes | N
         ]
         worst += [f"and {short.sum() - 6} more"] * int(short.sum() > 6)
         box = {"facecolor": "white", "edgecolor": "none", "alpha": 0.8}
-        place = {"transform": ax.transAxes, "ha": "right", "va": "bottom"}
+        place: Any = {"transform": ax.transAxes, "ha": "right", "va": "bottom"}
         ax.text(0.98, 0.03, "\n".join(worst), color=RED, size="small", bbox=box, **place)
     in_percent(ax.yaxis)
     legend(ax, entries, loc="lower left", bbox_to_anchor=(0, 1), ncols=3, borderaxespad=0)

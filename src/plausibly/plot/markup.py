@@ -2,11 +2,15 @@
 
 import base64
 import io
+import threading
 from collections.abc import Callable, Iterable
 from html import escape
 from typing import Any
 
 from plausibly.plot.canvas import Axes
+
+# Matplotlib's style is global, so two threads that set and restore it must take turns.
+_STYLE = threading.Lock()
 
 
 class Markup(str):
@@ -57,7 +61,7 @@ def figure(draw: Callable[[Axes], object], description: str, caption: str) -> Ma
     from matplotlib.figure import Figure
 
     drawing = io.BytesIO()
-    with style.context(["default", {"svg.hashsalt": "plausibly"}]):
+    with _STYLE, style.context(["default", {"svg.hashsalt": "plausibly"}]):
         sheet = Figure(figsize=(6.4, 3), layout="constrained")
         draw(sheet.add_subplot())
         sheet.savefig(drawing, format="svg", metadata={"Date": None})

@@ -58,7 +58,7 @@ def report(
     True
     """
     noise = {"calibration": calibration, "calibration_size": calibration_size}
-    summary = evaluate.coverage(prediction, truth, alpha, groups=groups, **noise)  # type: ignore[arg-type]
+    summary = evaluate.coverage(prediction, truth, alpha, groups=groups, **noise)
     calibration = calibration_of(prediction) if calibration is None else calibration
     if ids is not None:
         ids = np.array(ids, object) if isinstance(ids, list | tuple) else to_numpy(ids)

@@ -92,7 +92,7 @@ class Findings:
             table(["Set aside", "Rows answered", "Accuracy", "Mistakes avoided"], lines),
             tag("p", "Setting aside 20% at random would avoid 20% of the mistakes.", class_="note"),
             figure(
-                lambda ax: rejection_curves(curve, ax=ax).get_legend().remove(),
+                lambda ax: rejection_curves(curve, ax=ax).legend(handles=[]).remove(),
                 "Accuracy against the share of rows set aside",
                 "The faster the line rises, the better the model knows when it is wrong.",
             ),

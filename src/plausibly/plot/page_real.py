@@ -71,7 +71,7 @@ class Findings:
 
     def abstention(self) -> Markup:
         """Show how the error falls as the rows of widest interval are set aside."""
-        names, quarter = width_ranges(self.sizes)
+        names, quarter = width_ranges(self.sizes, np.sort(self.sizes))
         if len(names) == 1:
             return tag(
                 "p",

@@ -44,14 +44,14 @@ def profile(
     one = one_row(prediction, row)
     raw, contour = to_numpy(one.p_values), to_numpy(one.contour)
     inside, classes = to_numpy(one.region(alpha)), list(one.classes)
-    true = [] if truth is None else encode_labels([np.asarray(truth).item()], classes, "truth")
+    true: Any = [] if truth is None else encode_labels([np.asarray(truth).item()], classes, "truth")
     order = np.lexsort((to_numpy(one.scores), -contour))
     is_shown = (np.arange(order.size) < most) | np.isin(order, true)
     shown, hidden = order[is_shown], order[~is_shown]
 
     label = "p-value"
     if hidden.size:
-        label += f"\n{hidden.size} more with p ≤ {raw[hidden].max():.2g}"
+        label += f"\n{hidden.size} more with p ≤ {raw[hidden].max():.3g}"
         label += f", {inside[hidden].sum()} of them in the region" * bool(inside[hidden].any())
     ax = canvas(ax, xlabel=label)
     places, colors = np.arange(shown.size), np.where(inside[shown], BLUE, GRAY).tolist()
@@ -60,8 +60,8 @@ def profile(
     level = ax.axvline(alpha, color=RED, linestyle="--", linewidth=1.2)
     for place, column in enumerate(shown):
         # A value stands clear of the level's line.
-        end = max(contour[column], alpha)
-        ax.text(end + 0.015, place, f"{raw[column]:.2g}", va="center", size="small", color=INK)
+        end = max(raw[column], alpha)
+        ax.text(end + 0.015, place, f"{raw[column]:.3g}", va="center", size="small", color=INK)
     names = [as_text(classes[column]) + " (true)" * (column in true) for column in shown]
     ax.set_yticks(places, names)
     ax.set(xlim=(0, 1.12), xticks=np.linspace(0, 1, 6), ylim=(shown.size + 0.3, -0.6))

@@ -9,7 +9,7 @@ from plausibly._arrays.errors import InputError
 from plausibly._arrays.libraries import to_numpy
 from plausibly.evaluate.outcomes import is_regression, read_truth
 from plausibly.evaluate.rows import require_rows
-from plausibly.plot.canvas import BLUE, INK, RED, Axes, canvas, legend, one_row
+from plausibly.plot.canvas import BLUE, INK, RED, Axes, canvas, legend, one_row, window
 
 
 def _require_one_target(prediction: Any) -> None:
@@ -17,15 +17,6 @@ def _require_one_target(prediction: Any) -> None:
         raise InputError(
             "This figure needs a prediction of one real target. For classes, see profile."
         )
-
-
-def _window(*landmarks: Any, margin: float) -> tuple[float, float]:
-    """Return limits that hold every finite landmark."""
-    values = np.concatenate([np.ravel(part) for part in landmarks]).astype(np.float64)
-    finite = values[np.isfinite(values)]
-    low, high = finite.min(), finite.max()
-    extent = (high - low) or abs(high) or 1.0
-    return low - margin * extent, high + margin * extent
 
 
 def contour(
@@ -48,11 +39,11 @@ def contour(
     _require_one_target(prediction)
     one = one_row(prediction, row)
     pieces = np.array(one.region(alpha).pieces())
-    true = [] if truth is None else to_numpy(as_finite(truth, "truth")).reshape(1)
+    true: Any = [] if truth is None else to_numpy(as_finite(truth, "truth")).reshape(1)
     if limits is None:
         others = [one.functions.above(level) for level in (alpha / 2, 0.25, 0.5, 0.75)]
         ends = [to_numpy(end) for region in others for end in (region.lower, region.upper)]
-        limits = _window(pieces, true, to_numpy(one.point), *ends, margin=0.2)
+        limits = window(pieces, true, to_numpy(one.point), *ends, margin=0.2)
     visible = np.clip(pieces, *limits)
     grid = np.union1d(np.linspace(*limits, 1001), np.append(visible, to_numpy(one.point)))
     p_values = to_numpy(one.p_value(grid))
@@ -117,7 +108,7 @@ def band(
     regions = [prediction.region(level) for level in levels]
     targets = np.empty(0) if truth is None else read_truth(prediction, truth)
     ends = [along(end) for region in regions for end in (region.lower, region.upper)]
-    bottom, top = _window(point, targets, *ends, margin=0.08)
+    bottom, top = window(point, targets, *ends, margin=0.08)
     places = along(places)
     dense = point.size > 2000  # A vector file would otherwise hold every row.
 
@@ -140,7 +131,11 @@ def band(
         entries.append((shade, f"{100 * (1 - level):g}% region"))
     if truth is not None:
         covered, targets = along(regions[0].contains(targets)), along(targets)
-        dots = {"markersize": 1.5 if dense else 3.5, "markeredgewidth": 0, "rasterized": dense}
+        dots: dict[str, Any] = {
+            "markersize": 1.5 if dense else 3.5,
+            "markeredgewidth": 0,
+            "rasterized": dense,
+        }
         for chosen, color, name in [(covered, INK, "covered"), (~covered, RED, "missed")]:
             drawn = ax.plot(places[chosen], targets[chosen], "o", color=color, **dots)
             entries.append((drawn[0], name))
