@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from plausibly._arrays.dask_inputs import is_dask
 from plausibly._arrays.errors import InputError
 from plausibly._arrays.libraries import to_numpy
 from plausibly._arrays.names import as_names, encode_labels
@@ -73,7 +74,12 @@ def calibrate(
     >>> calibration.predict([[0.85, 0.15], [0.5, 0.5]]).sets(0.25)
     [['cat'], ['cat', 'dog']]
     """
-    return calibrate_batches(
+    calibrate_on: Any = calibrate_batches
+    if is_dask(probs):
+        from plausibly.split.blockwise import calibrate_blocks
+
+        calibrate_on = calibrate_blocks
+    return calibrate_on(
         [(probs, labels, groups, weights)],
         classes=classes,
         score=score,

@@ -5,6 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from plausibly._arrays.dask_inputs import is_dask
 from plausibly._arrays.lazy import lazy
 from plausibly._arrays.libraries import Array, home_of, is_traced, like
 from plausibly._arrays.names import name_array, preview
@@ -83,6 +84,10 @@ class ClassCalibration(Calibration):
         rng
             A seed or a generator, required by smoothing and randomised scores.
         """
+        if is_dask(probs):
+            from plausibly.split.blockwise import predict_classes
+
+            return predict_classes(self, probs, groups, weights, rng)
         register_pytrees()
         outputs = self.scorer.read(probs)
         shape = tuple(outputs.shape[:-1])

@@ -8,6 +8,7 @@ import numpy as np
 
 from plausibly._arrays.checks import require_shape
 from plausibly._arrays.chunks import map_rows
+from plausibly._arrays.dask_inputs import gathered, is_dask
 from plausibly._arrays.errors import InputError
 from plausibly._arrays.lazy import lazy
 from plausibly._arrays.libraries import (
@@ -78,6 +79,9 @@ def calibrate_regression(
     Region([9, 11])
     """
     score = as_score_name(score, scale is not None)
+    predictions, targets, scale, groups, weights = gathered(
+        predictions, targets, scale, groups, weights
+    )
     quantiles, signed = score == "quantile", score == "signed"
     columns = several_columns(predictions)
     names = several_columns(targets)
@@ -167,6 +171,10 @@ class RealCalibration(Calibration):
         scale, groups, weights
             One for each row. Each is required if calibration had it.
         """
+        if is_dask(predictions):
+            from plausibly.split.blockwise import predict_reals
+
+            return predict_reals(self, predictions, scale=scale, groups=groups, weights=weights)
         register_pytrees()
         require_alike("scale", scale, self.scaled)
         outputs = Outputs.read(
