@@ -1,0 +1,21 @@
+"""Conformal prediction from a Bayesian model, and Bayes' rule for sets of priors."""
+
+from plausibly.bayes.comparison import ThreeRegions, compare
+from plausibly.bayes.conformal import Conformal
+from plausibly.bayes.conjugate import DirichletCategorical, LinearRegression, Normal
+from plausibly.bayes.linear_likelihoods import GaussianLinear, Logistic
+from plausibly.bayes.model import Model
+from plausibly.bayes.priors import Posteriors
+
+__all__ = [
+    "Conformal",
+    "DirichletCategorical",
+    "GaussianLinear",
+    "LinearRegression",
+    "Logistic",
+    "Model",
+    "Normal",
+    "Posteriors",
+    "ThreeRegions",
+    "compare",
+]

@@ -1,0 +1,207 @@
+"""Conformal Bayes from the draws of any sampler."""
+
+from collections.abc import Callable
+from copy import deepcopy
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from plausibly._arrays.errors import InputError, warn
+from plausibly._arrays.frames import column_names
+from plausibly._arrays.libraries import NUMPY, Array, home_of, to_numpy
+from plausibly.bayes.draws import arrays_of, count_draws, in_double_precision, map_draws, unwrap
+from plausibly.bayes.likelihood import Likelihood
+from plausibly.bayes.linear_likelihoods import LinearLikelihood
+from plausibly.bayes.model import Model, count_rows, read_classes
+from plausibly.bayes.outcomes import (
+    OUTCOMES,
+    guess_outcome,
+    read_numbers,
+    read_support,
+    starting_candidates,
+)
+from plausibly.bayes.sampled import Predictive, SampledFunctions
+from plausibly.bayes.weights import TrainingRows, log_mean, sample_size
+from plausibly.full.features import as_doubles, in_column_order
+from plausibly.full.parameters import check_choice, check_positive
+from plausibly.prediction.region import Region
+
+
+class Conformal(Model):
+    """Full conformal prediction from an existing posterior, with no refitting.
+
+    A candidate y reweights draw t by ``f(y | x, theta_t)``, which stands in for a refit on n + 1
+    rows. Under exchangeability the region covers with probability ``1 - alpha``, up to Monte Carlo
+    error, whether or not the model is right. Pass `fit` the rows that gave the draws; it keeps
+    8 bytes for each draw and row.
+
+    Parameters
+    ----------
+    draws
+        An array or a dictionary of arrays with the draws along the first axis; an xarray object
+        with the dimensions chain and draw, or a result that has one as ``.posterior``; or a
+        NumPyro sampler.
+    log_likelihood
+        ``log_likelihood(draws, X, y)`` returns (draws, rows) for any subset of either. It is
+        given an array or a dictionary of arrays, rows of X in the form that they were passed, and
+        one y for each. Arrays are NumPy's, or PyTorch's if the draws or X are.
+    outcome
+        "real", "count" or "class". By default text, booleans and a y of 0 and 1 are classes, other
+        integers from 0 up are counts, and the rest is real.
+    classes
+        Every class, if the training rows may lack one.
+    support
+        The least and the greatest possible y. Counts start from 0.
+    candidates
+        Values of y to add to those that the search for each predictive density starts from.
+    least_sample_size
+        A candidate whose weights leave fewer effective draws is kept in doubt, with a warning.
+
+    Examples
+    --------
+    >>> y = np.array([-1, 0, 0.5, 2])
+    >>> means = np.random.default_rng(0).normal(y.sum() / 5, 5**-0.5, 100_000)
+    >>> model = Conformal(means, lambda means, X, y: -((y - means[:, None]) ** 2) / 2).fit(y)
+    >>> model.predict_credal().region(0.25).size.round(1)
+    array([4.5])
+    """
+
+    def __init__(
+        self,
+        draws: Any,
+        log_likelihood: Callable[[Any, Any, Any], Any],
+        *,
+        outcome: str | None = None,
+        classes: Any = None,
+        support: tuple[float, float] | None = None,
+        candidates: Any = (),
+        least_sample_size: float = 20,
+    ) -> None:
+        if not callable(log_likelihood) or isinstance(log_likelihood, type):
+            raise InputError(
+                "log_likelihood must be a function of (draws, X, y), or an instance such as "
+                "GaussianLinear(), because each candidate needs its own evaluation."
+            )
+        draws = unwrap(draws)
+        self._count, self._home = count_draws(draws), home_of(*arrays_of(draws).values())
+        self.draws = map_draws(lambda values: to_numpy(values).copy(), draws)
+        self.log_likelihood, self.classes, self.support = log_likelihood, classes, support
+        self.outcome = None if outcome is None else check_choice(outcome, "outcome", OUTCOMES)
+        self.candidates = as_doubles(candidates, "candidates").reshape(-1)
+        self.least_sample_size = check_positive(
+            least_sample_size, "least_sample_size", or_zero=True
+        )
+
+    def _read(self, X: Any) -> Any:
+        if column_names(X) is not None:
+            rows = deepcopy(in_column_order(X, self._columns))
+        else:
+            rows = np.atleast_1d(to_numpy(X)).copy()
+        shape = tuple(rows.shape)
+        if shape[1:] != self._row_shape:
+            if shape not in ((0,), self._row_shape):
+                raise InputError(
+                    f"Each row of X has shape {shape[1:]}, but the training rows had "
+                    f"{self._row_shape}. Pass the same features."
+                )
+            rows = to_numpy(rows).reshape(-1, *self._row_shape)
+        return as_doubles(rows, "X") if self._built_in else rows
+
+    def _fit(self, X: Any, y: np.ndarray) -> None:
+        function: Any = self.log_likelihood
+        self._built_in = isinstance(function, LinearLikelihood)
+        if self._built_in and X is None:
+            raise InputError(f"{type(function).__name__} needs covariates. Call fit(X, y).")
+        self._columns, self._row_shape = column_names(X), tuple(np.shape(X)[1:])
+        home = self._home if self._home.library == "torch" else home_of(X)
+        home = home if home.library == "torch" and not self._built_in else NUMPY
+        likelihood = Likelihood(
+            function,
+            map_draws(in_double_precision, self.draws) if home is NUMPY else self.draws,
+            self._count,
+            None if X is None else self._read(X),
+            np.float64,
+            home,
+        )
+        stated = "class" if self.classes is not None else self.outcome
+        stated = stated or (function.outcome if self._built_in else None)
+        self.outcome_ = stated or guess_outcome(y, likelihood)
+        if self.outcome_ == "class":
+            self.classes_, targets = read_classes(y, self.classes)
+            values = np.arange(len(self.classes_)) if self._built_in else self.classes_
+            likelihood = replace(likelihood, values=values)
+        else:
+            whole = self.outcome_ == "count"
+            support = read_support(self.support, whole)
+            targets = read_numbers(y, support, whole)
+            likelihood = replace(likelihood, values=np.int64 if whole else float, support=support)
+        rows = np.arange(len(y))
+        self._likelihood = likelihood.adapted(rows[:1], targets[:1])
+        self._training = TrainingRows.of(self._likelihood, targets)
+        if self.outcome_ != "class":
+            extra = self.candidates
+            if X is None:
+                # Without covariates p reaches 1 at one of the best conforming observations.
+                extra = np.append(extra, targets[np.argsort(self._training.log_density)[-32:]])
+            self._start = starting_candidates(targets, extra, support, whole)
+        elif self.classes is None and (self._built_in or stated is None):
+            self._require_every_class()
+
+    def _require_every_class(self) -> None:
+        count = len(self.classes_)
+        log_likelihood = self._likelihood(np.zeros(count, np.intp), np.arange(count))
+        total = np.exp(log_likelihood).sum(axis=1).mean()
+        if abs(total - 1) > 1e-3:
+            raise InputError(
+                f"The probabilities of the classes in y, {self.classes_.tolist()}, add up to "
+                f"{total:.4g}, not 1. List every class in classes=, or pass outcome='count' or "
+                "outcome='real'."
+            )
+
+    def _on_table(self, summarize: Callable[..., Any], X: Any, y: np.ndarray) -> np.ndarray:
+        rows = np.repeat(np.arange(len(y)), y.shape[1])
+        values = replace(self._likelihood, X=X).then(summarize)(rows, y.reshape(-1))
+        return values.reshape(*values.shape[:-1], *y.shape)
+
+    def _log_density(self, X: Any, y: np.ndarray) -> np.ndarray:
+        return self._on_table(log_mean, X, y)
+
+    def effective_sample_size(self, X: Any, y: Any = None) -> Array:
+        """Return ``1 / sum w_t^2`` for one candidate per row, or for a grid per row.
+
+        It treats the draws as independent, so it overstates what a slow chain is worth.
+        """
+        return self._at(lambda X, y: self._on_table(sample_size, X, y), X, y)
+
+    def _class_p_values(self, X: Any) -> np.ndarray:
+        def summarize(log_likelihood: np.ndarray) -> np.ndarray:
+            p_values, sizes = self._training.p_values(log_likelihood)
+            bound = self._training.p_value_bound(log_likelihood)
+            return np.stack([p_values, np.where(sizes < self.least_sample_size, bound, 0)])
+
+        every = np.tile(np.arange(len(self.classes_)), (count_rows(X), 1))
+        estimates, bounds = self._on_table(summarize, X, every)
+        if (raised := np.flatnonzero((bounds > estimates).any(axis=1))).size:
+            warn(
+                f"In {len(raised):,} of the new rows, first in row {raised[0]}, the effective "
+                f"sample size of a class falls below {self.least_sample_size:g}. Its p-value is "
+                "raised to one that no weights on these draws could exceed. Take more draws."
+            )
+        return np.maximum(estimates, bounds)
+
+    def _predictive(self, X: Any) -> Predictive:
+        return Predictive.of(
+            replace(self._likelihood, X=X),
+            self._training,
+            self._start,
+            count_rows(X),
+            self.outcome_ == "count",
+            self.least_sample_size,
+        )
+
+    def _functions(self, X: Any) -> SampledFunctions:
+        return SampledFunctions.of(self._predictive(X))
+
+    def _densest(self, X: Any, alpha: float) -> Region:
+        return self._predictive(X).densest_region(np.arange(count_rows(X)), alpha)

@@ -1,0 +1,217 @@
+"""Conjugate models, whose conformal Bayes regions are exact and need no draws."""
+
+from typing import Any
+
+import numpy as np
+
+from plausibly._arrays.checks import as_floats, require
+from plausibly._arrays.errors import InputError
+from plausibly._arrays.libraries import to_numpy
+from plausibly.bayes.model import Model, read_classes
+from plausibly.bayes.quadratics import ConjugateFunctions
+from plausibly.full.features import FeatureReader, as_doubles
+from plausibly.full.parameters import check_positive
+from plausibly.full.ties import TOLERANCE
+from plausibly.prediction.region import Region
+
+
+def _one_each(values: np.ndarray, count: int, name: str, of: str) -> np.ndarray:
+    if values.shape not in ((), (count,)):
+        raise InputError(f"{name} has shape {values.shape}. Pass one number, or {count}: one {of}.")
+    return np.broadcast_to(values, count)
+
+
+class LinearRegression(Model):
+    """``y ~ Normal(intercept + X @ coefficients, noise)``, with a normal prior on coefficients.
+
+    The conformal region is exact, and covers under exchangeability whatever the true model is,
+    provided that the prior is chosen without looking at the rows.
+
+    Parameters
+    ----------
+    prior_mean, prior_scale
+        The mean and standard deviation of each coefficient, as one number or one per feature. An
+        infinite scale is a flat prior. If the noise is unknown, the scale is a multiple of it.
+    noise
+        The standard deviation of the noise, or None to infer it.
+    noise_prior
+        The shape and scale of an inverse gamma prior on an unknown variance; (0, 0) is Jeffreys'.
+    fit_intercept
+        Whether to add an intercept, which has a flat prior.
+
+    Examples
+    --------
+    >>> X = np.arange(20.0)
+    >>> model = LinearRegression().fit(X, 2 * X + np.tile([-1, 1], 10))
+    >>> model.predict_credal([10.0]).region(0.1).contains([20.5])
+    array([ True])
+    """
+
+    def __init__(
+        self,
+        *,
+        prior_mean: Any = 0.0,
+        prior_scale: Any = 1.0,
+        noise: float | None = None,
+        noise_prior: tuple[float, float] = (0.0, 0.0),
+        fit_intercept: bool = True,
+    ) -> None:
+        self.prior_mean = as_doubles(prior_mean, "prior_mean")
+        self.prior_scale = to_numpy(as_floats(prior_scale, "prior_scale")).astype(np.float64)
+        require(self.prior_scale > 0, self.prior_scale, "prior_scale", "It must be above 0.")
+        self.noise = None if noise is None else check_positive(noise, "noise")
+        if np.shape(noise_prior) != (2,):
+            raise InputError(f"noise_prior={noise_prior!r} must be a pair (shape, scale).")
+        self.noise_prior = [check_positive(v, "noise_prior", or_zero=True) for v in noise_prior]
+        self.fit_intercept = fit_intercept
+
+    def _read(self, X: Any) -> np.ndarray:
+        return self._reader(X)
+
+    def _fit(self, X: Any, y: np.ndarray) -> None:
+        if X is None:
+            raise InputError("LinearRegression needs covariates. Call fit(X, y), or use Normal.")
+        self._reader, features = FeatureReader.fit(X)
+        self._update(features, as_doubles(y, "y"))
+
+    def _design(self, features: np.ndarray | None) -> np.ndarray:
+        centered = (np.ones((1, 1)) if features is None else features) - self._center
+        return np.pad(centered, [(0, 0), (0, int(self.fit_intercept))], constant_values=1)
+
+    def _update(self, features: np.ndarray, y: np.ndarray) -> None:
+        """Solve least squares with the prior as further rows, which does not square the design."""
+        count = features.shape[1]
+        means = _one_each(self.prior_mean, count, "prior_mean", "per feature")
+        pull = (self.noise or 1) / _one_each(self.prior_scale, count, "prior_scale", "per feature")
+        self._center = features.mean(axis=0) * self.fit_intercept
+        self._offset = y.mean() * self.fit_intercept
+        design = self._design(features)
+        stacked = np.vstack([design, pull[:, None] * np.eye(count, design.shape[1])])
+        targets = np.append(y - self._offset, pull * means)
+        norms = np.linalg.norm(stacked, axis=0)
+        norms[norms == 0] = 1
+        left, singular, right = np.linalg.svd(stacked / norms, full_matrices=False)
+        if singular[-1] <= 1e-11 * singular[0]:
+            raise InputError(
+                "The features are collinear and the prior does not make up for it. "
+                "Pass a smaller prior_scale, or drop a feature."
+            )
+        self._whitener = right.T / singular / norms[:, None]
+        self._mean = self._whitener @ (left.T @ targets)
+        self._training = design @ self._whitener
+        residuals = targets - stacked @ self._mean
+        self._residuals = residuals[: len(y)]
+        self._degrees, self._unit = np.inf, self.noise or 0.0
+        if self.noise is None:
+            shape, scale = self.noise_prior
+            self._degrees = 2 * shape + len(y) - np.sum(pull == 0) - self.fit_intercept
+            self._unit = np.sqrt(2 * scale + residuals @ residuals)
+            if self._degrees <= 0 or self._unit <= 1e-15 * np.linalg.norm(y):
+                raise InputError(
+                    "The model fits y exactly, so the noise cannot be inferred. Pass more rows, "
+                    "noise=, or a proper noise_prior=."
+                )
+
+    def _moments(self, X: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
+        design = self._design(X)
+        return design @ self._mean + self._offset, design @ self._whitener
+
+    def _predictive(self, X: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
+        """Return the centre and the scale of each row's Student or normal predictive."""
+        point, whitened = self._moments(X)
+        noise = self.noise or self._unit / np.sqrt(self._degrees)
+        return point, noise * np.sqrt(1 + np.sum(whitened**2, axis=1))
+
+    def _log_density(self, X: Any, y: np.ndarray) -> np.ndarray:
+        from scipy.stats import t
+
+        point, scale = self._predictive(X)
+        return t.logpdf(y, self._degrees, point[:, None], scale[:, None])
+
+    def _densest(self, X: Any, alpha: float) -> Region:
+        from scipy.special import stdtrit
+
+        point, scale = self._predictive(X)
+        radius = -stdtrit(self._degrees, alpha / 2) * scale
+        return Region(point - radius, point + radius)
+
+    def _functions(self, X: Any) -> ConjugateFunctions:
+        leverages, residuals = np.sum(self._training**2, axis=1), self._residuals / self._unit
+        return ConjugateFunctions(
+            *self._moments(X), self._training, leverages, residuals, self._unit, self._degrees
+        )
+
+
+class Normal(LinearRegression):
+    """``y ~ Normal(mean, noise)`` with no covariates, and a normal prior on the mean.
+
+    The options are those of `LinearRegression`. By default the prior on the mean is flat.
+
+    >>> model = Normal(prior_scale=1, noise=1).fit([-1, 0, 0.5, 2])
+    >>> model.predict_credal().region(0.25), model.highest_density_region(alpha=0.25)
+    (Region([-2.25, 2.25]), Region([-0.9601, 1.56]))
+    """
+
+    def __init__(
+        self,
+        *,
+        prior_mean: float = 0.0,
+        prior_scale: float = np.inf,
+        noise: float | None = None,
+        noise_prior: tuple[float, float] = (0.0, 0.0),
+    ) -> None:
+        super().__init__(
+            prior_mean=prior_mean,
+            prior_scale=prior_scale,
+            noise=noise,
+            noise_prior=noise_prior,
+            fit_intercept=False,
+        )
+
+    def _fit(self, X: Any, y: np.ndarray) -> None:
+        if X is not None:
+            raise InputError("Normal has no covariates. Call fit(y), or use LinearRegression.")
+        self._update(np.ones((len(y), 1)), as_doubles(y, "y"))
+
+
+class DirichletCategorical(Model):
+    """Classes with no covariates, and a Dirichlet prior on their probabilities.
+
+    A class conforms by its count among the n + 1 labels plus its concentration.
+
+    Parameters
+    ----------
+    concentration
+        One number above 0, or one for each class.
+    classes
+        Every class. By default those seen, so that a new one can never be covered.
+
+    Examples
+    --------
+    >>> model = DirichletCategorical(classes=["a", "b", "c"]).fit(["a"] * 7 + ["b"] * 2)
+    >>> model.predict_credal().p_values
+    array([[1. , 0.3, 0.1]])
+    """
+
+    outcome_ = "class"
+
+    def __init__(self, *, concentration: Any = 1.0, classes: Any = None) -> None:
+        self.concentration, self.classes = as_doubles(concentration, "concentration"), classes
+        require(self.concentration > 0, self.concentration, "concentration", "It must be above 0.")
+
+    def _fit(self, X: Any, y: np.ndarray) -> None:
+        if X is not None:
+            raise InputError("DirichletCategorical has no covariates. Call fit(y).")
+        self.classes_, labels = read_classes(y, self.classes)
+        self._counts = np.bincount(labels, minlength=len(self.classes_))
+        prior = _one_each(self.concentration, len(self._counts), "concentration", "per class")
+        self._posterior = self._counts + prior
+
+    def _log_density(self, X: Any, y: np.ndarray) -> np.ndarray:
+        return np.log(self._posterior / self._posterior.sum())[y]
+
+    def _class_p_values(self, X: Any) -> np.ndarray:
+        order = np.argsort(self._posterior)
+        own = (self._posterior + 1) * (1 + TOLERANCE)
+        no_better = np.searchsorted(self._posterior[order], own, side="right")
+        return (1 + np.cumsum(self._counts[order])[None, no_better - 1]) / (self.size_ + 1)

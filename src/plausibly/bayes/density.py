@@ -1,0 +1,172 @@
+"""A predictive density known only through its logarithm: its shape, and its densest region."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from plausibly._arrays.errors import InputError
+from plausibly.bayes.trace import Trace
+from plausibly.full.search import Evaluate
+from plausibly.prediction.region import Region
+
+PRECISION = 1e-4
+"""Ends are found to this share of a density's width, which is its mass over its height."""
+
+MOST_NODES = 400
+
+
+def _cell_bounds(trace: Trace) -> np.ndarray:
+    """Return each cell's width times its larger density, as a share of the row's sum of those."""
+    height = np.exp(trace.value - trace.top[trace.row])
+    bounds = np.diff(trace.y) * np.maximum(height[:-1], height[1:]) * trace.linked
+    return bounds / np.bincount(trace.row[1:], bounds)[trace.row[1:]]
+
+
+def _cell_errors(trace: Trace) -> np.ndarray:
+    """Estimate the share of mass that is lost by joining log densities with straight lines."""
+    y, value = trace.y, trace.value
+    with np.errstate(invalid="ignore", divide="ignore"):
+        chord = value[:-2] + (value[2:] - value[:-2]) * (y[1:-1] - y[:-2]) / (y[2:] - y[:-2])
+        bend = np.fmin(abs(value[1:-1] - chord), 1)
+    bend = np.pad(np.where(trace.row[:-2] == trace.row[2:], bend, 0), 1)
+    # Heavy whole numbers are listed one by one, however straight their logarithm is.
+    return _cell_bounds(trace) * np.maximum(np.maximum(bend[:-1], bend[1:]), 0.1 * trace.whole)
+
+
+def resolve(trace: Trace, tolerance: float) -> Trace:
+    """Add nodes until they span the mass and no cell misstates more than ``tolerance`` of it."""
+
+    def has_mass_beyond(trace: Trace) -> np.ndarray:
+        depth = trace.value - trace.top[trace.row]
+        reach = abs(trace.y - trace.y[trace.summit()][trace.row])
+        width = np.bincount(trace.row, np.exp(depth) * _spacing(trace))
+        with np.errstate(invalid="ignore"):
+            rise = np.diff(trace.value)
+        rising = np.zeros(len(depth), bool)
+        rising[trace.first], rising[trace.last] = rise[trace.first] < 0, rise[trace.last - 1] > 0
+        return rising | (depth > -5) | (np.exp(depth) * reach > tolerance / 10 * width[trace.row])
+
+    def is_rough(trace: Trace) -> np.ndarray:
+        return trace.beside_peaks(tolerance) | (_cell_errors(trace) > tolerance)
+
+    return trace.grow(has_mass_beyond).split(is_rough).grow(has_mass_beyond).split(is_rough)
+
+
+def _spacing(trace: Trace) -> np.ndarray:
+    """Return the length of line that is nearest to each node."""
+    halves = np.pad(np.diff(trace.y) * trace.linked / 2, 1)
+    return halves[:-1] + halves[1:]
+
+
+def mass_above(trace: Trace, level: np.ndarray) -> np.ndarray:
+    """Return each row's mass where the log density reaches its level, in units of its height."""
+    row = trace.row[1:]
+    depth = np.maximum(trace.value - trace.top[trace.row], -700)
+    cut = (level - trace.top)[row]
+    high, low = np.maximum(depth[:-1], depth[1:]), np.minimum(depth[:-1], depth[1:])
+    drop, width = np.maximum(high - low, 1e-12), np.diff(trace.y) * trace.linked
+    mass = -width * np.exp(high) * np.expm1(-np.clip(high - cut, 0, drop)) / drop
+    if trace.whole:
+        halves = (np.exp(high) * (high >= cut) + np.exp(low) * (low >= cut)) / 2
+        mass = np.where(width == 1, halves, mass)
+    return np.bincount(row, mass)
+
+
+@dataclass(frozen=True, eq=False)
+class Outline:
+    """A rough log density for each row on a grid of its own, padded by repeating the last node."""
+
+    grid: np.ndarray
+    height: np.ndarray
+    width: np.ndarray
+
+    @classmethod
+    def of(cls, log_density: Evaluate, start: np.ndarray, rows: range, whole: bool) -> Self:
+        """Search from the ascending points ``start``, finding every peak that they can see."""
+        grid = np.broadcast_to(start, (len(rows), len(start)))
+        trace = Trace.on(
+            lambda row, y: log_density(rows.start + row, y), grid, np.ones(grid.shape, bool), whole
+        )
+        if not np.isfinite(trace.top).all():
+            row = rows[int(np.argmin(trace.top))]
+            raise InputError(
+                f"Row {row} of X has a likelihood of 0 at every y tried between {start[0]:.6g} and "
+                f"{start[-1]:.6g}. Return logarithms that do not underflow, or pass candidates=.",
+                row,
+            )
+        trace = resolve(trace, 2e-3)
+        first, count = trace.first[:, None], (trace.last - trace.first)[:, None]
+        most = max(MOST_NODES, 2 * len(start))
+        places = np.arange(min(count.max() + 1, most)) * np.maximum(count / (most - 1), 1)
+        nodes = first + np.minimum(np.round(places).astype(np.intp), count)
+        summit = trace.summit()
+        nodes[np.arange(len(nodes)), abs(nodes - summit[:, None]).argmin(axis=1)] = summit
+        width = mass_above(trace, np.full(len(rows), -np.inf))
+        return cls(trace.y[nodes], trace.value[nodes], width)
+
+    @classmethod
+    def concatenate(cls, parts: list[Self]) -> Self:
+        """Join the rows of several outlines."""
+        columns = max(part.grid.shape[1] for part in parts)
+
+        def join(tables: list[np.ndarray]) -> np.ndarray:
+            return np.vstack(
+                [np.pad(t, [(0, 0), (0, columns - t.shape[1])], "edge") for t in tables]
+            )
+
+        grid, height = join([part.grid for part in parts]), join([part.height for part in parts])
+        return cls(grid, height, np.concatenate([part.width for part in parts]))
+
+    def __getitem__(self, rows: slice | np.ndarray) -> Self:
+        return type(self)(self.grid[rows], self.height[rows], self.width[rows])
+
+    def __len__(self) -> int:
+        return len(self.grid)
+
+    @property
+    def peak(self) -> np.ndarray:
+        """The highest node of each row."""
+        return self.grid[np.arange(len(self)), self.height.argmax(axis=1)]
+
+    def landmarks(self, *levels: np.ndarray) -> np.ndarray:
+        """Mark the peaks, the valleys, and the nodes on both sides of where a level is crossed."""
+        height = self.height
+        marked = np.zeros(height.shape, bool)
+        rises, falls = height[:, 1:] > height[:, :-1], height[:, 1:] < height[:, :-1]
+        marked[:, 1:-1] = (rises[:, :-1] & ~rises[:, 1:]) | (~falls[:, :-1] & falls[:, 1:])
+        marked[:, 1:-1] |= ~rises[:, :-1] & rises[:, 1:]
+        for level in levels:
+            above = height >= level[:, None]
+            crossed = above[:, 1:] != above[:, :-1]
+            marked[:, 1:] |= crossed
+            marked[:, :-1] |= crossed
+            marked[:, [0, -1]] |= above[:, [0, -1]]
+        return marked
+
+    def trace(self, function: Evaluate, whole: bool, *depths: float) -> Trace:
+        """Start a function of the same rough shape at the landmarks of depths below the peak."""
+        top = self.height.max(axis=1)
+        return Trace.on(function, self.grid, self.landmarks(*(top - d for d in depths)), whole)
+
+
+def mode(outline: Outline, log_density: Evaluate, whole: bool) -> np.ndarray:
+    """Return the y of highest density for each row."""
+    trace = outline.trace(log_density, whole, 0.05).grow(lambda t: t.value == t.top[t.row])
+    trace = trace.split(lambda t: t.beside_peaks(1e-6, above=t.top[t.row] - 1))
+    return trace.y[trace.summit()]
+
+
+def densest_region(outline: Outline, log_density: Evaluate, whole: bool, alpha: float) -> Region:
+    """Return ``{y : density(y) >= c}`` for the largest c that leaves out at most alpha of the mass.
+
+    The density is normalised here, so a log-likelihood may drop its constants.
+    """
+    trace = resolve(outline.trace(log_density, whole, 0.5, 3, 10), min(3e-4, alpha / 100))
+    low, high = trace.top - 700, trace.top.copy()
+    needed = (1 - alpha - 1e-12) * mass_above(trace, low)
+    for _ in range(45):
+        middle = (low + high) / 2
+        enough = mass_above(trace, middle) >= needed
+        low, high = np.where(enough, middle, low), np.where(enough, high, middle)
+    return trace.region(low - 1e-9, PRECISION * outline.width)

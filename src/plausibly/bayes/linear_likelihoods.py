@@ -1,0 +1,105 @@
+"""Built-in log-likelihoods. Each returns (draws, rows) from a dictionary of draws."""
+
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import numpy as np
+
+from plausibly._arrays.checks import require
+from plausibly._arrays.errors import InputError
+from plausibly._arrays.names import preview
+
+
+@dataclass(frozen=True, kw_only=True)
+class LinearLikelihood:
+    """A likelihood of ``intercept + X @ coefficients``. The fields name the draws to use."""
+
+    outcome: ClassVar[str]
+
+    coefficients: str = "coefficients"
+    intercept: str | None = "intercept"
+
+    def _parameter(self, draws: Any, field: str) -> np.ndarray:
+        name, known = getattr(self, field), list(draws) if isinstance(draws, dict) else []
+        if name not in known:
+            raise InputError(
+                f"The draws have no variable {name!r}, only {preview(known) or 'one array'}. Pass "
+                f"a dictionary of draws, and the name as {type(self).__name__}({field}=...)."
+                + " A model without one takes intercept=None."
+                * (field == "intercept")
+            )
+        return np.asarray(draws[name], np.float64)
+
+    def _predictor(self, draws: Any, X: Any, most_axes: int = 2) -> np.ndarray:
+        """Return the linear predictor by draw, then by class if there are several, then by row."""
+        coefficients = self._parameter(draws, "coefficients")
+        coefficients = coefficients[:, None] if coefficients.ndim == 1 else coefficients
+        X = np.asarray(X, np.float64).reshape(len(X), -1)
+        if not 2 <= coefficients.ndim <= most_axes or coefficients.shape[1] != X.shape[1]:
+            raise InputError(
+                f"draws[{self.coefficients!r}] has shape {coefficients.shape}, but X has "
+                f"{X.shape[1]} features. Pass (draws, features), with the chains joined."
+            )
+        predictor = np.moveaxis(coefficients, 1, -1) @ X.T
+        if self.intercept is not None:
+            predictor += _by_draw(self._parameter(draws, "intercept"), predictor)
+        return predictor
+
+
+def _by_draw(values: np.ndarray, predictor: np.ndarray) -> np.ndarray:
+    """Give a constant, or a parameter of each draw, the axes of the predictor."""
+    return values.reshape(values.shape + (1,) * (predictor.ndim - values.ndim))
+
+
+@dataclass(frozen=True, kw_only=True)
+class GaussianLinear(LinearLikelihood):
+    """``y ~ Normal(intercept + X @ coefficients, noise)``, where noise is a standard deviation.
+
+    >>> draws = {"beta": np.array([[2.0]]), "sigma": np.array([1.0])}
+    >>> likelihood = GaussianLinear(coefficients="beta", intercept=None, noise="sigma")
+    >>> likelihood(draws, [[1.0], [2.0]], [2.0, 2.0]).round(3)
+    array([[-0.919, -2.919]])
+    """
+
+    outcome = "real"
+
+    noise: str = "noise"
+
+    def __call__(self, draws: Any, X: Any, y: Any) -> np.ndarray:
+        noise = self._parameter(draws, "noise")
+        require(noise > 0, noise, f"draws[{self.noise!r}]", "A standard deviation must be above 0.")
+        terms = self._predictor(draws, X)
+        noise = _by_draw(noise, terms)
+        terms -= y
+        terms *= terms
+        terms *= -0.5 / noise**2
+        terms -= np.log(noise * np.sqrt(2 * np.pi))
+        return terms
+
+
+@dataclass(frozen=True, kw_only=True)
+class Logistic(LinearLikelihood):
+    """Logistic regression, where y is the position of a class among the classes.
+
+    Coefficients of shape (draws, features) give the log odds of the second class, and those of
+    shape (draws, features, classes) give a softmax.
+
+    >>> Logistic(intercept=None)({"coefficients": np.array([[0.0]])}, [[1.0]], [1]).round(3)
+    array([[-0.693]])
+    """
+
+    outcome = "class"
+
+    def __call__(self, draws: Any, X: Any, y: Any) -> np.ndarray:
+        logits, y = self._predictor(draws, X, most_axes=3), np.asarray(y, np.intp)
+        classes = 2 if logits.ndim == 2 else logits.shape[1]
+        if y.max(initial=0) >= classes:
+            raise InputError(
+                f"The coefficients describe {classes} classes, but there are more. Pass them in "
+                "shape (draws, features, classes)."
+            )
+        if logits.ndim == 2:
+            logits *= 2 * y - 1
+            return np.minimum(logits, 0) - np.log1p(np.exp(-abs(logits)))
+        logits -= logits.max(axis=1, keepdims=True)
+        return logits[:, y, np.arange(len(y))] - np.log(np.exp(logits).sum(axis=1))

@@ -1,0 +1,148 @@
+"""What every Bayesian model here offers: a conformal prediction, and its own predictive."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from typing import Any, Self
+
+import numpy as np
+
+from plausibly._arrays.checks import LEVEL_TOLERANCE, check_alpha
+from plausibly._arrays.errors import InputError
+from plausibly._arrays.libraries import Array, home_of, to_numpy
+from plausibly._arrays.names import as_names, encode_labels, factorize
+from plausibly.prediction.classes import ClassPrediction
+from plausibly.prediction.real import RealPrediction
+from plausibly.prediction.real_functions import PValueFunctions
+from plausibly.prediction.region import Region, as_queries, drop_grid
+
+
+class Model(ABC):
+    """A Bayesian model whose posterior predictive density is the conformity score.
+
+    The score of each row is its density given all n + 1 rows, so it treats them alike, and under
+    exchangeability the conformal region covers even if the prior or the likelihood is wrong.
+    Without covariates, pass y alone to `fit`, and no X afterwards for a batch of one row.
+    Everything runs in NumPy on the CPU and comes back in the library of X.
+
+    Attributes
+    ----------
+    outcome_
+        "real", "count" or "class".
+    classes_
+        The classes, if the outcome is one.
+    size_
+        The number of training rows.
+    """
+
+    outcome_: str = "real"
+    classes_: np.ndarray
+    size_: int = 0
+
+    @abstractmethod
+    def _fit(self, X: Any, y: np.ndarray) -> None:
+        """Learn from a flat y, and from X unless it is None."""
+
+    @abstractmethod
+    def _log_density(self, X: Any, y: np.ndarray) -> np.ndarray:
+        """Return the log predictive density at y of shape (rows, points); classes are positions."""
+
+    def _read(self, X: Any) -> Any:
+        """Return a checked copy of new rows."""
+        return X
+
+    def _class_p_values(self, X: Any) -> np.ndarray:
+        """Return p by row and class. A model of classes defines this."""
+        raise NotImplementedError
+
+    def _functions(self, X: Any) -> PValueFunctions:
+        """Return the p-value functions. A model of numbers defines this and `_densest`."""
+        raise NotImplementedError
+
+    def _densest(self, X: Any, alpha: float) -> Region:
+        raise NotImplementedError
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Take the training rows, as ``fit(X, y)`` or, without covariates, ``fit(y)``."""
+        X, y = (None, X) if y is None else (X, y)
+        y = as_names(y, "y")
+        y = y[:, 0] if y.shape[1:] == (1,) else y
+        if y.ndim != 1 or len(y) == 0 or (X is not None and np.shape(X)[:1] != y.shape):
+            shapes = f"y has shape {y.shape}" + f" and X {np.shape(X)}" * (X is not None)
+            raise InputError(f"{shapes}. Pass one y for each of one or more training rows.")
+        self.size_ = 0
+        self._fit(X, y)
+        self.size_, self._has_covariates = len(y), X is not None
+        return self
+
+    def _new_rows(self, X: Any) -> Any:
+        if not self.size_:
+            raise InputError(f"This {type(self).__name__} has no data yet. Call fit first.")
+        if self._has_covariates == (X is None):
+            need = "with covariates. Pass" if X is None else "without covariates. Leave out"
+            raise InputError(f"The model was fitted {need} X.")
+        return None if X is None else self._read(X)
+
+    def predict_credal(self, X: Any = None) -> Any:
+        """Return the conformal `RealPrediction`, or `ClassPrediction`, of each new row."""
+        rows, home = self._new_rows(X), home_of(X)
+        if self.outcome_ != "class":
+            return RealPrediction(self._functions(rows), home=home)
+        return ClassPrediction.from_p_values(
+            home.put(self._class_p_values(rows)),
+            classes=self.classes_,
+            scores=home.put(-self._class_log_densities(rows)),
+            calibration_size=self.size_,
+        )
+
+    def _class_log_densities(self, X: Any) -> np.ndarray:
+        every = np.arange(len(self.classes_))
+        return self._log_density(X, np.tile(every, (count_rows(X), 1)))
+
+    def highest_density_region(self, X: Any = None, *, alpha: float) -> Any:
+        """Return the smallest level set of the predictive density with mass ``1 - alpha``.
+
+        It is a `Region`, or a mask by row and class. It covers only if the model is right.
+        """
+        rows, alpha, home = self._new_rows(X), check_alpha(alpha), home_of(X)
+        if self.outcome_ != "class":
+            return self._densest(rows, alpha)._map(home.put)
+        log_density = self._class_log_densities(rows)
+        ranked = np.sort(log_density, axis=1)
+        mass = np.cumsum(np.exp(ranked - ranked[:, -1:]), axis=1)
+        left_out = np.sum(mass[:, :-1] <= (alpha + LEVEL_TOLERANCE) * mass[:, -1:], axis=1)
+        return home.put(log_density >= np.take_along_axis(ranked, left_out[:, None], axis=1))
+
+    def log_density(self, X: Any, y: Any = None) -> Array:
+        """Return the log posterior predictive density of one y per row, or of a grid per row."""
+        return self._at(self._log_density, X, y)
+
+    def _at(self, compute: Callable[[Any, np.ndarray], np.ndarray], X: Any, y: Any) -> Array:
+        X, y = (None, X) if y is None else (X, y)
+        rows, home = self._new_rows(X), home_of(X, y)
+        if self.outcome_ == "class":
+            y = encode_labels(y, self.classes_, "y")
+        shape = tuple(np.shape(y)) if X is None else (len(rows),)
+        queries, is_grid = as_queries(y, "y", shape, (), np.empty(0))
+        points = to_numpy(queries).astype(np.intp if self.outcome_ == "class" else np.float64)
+        values = compute(rows, points.reshape(1, -1) if X is None else points)
+        return home.put(drop_grid(values.reshape(points.shape), is_grid))
+
+    def __repr__(self) -> str:
+        state = f"{self.outcome_} outcome, {self.size_:,} rows" if self.size_ else "not fitted"
+        return f"{type(self).__name__}({state})"
+
+
+def count_rows(X: Any) -> int:
+    """Return the number of new rows, which is one where there are no covariates."""
+    return 1 if X is None else len(X)
+
+
+def read_classes(y: np.ndarray, classes: Any) -> tuple[np.ndarray, np.ndarray]:
+    """Return the given classes or else those seen, and each label's position among them."""
+    if classes is None:
+        codes = factorize(y, "y")[1]
+        return y[np.unique(codes, return_index=True)[1]], codes
+    names = as_names(list(classes), "classes")
+    if len(factorize(names, "classes")[0]) != len(names):
+        raise InputError(f"classes={names.tolist()} repeats a name. List each class once.")
+    return names, encode_labels(y, names, "y")
