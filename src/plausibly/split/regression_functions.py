@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 
 from plausibly._arrays.checks import LEVEL_TOLERANCE
-from plausibly._arrays.chunks import map_rows
+from plausibly._arrays.chunks import for_chunks, map_rows
 from plausibly._arrays.libraries import Array, is_traced, like, namespace, to_numpy
 from plausibly._arrays.pytrees import pytree
 from plausibly.prediction.real_functions import PValueFunctions
@@ -73,7 +73,7 @@ class SplitFunctions(PValueFunctions):
 
     def warn_if_vacuous(self, alpha: float) -> None:
         if not is_traced(self.low):
-            self.calibration.warn_if_vacuous(alpha / self.sides, self.groups)
+            self.calibration.warn_if_vacuous(alpha, self.groups)
 
     def center(self) -> Array:
         return self.low if self.high is None else self.low / 2 + self.high / 2
@@ -150,14 +150,17 @@ class SplitFunctions(PValueFunctions):
             return low - self.rounding * abs(low), high + self.rounding * abs(high)
         return low, high
 
-    def _ends(self, level: float) -> tuple[Array, Array]:
-        """Return where the p-value of each side falls to the level."""
+    def _thresholds(self, level: float) -> tuple[Array, Array]:
         below = beyond = self.reference.threshold(level, self._strata(LEFT), self.weights)
         if self.sides == 2:
             beyond = self.reference.threshold(level, self._strata(RIGHT), self.weights)
         if self.target_shape and below.ndim:
-            below, beyond = below[:, None], beyond[:, None]
-        low, high = self._band()
+            return below[:, None], beyond[:, None]
+        return below, beyond
+
+    def _ends(self, level: float) -> tuple[Array, Array]:
+        """Return where the p-value of each side falls to the level."""
+        (low, high), (below, beyond) = self._band(), self._thresholds(level)
         return reach(low, -below, self.scale), reach(high, beyond, self.scale)
 
     def _region(self, alpha: float, allow_empty: bool) -> Region:
@@ -172,7 +175,11 @@ class SplitFunctions(PValueFunctions):
             filler = nan if allow_empty else part.center()
             return xp.where(empty, filler, lower), xp.where(empty, filler, upper)
 
-        lower, upper = self._by_rows(ends)
+        alike = all(getattr(self, name) is None for name in self.per_row[1:])
+        if alike and type(self.low) is np.ndarray and not self.rounding:
+            lower, upper = _shifted(self.low, self._thresholds(alpha / self.sides))
+        else:
+            lower, upper = self._by_rows(ends)
         return Region(lower, upper, joint=bool(self.target_shape))
 
     def _beside(self, y: Array) -> tuple[Array, Array, Array, Array | None]:
@@ -208,6 +215,18 @@ class SplitFunctions(PValueFunctions):
             for side, exists in enumerate([a > -xp.inf, b < xp.inf])
         ]
         return xp.minimum(xp.maximum(*tails), self.peak()[:, None])
+
+
+def _shifted(center: np.ndarray, thresholds: tuple[Array, Array]) -> tuple[Array, Array]:
+    """Return the ends where all rows share their thresholds, written straight into the result."""
+    lower, upper = np.empty_like(center), np.empty_like(center)
+
+    def fill(rows: slice) -> None:
+        np.subtract(center[rows], thresholds[LEFT], out=lower[rows])
+        np.add(center[rows], thresholds[RIGHT], out=upper[rows])
+
+    for_chunks(fill, len(center), prod(center.shape[1:]))
+    return lower, upper
 
 
 def _mmi_pi(masses: np.ndarray, sides: int, weights: np.ndarray, ceiling: np.ndarray) -> np.ndarray:
