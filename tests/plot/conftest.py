@@ -10,5 +10,6 @@ def ax():
 
 @pytest.fixture(autouse=True)
 def _close_figures():
+    pyplot.close("all")  # Examples in docstrings and in the manual leave theirs open.
     yield
     pyplot.close("all")

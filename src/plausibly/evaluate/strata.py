@@ -43,7 +43,7 @@ def noise_of(
             f"calibration is a {type(calibration).__name__}. Pass the result of calibrate or "
             "calibrate_regression, or else the number of rows as calibration_size."
         )
-    calibration, sides = own or calibration, getattr(calibration, "sides", 1)
+    calibration = own or calibration
     sizes = calibration.effective_sizes.astype(np.float64)
     strata = truth.reshape(-1) if sizes.shape[1] > 1 else None
     if own is not None and (groups := _group_codes(prediction)) is not None:
@@ -51,5 +51,6 @@ def noise_of(
     else:
         sizes = sizes.sum(axis=0)
     ranked = calibration.reference.mass is None and not getattr(calibration, "smooth", False)
+    sides = getattr(calibration, "sides", 1)
     count_noise = calibration.provenance.get("count_noise", 0.0)
     return Noise(sizes.reshape(-1), strata, calibration.size, ranked, sides, count_noise)

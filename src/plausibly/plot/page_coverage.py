@@ -49,7 +49,7 @@ def verdict(summary: Coverage, answer: str) -> Markup:
             "This is a weak check: with so few rows, twice the allowed error rate could pass it."
         )
     elif summary.coverage < 1 - summary.alpha:
-        notes.append("Falling this little short of the promise is ordinary luck.")
+        notes.append("Falling this little short of the promise can be ordinary luck.")
     elif summary.coverage > high:
         notes.append(
             "Doing better than promised is no fault. It is usual when the model's best guess, "
