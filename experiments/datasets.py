@@ -50,3 +50,12 @@ def regression_table(folder, name):
     frame = pl.read_csv(folder / file, separator=separator, infer_schema_length=None)
     frame = frame.drop(dropped).drop_nulls()
     return frame.drop(target).to_numpy(), frame[target].to_numpy()
+
+
+def heart_disease(folder):
+    """Return the features (NaN where missing), whether each patient is ill, and the hospital."""
+    frame = pl.read_csv(folder / "heart_disease_4sites.csv", infer_schema_length=None)
+    features = (
+        frame.drop("site", "num").cast(pl.Float64).with_columns(pl.col("chol").replace(0, None))
+    )
+    return features.to_numpy(), (frame["num"] > 0).to_numpy().astype(int), frame["site"].to_numpy()
