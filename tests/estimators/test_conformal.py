@@ -71,6 +71,7 @@ def test_intervals_are_those_of_cv_plus(rng, splitter, score, grouped):
     np.testing.assert_allclose(prediction.p_value(grid[None]), p)
     np.testing.assert_allclose(prediction.credal_set.contour(grid[None]), p)
     np.testing.assert_allclose(prediction.point, model.predict(new))
+    assert len(model.predict_credal(new[:0], coverage_groups=[] if grouped else None).point) == 0
     for alpha in [0.02, 0.1, 0.25, 0.5, 0.9]:
         region = prediction.region(alpha, allow_empty=True)
         np.testing.assert_array_equal(region.contains(grid[None]), p > alpha + 1e-12)
@@ -161,6 +162,16 @@ def test_several_targets_keep_their_names_and_get_a_scale_each(rng):
     table = model.predict_credal(X[:1]).to_frame()
     small, large = (table[f"upper_{name}"][0] - table[f"lower_{name}"][0] for name in y)
     assert 70 < large / small < 140
+
+
+def test_groups_of_mixed_types_keep_their_own_scores():
+    groups, y = ["wide", 1] * 20, np.tile([5.0, 1.0], 20)
+    zero = DummyRegressor(strategy="constant", constant=0)
+    for seed in range(4):
+        model = ConformalRegressor(zero, cv=4, random_state=seed)
+        model.fit(y[:, None], y, coverage_groups=groups)
+        prediction = model.predict_credal([[0], [0]], coverage_groups=[1, "wide"])
+        assert prediction.region(0.1).upper.tolist() == [1, 5]
 
 
 def test_weights_follow_their_rows_into_calibration():

@@ -102,7 +102,8 @@ class Shifted(PValueFunctions):
         assert len(self.shift) <= 2
         far = np.where(self.shift % 3 == 0, 5, 0)
         lower = self.shift[:, None] + np.stack([far, 0 * far - 1, 0 * far - 2], axis=1)
-        return Steps.from_intervals(lower, lower + [1, 2, 4], base=1, total=5, point=self.shift)
+        upper = lower + np.array([1, 2, 4])
+        return Steps.from_intervals(lower, upper, base=1, total=5, point=self.shift)
 
 
 def test_a_method_supplies_steps_a_few_rows_at_a_time(asarray):

@@ -18,6 +18,7 @@ from plausibly import InputError, PlausiblyWarning
 from plausibly.split.reference import Reference
 from plausibly.split.regression import RealCalibration, calibrate_regression
 
+VERSION_1 = Path(__file__).parent / "saved" / "regression-1.plausibly"
 SCORES = ["absolute", "signed", "quantile"]
 lenient = pytest.mark.filterwarnings("ignore::plausibly.PlausiblyWarning")
 
@@ -303,6 +304,22 @@ def test_rows_do_not_depend_on_their_batch_or_on_later_changes(rng, score):
         assert one.mmi_pi == whole.mmi_pi[row]
 
 
+@pytest.mark.parametrize("score", SCORES)
+@pytest.mark.parametrize("extra", [None, "groups", "weights"])
+def test_kernels_agree_with_array_code(rng, request, score, extra):
+    outputs, grid = as_outputs(rng.normal(size=60), score), rng.normal(size=(60, 3))
+    options = {extra: rng.integers(1, 3, 60)} if extra else {}
+
+    def answers():
+        calibration = calibrate_regression(outputs, grid[:, 0], score=score, **options)
+        prediction = calibration.predict(outputs, **options)
+        return prediction.p_value(grid), prediction.region(0.2).upper, prediction.mmi_pi
+
+    expected = answers()
+    request.getfixturevalue("compiled")
+    np.testing.assert_equal(answers(), expected)
+
+
 @pytest.mark.parametrize("factor", [1e9, 1e-9])
 def test_bounds_follow_the_unit(factor):
     calibration = calibrate_regression(np.ones(19) * factor, np.arange(2, 21) * factor)
@@ -399,7 +416,7 @@ def test_saved_calibrations_predict_alike(tmp_path, source):
         "memory": saved_example,
         "file": lambda: plausibly.load(tmp_path / "model"),
         "pickle": lambda: pickle.loads(pickle.dumps(saved_example())),
-        "first format": lambda: plausibly.load(Path(__file__).with_name("regression.plausibly")),
+        "first format": lambda: plausibly.load(VERSION_1),
     }[source]()
     assert repr(calibration) == (
         "RealCalibration(rows: 20; score: signed; scaled; 2 targets; 2 groups; weighted)"

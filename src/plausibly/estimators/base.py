@@ -26,7 +26,7 @@ from plausibly.estimators.folds import (
     take_rows,
 )
 from plausibly.estimators.outputs import Member
-from plausibly.split.calibration import _require_alike
+from plausibly.split.calibration import require_alike
 from plausibly.split.per_row import as_weights
 
 
@@ -81,7 +81,8 @@ class ConformalEstimator(MetaEstimatorMixin, BaseEstimator):
             delayed(blank._fit_fold)(X, y, *fold, fit_params, getattr(self, "classes_", None))
             for fold in checked_folds(splitter, X, y, groups)
         )
-        self._finish(*map(list, zip(*results, strict=True)), y, per_row)
+        members, rows, outputs = map(list, zip(*results, strict=True))
+        self._finish(members, rows, outputs, y, per_row)
         self._trained_from = self.estimator
         return self
 
@@ -122,7 +123,7 @@ class ConformalEstimator(MetaEstimatorMixin, BaseEstimator):
         self, X: Any, y: Any, groups: Any, weights: Any, *, model: Any
     ) -> tuple[Any, Any, dict[str, Any]]:
         """Check all that can be checked before a model is trained."""
-        vars(self).pop("calibration_", None)  # A failed fit must not leave the old one in use.
+        self.__dict__.pop("calibration_", None)  # A failed fit must not leave the old one in use.
         validate_data(self, X, y, skip_check_array=True)
         X, y = indexable(X)[0], self._read_targets(y, model)
         if len(y) != row_count(X):
@@ -171,9 +172,9 @@ class ConformalEstimator(MetaEstimatorMixin, BaseEstimator):
         return X
 
     def _check_new_rows(self, coverage_groups: Any, weights: Any) -> None:
-        _require_alike("weights", weights, self.calibration_.weighted)
+        require_alike("weights", weights, self.calibration_.weighted)
         grouped = self.calibration_.group_names is not None
-        _require_alike("coverage_groups", coverage_groups, grouped)
+        require_alike("coverage_groups", coverage_groups, grouped)
 
     def _each(self, ask: Callable[[Member], Any]) -> Iterator[Any]:
         """Yield what each fold's model answers, holding only a few answers at a time."""

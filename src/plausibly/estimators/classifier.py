@@ -80,7 +80,7 @@ class ConformalClassifier(ClassifierMixin, ConformalEstimator):
         self.random_state = random_state
 
     def predict(self, X: Any) -> np.ndarray:
-        """Return the model's own prediction; across folds, the class of largest mean probability."""
+        """Return the model's own prediction; across folds, the class of top mean probability."""
         X = self._ready(X)
         if len(self._members) == 1:
             return self._members[0].predict(X)
@@ -88,7 +88,7 @@ class ConformalClassifier(ClassifierMixin, ConformalEstimator):
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """Return the model's probabilities, averaged over the folds. They are not p-values."""
-        return sum(self._probabilities(self._ready(X))) / len(self._members)
+        return np.divide(sum(self._probabilities(self._ready(X))), len(self._members))
 
     def predict_credal(
         self, X: Any, *, coverage_groups: Any = None, weights: Any = None, rng: Any = None

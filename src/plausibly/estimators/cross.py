@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from plausibly._arrays.errors import InputError
-from plausibly._arrays.names import encode_labels, factorize, name_array
+from plausibly._arrays.names import encode_labels, factorize
 from plausibly.estimators.cv_plus import CVPlus
 from plausibly.prediction.classes import ClassPrediction
 from plausibly.prediction.transducer import Transducer
@@ -15,6 +15,7 @@ from plausibly.scores.scorer import Scorer
 from plausibly.split.calibration import Calibration
 from plausibly.split.per_row import as_generator, draw_pairs
 from plausibly.split.reference import Reference
+from plausibly.split.regression_inputs import Outputs
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -43,7 +44,7 @@ class CrossCalibration(Calibration):
         cls, scores: np.ndarray, rows: list[np.ndarray], groups: Any, parts: Any, **settings: Any
     ) -> Self:
         """Calibrate on the folds' scores, end to end. Groups and parts follow the same order."""
-        first = np.unique(np.concatenate(rows), return_index=True)[1]
+        first = np.sort(np.unique(np.concatenate(rows), return_index=True)[1])
         return cls.of_scores(
             scores[first],
             groups=None if groups is None else groups[first],
@@ -81,6 +82,10 @@ class CrossClassCalibration(CrossCalibration):
     scorer: Scorer
     by_class: bool
     consonance: str
+
+    @property
+    def part_count(self) -> int:
+        return len(self.scorer.classes) if self.by_class else 1
 
     @classmethod
     def of_folds(
@@ -137,7 +142,7 @@ class CrossClassCalibration(CrossCalibration):
         return ClassPrediction(
             CrossRanks(self),
             (-np.asarray(mean) / self.folds, column, p_values),
-            name_array(self.scorer.classes),
+            self.scorer.classes,
             self.consonance,
             calibration_size=self.size,
         )
@@ -151,14 +156,14 @@ class CrossClassCalibration(CrossCalibration):
 
 @dataclass(frozen=True)
 class CrossRanks(Transducer):
-    """P-values that are already summed over the folds. The context is the groups, then they."""
+    """P-values that are already summed over the folds. The context is groups and p-values."""
 
     calibration: CrossClassCalibration
 
     def p_values(self, scores: np.ndarray, *context: Any) -> np.ndarray:
         return context[1]
 
-    def warn_if_vacuous(self, alpha: float, *context: Any) -> None:
+    def warn_if_vacuous(self, alpha: float, size: int | None, *context: Any) -> None:
         classes = self.calibration.scorer.classes if self.calibration.by_class else None
         self.calibration.warn_if_vacuous(alpha, context[0], classes)
 
@@ -184,11 +189,15 @@ class CrossRealCalibration(CrossCalibration):
         """The number of tails that share alpha."""
         return len(self.by_fold)
 
-    def functions(self, bands: Iterable[tuple[Any, Any, Any]], codes: np.ndarray) -> CVPlus:
-        """Return the p-value functions, given each fold's low, high and scale, and group codes."""
-        low, high, scale = (
-            None if parts[0] is None else np.stack(parts, axis=1)
-            for parts in zip(*bands, strict=True)
-        )
-        assert low is not None
+    @property
+    def part_count(self) -> int:
+        return 1
+
+    def functions(self, outputs: Iterable[tuple[Any, Any]], codes: np.ndarray) -> CVPlus:
+        """Return the p-value functions, given each fold's predictions and scale."""
+        quantiles, rows = self.score == "quantile", len(codes)
+        predictions, scales = zip(*outputs, strict=True)
+        table = np.reshape(predictions, (self.folds, rows, *(2,) * quantiles)).swapaxes(0, 1)
+        scale = None if scales[0] is None else np.reshape(scales, (self.folds, rows)).T
+        low, high, scale = Outputs(table, scale, quantiles, single=False).band("float64")
         return CVPlus(low, low if high is None else high, scale, codes, self)

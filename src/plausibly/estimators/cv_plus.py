@@ -127,7 +127,7 @@ class FoldFunctions(PValueFunctions):
         return self.calibration.size
 
     def warn_if_vacuous(self, alpha: float) -> None:
-        self.calibration.warn_if_vacuous(alpha / self.calibration.sides, self.groups)
+        self.calibration.warn_if_vacuous(alpha, self.groups)
 
 
 @dataclass(frozen=True, eq=False)

@@ -66,7 +66,7 @@ def make_splitter(cv: Any, calibration_size: Any, random_state: Any, *, grouped:
             )
         single = GroupShuffleSplit if grouped else ShuffleSplit
         return single(1, test_size=calibration_size, random_state=random_state)
-    if isinstance(cv, str) or (isinstance(cv, Real) and not (isinstance(cv, Integral) and cv >= 2)):
+    if isinstance(cv, str) or (isinstance(cv, Real) and (not isinstance(cv, Integral) or cv < 2)):
         raise InputError(
             f"cv={cv!r} is neither a number of folds, at least 2, nor a splitter. Jackknife+ is "
             "cv=LeaveOneOut(), and a fitted model needs only calibrate(X, y)."

@@ -117,9 +117,8 @@ class ConformalRegressor(RegressorMixin, ConformalEstimator):
         return RealPrediction(InBlocks(positions, codes, calibration, rows, copy(self)._functions))
 
     def _functions(self, X: Any, codes: np.ndarray) -> CVPlus:
-        quantiles = self.calibration_.score == "quantile"
-        bands = self._each(lambda member: _band(*self._outputs(member, X), quantiles))
-        return self.calibration_.functions(bands, codes)
+        outputs = self._each(lambda member: self._outputs(member, X))
+        return self.calibration_.functions(outputs, codes)
 
     @property
     def _score(self) -> str:
@@ -156,7 +155,8 @@ class ConformalRegressor(RegressorMixin, ConformalEstimator):
 
     def _outputs(self, member: Member, X: Any, classes: Any = None) -> tuple[Any, Any]:
         if row_count(X) == 0:  # Models refuse to predict nothing.
-            return np.zeros(0), None if member.difficulty is None else 1.0
+            nothing = np.zeros((0, *getattr(self.calibration_, "target_shape", ())))
+            return np.zeros(0), None if member.difficulty is None else nothing
         return member.predict(X), member.scale(X)
 
     def _calibrate_split(self, outputs: Any, y: Any, options: dict[str, Any]) -> Any:
@@ -167,10 +167,10 @@ class ConformalRegressor(RegressorMixin, ConformalEstimator):
         scores = [
             observed_scores(
                 y[held_out].astype(np.float64),
-                *_band(*fold, score == "quantile"),
+                *Outputs.read(predictions, scale, (), score == "quantile").band("float64"),
                 signed=score == "signed",
             )
-            for fold, held_out in zip(outputs, rows, strict=True)
+            for (predictions, scale), held_out in zip(outputs, rows, strict=True)
         ]
         return CrossRealCalibration.of_folds(np.concatenate(scores), rows, groups, score)
 
@@ -179,10 +179,6 @@ class ConformalRegressor(RegressorMixin, ConformalEstimator):
         if hasattr(self.estimator, "__sklearn_tags__") and self.cv is None:
             tags.target_tags.multi_output = get_tags(self.estimator).target_tags.multi_output
         return tags
-
-
-def _band(predictions: Any, scale: Any, quantiles: bool) -> tuple[Any, Any, Any]:
-    return Outputs.read(predictions, scale, (), quantiles).band("float64")
 
 
 @dataclass(frozen=True, eq=False)

@@ -10,7 +10,7 @@ from plausibly._arrays.checks import check_alpha
 from plausibly._arrays.errors import InputError
 from plausibly._arrays.frames import make_frame
 from plausibly._arrays.lazy import lazy
-from plausibly._arrays.libraries import Array, Home, like, to_numpy
+from plausibly._arrays.libraries import Array, Home, to_numpy
 from plausibly._arrays.pytrees import pytree
 from plausibly.prediction.real_credal import RealPossibility
 from plausibly.prediction.real_functions import PValueFunctions
@@ -141,8 +141,8 @@ class RealPrediction:
     def _queries(self, values: Any, name: str) -> tuple[Array, bool]:
         """Return checked values of y in the shape and the library that the functions take."""
         values = in_order(values, self.target_names, name)
-        values, is_grid = as_queries(values, name, self.shape, self.functions.target_shape)
-        values = like(values, getattr(self.functions, self.functions.per_row[0]))
+        beside = getattr(self.functions, self.functions.per_row[0])
+        values, is_grid = as_queries(values, name, self.shape, self.functions.target_shape, beside)
         return values[None, ...] if self._single else values, is_grid
 
     def _answer(self, values: Array, is_grid: bool) -> Array:

@@ -7,10 +7,10 @@ from typing import Any, Self
 
 import numpy as np
 
-from plausibly._arrays.checks import as_floats, require
+from plausibly._arrays.checks import as_floats, as_numbers, require
 from plausibly._arrays.errors import InputError
 from plausibly._arrays.frames import column_names, select_columns
-from plausibly._arrays.libraries import Array, is_traced, like, namespace, to_numpy
+from plausibly._arrays.libraries import Array, is_traced, like, namespace, to_numpy, widest_float
 from plausibly._arrays.names import preview
 from plausibly._arrays.pytrees import pytree
 
@@ -29,14 +29,22 @@ def in_order(values: Any, names: Sequence[Any] | None, name: str) -> Any:
     return select_columns(values, names)
 
 
+def numbers_beside(values: Any, name: str, reference: Array) -> Array:
+    """Return floats in the library of the reference, without NumPy if a compiler is tracing."""
+    if is_traced(reference) and isinstance(values, int | float | list | tuple):
+        xp = namespace(reference)
+        values = xp.asarray(values, dtype=widest_float(xp))
+    return like(as_numbers(values, name), reference)
+
+
 def as_queries(
-    values: Any, name: str, shape: tuple[int, ...], target_shape: tuple[int, ...]
+    values: Any, name: str, shape: tuple[int, ...], target_shape: tuple[int, ...], beside: Array
 ) -> tuple[Array, bool]:
     """Return values as ``(*shape, points, *target_shape)``, and whether they were a grid.
 
     One value for all rows, one per row and a grid per row are accepted. Infinity is a value.
     """
-    array = as_floats(values, name)
+    array = as_floats(numbers_beside(values, name, beside), name)
     xp = namespace(array)
     require(~xp.isnan(array), array, name, "Every value must be a number.")
     given, each = tuple(array.shape), (*shape, *target_shape)
@@ -147,8 +155,8 @@ class Region:
         """Return whether each row's region holds its y, or each point of its grid."""
         xp = namespace(self.lower)
         y = in_order(y, self.target_names, "y")
-        y, is_grid = as_queries(y, "y", self.shape, tuple(self.lower.shape[len(self.shape) :]))
-        y = like(y, self.lower)
+        target_shape = tuple(self.lower.shape[len(self.shape) :])
+        y, is_grid = as_queries(y, "y", self.shape, target_shape, self.lower)
         if y.dtype.itemsize > self.lower.dtype.itemsize >= 4:
             y = xp.astype(y, self.lower.dtype)  # Ends in float32 were rounded for y in float32.
         if self.joint:

@@ -1,18 +1,19 @@
 """Reading a regression model's outputs, its targets and their scales."""
 
 from dataclasses import dataclass
+from math import prod
 from typing import Any
 
 import numpy as np
 
 from plausibly._arrays.checks import as_numbers, require
-from plausibly._arrays.chunks import map_rows
+from plausibly._arrays.chunks import for_chunks
 from plausibly._arrays.errors import InputError
 from plausibly._arrays.frames import column_names
-from plausibly._arrays.libraries import Array, like, namespace
+from plausibly._arrays.libraries import Array, namespace
 from plausibly._arrays.names import preview
 from plausibly._arrays.precision import coarser, precision_of
-from plausibly.prediction.region import in_order
+from plausibly.prediction.region import in_order, numbers_beside
 
 SCORES = ("absolute", "signed", "quantile")
 _ALIASES = {"scaled": "absolute", "cqr": "quantile"}
@@ -76,7 +77,7 @@ class Outputs:
                 + " The last axis holds a low and a high quantile." * quantiles
             )
         if scale is not None:
-            scale = like(as_numbers(scale, "scale"), array)
+            scale = numbers_beside(scale, "scale", array)
             scale = _spread(scale, array.shape[0], target_shape)
         return cls(array, scale, quantiles, single)
 
@@ -116,13 +117,18 @@ def checked_copy(values: Array, precision: str, name: str, *, positive: bool = F
     dtype = getattr(xp, precision)
     remedy = f"Every value must be a finite number{' above 0' * positive}."
 
-    def check(chunk: Array, rows: range = range(1), copy: bool = False) -> Array:
-        chunk = xp.astype(chunk, dtype, copy=copy)
+    def checked(chunk: Array, first_row: int) -> Array:
         valid = xp.isfinite(chunk) & (chunk > 0) if positive else xp.isfinite(chunk)
-        require(valid, chunk, name, remedy, first_row=rows.start)
+        require(valid, chunk, name, remedy, first_row=first_row)
         return chunk
 
     if xp is not np:
-        return check(values, copy=True)
-    checked = map_rows(check, values, range(len(values)))
-    return checked.copy() if checked is values else checked
+        return checked(xp.astype(values, dtype, copy=True), 0)
+    copy = np.empty(values.shape, dtype)
+
+    def fill(rows: slice) -> None:
+        copy[rows] = values[rows]
+        checked(copy[rows], rows.start)
+
+    for_chunks(fill, len(values), prod(values.shape[1:]))
+    return copy
