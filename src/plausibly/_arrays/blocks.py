@@ -1,7 +1,8 @@
 """Dask arrays, worked through in blocks of whole rows. This module is imported only for them."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from copy import deepcopy
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -13,7 +14,7 @@ import dask
 import dask.array as da
 import numpy as np
 
-from plausibly._arrays.chunks import part_of_job
+from plausibly._arrays.chunks import CHUNK_CELLS, part_of_job
 from plausibly._arrays.compiler import LARGE_JOB_CELLS
 from plausibly._arrays.dask_inputs import gathered, is_dask, measured, no_rows
 from plausibly._arrays.errors import InputError
@@ -164,6 +165,18 @@ def _rng(generators: Sequence[np.random.Generator], block: int) -> dict[str, Any
     return {"rng": deepcopy(generators[block])} if generators else {}
 
 
+@contextmanager
+def _room_for_temporaries(cells: int) -> Iterator[None]:
+    """Hold a free stretch of the heap open, by keeping only the last of many small allocations.
+
+    Dask starts its workers with ``MALLOC_TRIM_THRESHOLD_`` set. Without such a stretch, glibc then
+    maps fresh pages for each chunk's temporaries, and the page faults triple the time.
+    """
+    pieces = [np.empty(2**16, np.uint8) for _ in range(128 * (cells > CHUNK_CELLS))]
+    del pieces[:-1]
+    yield
+
+
 @dataclass(frozen=True, eq=False)
 class _Job:
     """What is the same for every block."""
@@ -185,7 +198,7 @@ class _Job:
                     "or compute_chunk_sizes()."
                 )
         arguments = self.shared | dict(zip(self.names, arrays, strict=True)) | _rng(generators, 0)
-        with part_of_job(self.cells):
+        with part_of_job(self.cells), _room_for_temporaries(arrays[0].size):
             try:
                 result = self.work(_Block(arguments, len(arrays[0]), first_row))
             except InputError as error:
