@@ -16,7 +16,7 @@ from plausibly import __version__
 from plausibly._arrays.errors import InputError, PlausiblyWarning
 from plausibly.cli.terminal import CommandError, say
 
-COMMANDS = ("demo", "calibrate", "predict", "evaluate", "abstain")
+COMMANDS = ("demo", "calibrate", "predict", "evaluate", "abstain", "summarize", "merge")
 
 
 def application(names: Sequence[str] = COMMANDS) -> App:

@@ -10,7 +10,7 @@ from plausibly.cli.terminal import CommandError
 
 RENAMED = {"groups": "group", "weights": "weight", "rng": "seed"}
 ARGUMENT = re.compile(
-    r"\b(alpha|bins|classes|delta|epsilon|error|exact_not_private|free_ranks|groups|logits"
+    r"\b(alpha|bins|classes|delta|epsilon|error|not_private|free_ranks|groups|logits"
     r"|normalize|penalty|plan|rng|scale|score|score_range|site|weights)=(True\b|(?=[\w'\"(-]))?"
 )
 
@@ -44,7 +44,8 @@ def naming_lines(rows: Rows, *, calibrated: bool = False) -> Iterator[None]:
         message = with_options(str(error))
         if calibrated:
             message = re.sub(r"pass (--logits|--normalize)", r"calibrate again with \1", message)
-        place = rows.place(error.row)
+        array = re.search(r"Row \d+ of (predictions|targets|weights|scale)", message)
+        place = rows.place(error.row) + (f" ({array[1]})" if array else "")
         raise CommandError(
             re.sub(r"Row \d+( of \w+)?", lambda _: place, message, count=1)
         ) from None

@@ -2,7 +2,6 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import replace
-from functools import cache
 
 import numpy as np
 
@@ -25,8 +24,13 @@ class Discovery:
 
     def __init__(self, rows: Rows, free: Collection[int], *, summing: bool) -> None:
         self.table, self.summing = rows.table, summing
-        self.values = cache(lambda column: rows.parsed(column).to_numpy().astype(np.float64))
-        self.numeric = [at for at in free if np.isnan(self.values(at)).mean() <= 0.5]
+        self.values = np.full((len(self.table.header), rows.frame.height), np.nan)
+        for column in free:
+            self.values[column] = rows.parsed(column).to_numpy()
+        self.numeric = np.flatnonzero(np.isnan(self.values).mean(axis=1) <= 0.5).tolist()
+        self.has_fractions = (self.values > np.floor(self.values)).any(axis=1)
+        # A cell that is no number gets its own error later, and must not hide the others' sums.
+        np.nan_to_num(self.values, copy=False, posinf=9, neginf=-9)
 
     def class_columns(self, labels: Sequence[str]) -> dict[int, str]:
         """Return the class of each class column: none, or one, if the outputs are one column."""
@@ -48,8 +52,8 @@ class Discovery:
         return [
             column
             for column in self.numeric
-            if self._has_fractions(column)
-            and not (self.summing and np.nanmedian(np.abs(self.values(column) - 0.5)) > 0.5)
+            if self.has_fractions[column]
+            and not (self.summing and np.median(np.abs(self.values[column] - 0.5)) > 0.5)
         ]
 
     def _completed(self, family: Family) -> Family:
@@ -81,32 +85,28 @@ class Discovery:
             if column not in family.members and family.class_of(self.table.header[column])
         ]
         if not self.summing:
-            return [at for at in others if self._has_fractions(at) or self._named_alike(family, at)]
+            return [at for at in others if self.has_fractions[at] or self._named_alike(family, at)]
         room = np.maximum(0, self._gap(family.members)) + SLACK
-        return [at for at in others if not ((self.values(at) < 0) | (self.values(at) > room)).any()]
+        return [at for at in others if not ((self.values[at] < 0) | (self.values[at] > room)).any()]
 
     def _effects(self, family: Family, candidates: list[int]) -> dict[int, int]:
         """Return 1 for each column that brings the sums closer to 1, -1 for further, or else 0."""
         gap = self._gap([*family.members, *candidates])
         inside = np.abs(gap).mean()
-        outside = {at: np.abs(gap + np.nan_to_num(self.values(at))).mean() for at in candidates}
+        outside = {at: np.abs(gap + self.values[at]).mean() for at in candidates}
         return {
             at: int(distance > CLEARLY * inside) - int(inside > CLEARLY * distance)
             for at, distance in outside.items()
         }
 
     def _gap(self, columns: Collection[int]) -> np.ndarray:
-        return 1 - np.sum(
-            [np.nan_to_num(self.values(at), posinf=9, neginf=-9) for at in columns], 0
-        )
+        return 1 - self.values[list(columns)].sum(axis=0)
 
     def _sums_to_one(self, columns: Collection[int]) -> bool:
         return bool(np.median(np.abs(self._gap(columns))) <= SLACK)
 
-    def _has_fractions(self, column: int) -> bool:
-        return bool((self.values(column) > np.floor(self.values(column))).any())
-
     def _named_alike(self, family: Family, column: int) -> bool:
         """Whether a column shares the family's prefix, or is a number like all of its names."""
-        names = [*family.members.values(), self.table.header[column]]
-        return family.pattern != "*" or all(key(name).isdigit() for name in names)
+        return family.pattern != "*" or (
+            family.numbered and key(self.table.header[column]).isdigit()
+        )

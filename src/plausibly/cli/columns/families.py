@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import combinations
 
+from plausibly._arrays.lazy import lazy
 from plausibly.cli.tables.spelling import key, tidy
 
 WORD = re.compile(r"\d+|[A-Z]?[a-z]+(?=[A-Z][a-z]|[A-Z]$)|[^\W\d_]+|[^\s_]")
@@ -26,7 +27,11 @@ class Family:
     def pattern(self) -> str:
         return f"{self.prefix}*{self.suffix}"
 
-    @property
+    @lazy
+    def numbered(self) -> bool:
+        return all(key(name).isdigit() for name in self.members.values())
+
+    @lazy
     def size(self) -> int:
         return len(set(map(key, self.members.values())))
 

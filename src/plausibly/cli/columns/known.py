@@ -53,7 +53,8 @@ def known_layout(table: Table, calibration: Any, columns: Columns, truth: Truth 
     outputs = [found[0] for name in names if len(found := table.names.find(name)) == 1]
     outputs = outputs if len(set(outputs)) == len(names) else []
     if regression:
-        return _with_predictions(layout, calibration, columns, outputs, names, outcomes)
+        targets = layout.names()["truth"] or outcomes
+        return _with_predictions(layout, calibration, columns, outputs, names, targets)
     classes = calibration.classes.tolist()
     spelled = [str(name) for name in classes]
     if calibration.scorer.binary:
@@ -91,6 +92,10 @@ def _with_predictions(
     targets: list[str],
 ) -> Layout:
     table, quantiles = layout.table, calibration.score == "quantile"
+    if layout.truth and len(layout.truth) != prod(calibration.target_shape):
+        raise CommandError(
+            f"--target must name {prod(calibration.target_shape)}, as at calibration."
+        )
     if columns.prediction or (names and not outputs):
         outputs = positions(table, columns.prediction or names, "--prediction")
     outputs = outputs or prediction_columns(table, targets, quantiles=quantiles)

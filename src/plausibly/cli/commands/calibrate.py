@@ -21,7 +21,7 @@ from plausibly.cli.commands.options import (
 )
 from plausibly.cli.paths import check_output
 from plausibly.cli.tables.options import AS_FOUND, Reading
-from plausibly.cli.terminal import CommandError, count, say
+from plausibly.cli.terminal import count, say
 from plausibly.cli.wording import naming_lines
 
 
@@ -70,9 +70,8 @@ def calibrate(
         The calibration file to write.
     """
     check_output(output, [table])
-    if scoring.randomized and seed is None:
-        raise CommandError("--randomized draws random numbers. Pass --seed, as in --seed 0.")
-    data = read_fresh(table, reading, truth, columns, scoring, public=False)
+    scoring.check_seed(seed)
+    data = read_fresh(table, reading, truth, columns, scoring)
     options = given(ranking, "by_class", "smooth", "consonance")
     calibration: Any
     with naming_lines(data.rows):

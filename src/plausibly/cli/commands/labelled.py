@@ -1,12 +1,14 @@
 """Reading a whole labelled table, for the commands that calibrate on it or judge by it."""
 
 import hashlib
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from plausibly.cli.columns.classes import in_order
 from plausibly.cli.columns.fresh import class_layout, is_regression, regression_layout
 from plausibly.cli.columns.known import known_layout
 from plausibly.cli.columns.layout import Layout
@@ -27,7 +29,7 @@ class Labelled:
     layout: Layout
     outputs: np.ndarray
     truth: np.ndarray
-    conditions: dict[str, np.ndarray]
+    conditions: dict[str, Any]
 
     @classmethod
     def of(cls, rows: Rows, layout: Layout) -> "Labelled":
@@ -40,7 +42,7 @@ class Labelled:
         """A digest of the numbers that survives another order, file format or precision."""
         numbers = [self.outputs, self.truth] if self.layout.classes is None else [self.outputs]
         with np.errstate(over="ignore"):
-            values = np.sort(np.column_stack(numbers).astype("<f4"), axis=None)
+            values = np.sort(np.concatenate(numbers, axis=None).astype("<f4"))
         return hashlib.sha256(values.tobytes()).hexdigest()[:16]
 
     def options_for(self, calibration: Any) -> dict[str, Any]:
@@ -54,9 +56,19 @@ class Labelled:
 
 
 def read_fresh(
-    path: Path, reading: Reading, truth: Truth, columns: Columns, scoring: Scoring, *, public: bool
+    path: Path,
+    reading: Reading,
+    truth: Truth,
+    columns: Columns,
+    scoring: Scoring,
+    *,
+    public: bool = False,
+    classes: Sequence[Any] = (),
 ) -> Labelled:
-    """Read a table whose columns are found from the options and its own labels."""
+    """Read a table whose columns are found from the options and its own labels.
+
+    ``public`` is that of `class_layout`. Agreed ``classes`` fix their order and spelling.
+    """
     regression = is_regression(truth, columns)
     with open_table(path, reading) as table:
         if regression:
@@ -66,6 +78,10 @@ def read_fresh(
         scoring.for_classes()
         rows = table.whole()
     layout = class_layout(rows, truth, columns, summing=scoring.summing, public=public)
+    if classes and len(layout.outputs) > 1:
+        found = dict(zip(layout.outputs, map(str, layout.classes or ()), strict=True))
+        outputs = list(in_order(table, found, list(map(str, classes))))
+        layout = replace(layout, outputs=outputs, classes=classes)
     return Labelled.of(rows, layout)
 
 

@@ -78,6 +78,10 @@ class Scoring:
         """Whether each row of outputs should sum to 1."""
         return not (self.logits or self.normalize or self.score == "precomputed")
 
+    def check_seed(self, seed: int | None) -> None:
+        if self.randomized and seed is None:
+            raise CommandError("--randomized draws random numbers. Pass --seed, as in --seed 0.")
+
     def for_classes(self) -> dict[str, Any]:
         """Return the keyword arguments of a classifier's calibration."""
         name = self.score or "lac"

@@ -11,6 +11,7 @@ from cyclopts import Parameter
 
 import plausibly
 from plausibly._arrays.checks import check_alpha
+from plausibly._arrays.chunks import part_of_job
 from plausibly._arrays.progress import progress_bar
 from plausibly.cli.columns.known import known_layout, target_names
 from plausibly.cli.columns.layout import Layout
@@ -62,13 +63,11 @@ def predict(
         totals = Totals()
         for rows in layout.table.batches(set(layout.outputs) - set(kept)):
             outputs = layout.read_outputs(rows, totals)
-            with naming_lines(rows, calibrated=True):
+            written += len(outputs)
+            # Compiled loops take over once the file has proved long enough to repay loading them.
+            with naming_lines(rows, calibrated=True), part_of_job(written * len(layout.outputs)):
                 prediction = calibration.predict(outputs, **layout.read_conditions(rows), **rng)
-            if layout.classes is None:
-                results = _bounds(prediction.region(alpha, allow_empty=allow_empty), calibration)
-            else:
-                results = prediction.to_frame(alpha, allow_empty=allow_empty)
-            written += results.height
+                results = _results(prediction, calibration, alpha, allow_empty)
             yield rows.frame[:, kept], results
 
     with open_table(table, reading) as source:
@@ -82,7 +81,10 @@ def predict(
         say(f"Wrote {count(written, 'row')} to {output}.")
 
 
-def _bounds(region: Any, calibration: Any) -> pl.DataFrame:
+def _results(prediction: Any, calibration: Any, alpha: float, allow_empty: bool) -> pl.DataFrame:
+    if calibration.kind == "classification":
+        return prediction.to_frame(alpha, allow_empty=allow_empty)
+    region = prediction.region(alpha, allow_empty=allow_empty)
     ends = {"lower": region.lower, "upper": region.upper}
     if region.joint:
         targets = enumerate(target_names(calibration))

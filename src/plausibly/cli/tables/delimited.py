@@ -19,7 +19,7 @@ import polars as pl
 from plausibly.cli.tables.header import SAMPLE_ROWS, header_line
 from plausibly.cli.tables.numbers import decimal_mark
 from plausibly.cli.tables.options import Reading
-from plausibly.cli.tables.table import BATCH_CELLS, Part, Table, position_names
+from plausibly.cli.tables.table import Part, Table, batch_rows, position_names
 from plausibly.cli.terminal import CommandError
 
 SEPARATORS = "\t;|,"
@@ -59,7 +59,8 @@ def read_delimited(stream: IO[bytes], name: str, reading: Reading) -> Table:
         regular=not spaced and not lines[top - 1].endswith("\r"),
         plain_numbers=decimal == ".",
     )
-    return Table(name, header, body.parts, "Line", top, decimal, reading.decimal is not None)
+    given = reading.decimal is not None
+    return Table(name, header, body.parts, "Line", top, decimal=decimal, decimal_given=given)
 
 
 def _first_lines(text: IO[str], skipped: int) -> list[str]:
@@ -117,8 +118,8 @@ class _Body:
         as_text: dict[str, Any] = dict.fromkeys(position_names(self.width), pl.String)
         typed = {**as_text, **{str(column): pl.Float64 for column in numbers}}
         schemas = [typed, as_text] if numbers and self.plain_numbers else [as_text]
-        cell_size = len(self.start) / max(1, self.start.count("\n") * self.width)
-        size = min(BLOCK_CHARACTERS, int(BATCH_CELLS * max(2, cell_size)))
+        line_size = len(self.start) // max(1, len(self.start.splitlines()))
+        size = min(BLOCK_CHARACTERS, batch_rows(self.width) * max(2 * self.width, line_size))
         line, start = self.first_line, self.start
         while (block := start + self.text.read(size) + self.text.readline()) or (
             line == self.first_line

@@ -1,4 +1,4 @@
-"""Numbers as people write them: ``0,5``, ``32.1%``, ``1,234.5`` and ``1 234,5``."""
+"""Numbers as people write them: ``0,5``, ``32.1%``, ``1 234,5`` and ``($1,234.50)``."""
 
 import re
 from collections.abc import Iterable
@@ -33,8 +33,8 @@ def decimal_mark(rows: Iterable[list[str]], *, expect_comma: bool) -> str | None
     >>> decimal_mark([["1,234", "7"]], expect_comma=False) is None
     True
     """
-    marked = (cell.strip() for row in rows for cell in row if "." in cell or "," in cell)
-    cells = list(islice(marked, 1000))
+    marked = (cell for row in rows for cell in row if "." in cell or "," in cell)
+    cells = _undecorated(pl.Series(list(islice(marked, 1000)), dtype=pl.String)).to_list()
     unclear = {cell for cell in cells if re.match(EITHER_WAY, cell)}
     points, commas = (
         sum(has_fraction(cell, mark) for cell in cells if cell not in unclear) for mark in ".,"
@@ -62,10 +62,17 @@ def parse_numbers(cells: pl.Series, decimal: str | None, *, certain: bool = Fals
         numbers = plain.cast(pl.Float64, strict=False)
         if numbers.null_count() == cells.null_count():
             return numbers
-    text = (
-        cells.str.normalize("NFKC").str.strip_chars().str.replace_many(["\u2212", " %"], ["-", "%"])
-    )
-    return _parse_formatted(text, decimal, certain)
+    numbers = _parse_formatted(_undecorated(cells), decimal, certain)
+    currencies = cells.str.extract(r"(\p{Sc})")
+    usual = currencies.drop_nulls().first()
+    return numbers if usual is None else numbers.set((currencies != usual).fill_null(False), None)
+
+
+def _undecorated(cells: pl.Series) -> pl.Series:
+    """Drop a currency sign, and turn an accountant's (5) or 5- into -5."""
+    text = cells.str.normalize("NFKC").str.replace_many(["\u2212", " %"], ["-", "%"])
+    text = text.str.replace(r"^([\s(+-]*)\p{Sc}\s*|\s*\p{Sc}([\s)-]*)$", "${1}${2}")
+    return text.str.strip_chars().str.replace(r"^\((\d.*)\)$|^(\d.*)-$", "-${1}${2}")
 
 
 def _parse_formatted(text: pl.Series, decimal: str | None, certain: bool) -> pl.Series:

@@ -42,7 +42,7 @@ def open_table(path: Path, reading: Reading) -> Iterator[Table]:
             f"{name} is not {reading.encoding} text. Name its encoding with --encoding: Excel on "
             'Windows saves CSV as cp1252 in Western languages, and "Unicode text" as utf-16.'
         ) from None
-    except (EOFError, zlib.error, gzip.BadGzipFile, pl.exceptions.ComputeError) as error:
+    except (EOFError, zlib.error, gzip.BadGzipFile, pl.exceptions.PolarsError) as error:
         cause = str(error).partition("\n")[0]
         raise CommandError(f"{name} is damaged or cut short ({cause}). Copy it again.") from None
 

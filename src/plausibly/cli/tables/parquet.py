@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from plausibly.cli.tables.options import Reading
-from plausibly.cli.tables.table import BATCH_CELLS, Part, Table, position_names
+from plausibly.cli.tables.table import Part, Table, batch_rows, position_names
 
 
 def read_parquet(file: IO[bytes], name: str, reading: Reading) -> Table:
@@ -20,7 +20,7 @@ def read_parquet(file: IO[bytes], name: str, reading: Reading) -> Table:
 
     def parts(numbers: Collection[int]) -> Iterator[Part]:
         nonlocal done
-        step = max(1, BATCH_CELLS // max(1, len(header)))
+        step = batch_rows(len(header))
         for frame in scan.collect_batches(chunk_size=step) if total > step else [scan.collect()]:
             done += frame.height
             yield frame, np.arange(done - frame.height, done) + 1

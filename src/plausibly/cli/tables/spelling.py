@@ -3,13 +3,16 @@
 import re
 import unicodedata
 from collections.abc import Iterable
+from functools import lru_cache
 
 
+@lru_cache(2**17)
 def tidy(name: str) -> str:
     """Return a name without surrounding spaces, separate accents or a whole number's ``.0``."""
     return re.sub(r"^(-?\d+)[.,]0+$", r"\1", unicodedata.normalize("NFC", name).strip())
 
 
+@lru_cache(2**17)
 def key(name: str) -> str:
     """Return what all spellings of a name share.
 

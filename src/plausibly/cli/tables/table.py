@@ -11,15 +11,19 @@ from plausibly._arrays.lazy import lazy
 from plausibly._arrays.names import preview
 from plausibly.cli.tables.numbers import EITHER_WAY, as_text, parse_numbers
 from plausibly.cli.tables.spelling import Names, tidy
-from plausibly.cli.terminal import CommandError
+from plausibly.cli.terminal import CommandError, count, say
 
-BATCH_CELLS = 2_600_000
-"""Enough for the compiled loops to pay, and few enough for several batches to fit in memory."""
+BATCH_CELLS, LEAST_BATCH_ROWS = 1_000_000, 128
 
 MOST_COLUMNS = 50_000
 
 Part = tuple[pl.DataFrame, np.ndarray]
 """Some rows, with columns named by `position_names`, and the line that each row starts on."""
+
+
+def batch_rows(width: int) -> int:
+    """Return how many rows to read at once. Each column of a batch has a cost of its own."""
+    return max(LEAST_BATCH_ROWS, BATCH_CELLS // max(1, width))
 
 
 def position_names(width: int) -> list[str]:
@@ -37,6 +41,8 @@ class Table:
         Yields the rows, given the columns that it may deliver as numbers instead of text.
     header_line
         None for Parquet, whose rows count from 1.
+    blank
+        What can be said of a cell without a value.
     decimal, decimal_given
         The decimal mark of numbers stored as text, None if unclear, and whether the user gave it.
     progress
@@ -48,6 +54,7 @@ class Table:
     parts: Callable[[Collection[int]], Iterator[Part]]
     unit: str = "Row"
     header_line: int | None = None
+    blank: str = "is empty"
     decimal: str | None = "."
     decimal_given: bool = False
     progress: Callable[[], float] | None = None
@@ -87,8 +94,13 @@ class Table:
 
     def batches(self, numbers: Collection[int] = ()) -> Iterator["Rows"]:
         """Yield at least one batch, without empty rows. Columns in ``numbers`` may be parsed."""
+        empty = 0
         for frame, lines in self.parts(numbers):
-            yield Rows(self, frame, lines).without_empty()
+            rows = Rows(self, frame, lines).without_empty()
+            empty += frame.height - rows.frame.height
+            yield rows
+        if empty:
+            say(f"Skipped {count(empty, 'empty row')} of {self.name}.")
 
     def whole(self, numbers: Collection[int] = ()) -> "Rows":
         """Return all rows at once, of which there must be some."""
@@ -128,7 +140,7 @@ class Rows:
         """Return the rows in which a column is filled, of which there must be some."""
         filled = ~_is_blank(as_text(self.frame.to_series(column)))
         if not filled.any():
-            raise self.refuse(0, column, _fault(""))
+            raise self.refuse(0, column, self._fault(""))
         return self._only(filled)
 
     def _only(self, kept: pl.Series) -> "Rows":
@@ -144,8 +156,16 @@ class Rows:
         values = pl.DataFrame([self.parsed(column) for column in columns]).to_numpy(order="c")
         if (missing := np.isnan(values)).any():
             row, position = divmod(int(missing.argmax()), len(columns))
-            cell = as_text(self.frame.to_series(columns[position]).slice(row, 1)).item()
-            raise self.refuse(row, columns[position], _fault((cell or "").strip()))
+            cells = [(as_text(cell).item() or "").strip() for cell in self.frame.slice(row, 1)]
+            if (
+                len(filled := list(filter(None, cells))) == 1 < len(cells) - 1
+                and missing[row].all()
+            ):
+                raise CommandError(
+                    f"{self.place(row)} holds only {filled[0][:60]!r}. Fill in its numbers or, if "
+                    "it is a note, remove it."
+                )
+            raise self.refuse(row, columns[position], self._fault(cells[columns[position]]))
         return values
 
     def distinct(self, column: int) -> tuple[list[str], np.ndarray]:
@@ -156,22 +176,23 @@ class Rows:
         )
         codes = cells.cast(pl.Enum(names)).to_physical().to_numpy().astype(np.intp)
         if (empty := _is_blank(names).to_numpy()).any():
-            raise self.refuse(int(empty[codes].argmax()), column, _fault(""))
+            raise self.refuse(int(empty[codes].argmax()), column, self._fault(""))
         return [tidy(name) for name in names], codes
+
+    def _fault(self, cell: str) -> str:
+        if not cell:
+            return f"the cell {self.table.blank}. Fill it in or remove the row."
+        if re.match(EITHER_WAY, cell):
+            return (
+                f"{cell!r} may have decimals or thousands. Pass --decimal . or --decimal , to say."
+            )
+        if re.fullmatch(r"[+-]?[\d.,]*\d%?", cell):
+            return (
+                f"{cell!r} is not written like the table's other numbers. Correct it, or pass "
+                "--decimal with the mark that the table uses."
+            )
+        return f"{cell[:60]!r} is not a number. Correct it or remove the row."
 
 
 def _is_blank(cells: pl.Series) -> pl.Series:
     return cells.str.strip_chars().is_in(["", "NaN"]).fill_null(True)
-
-
-def _fault(cell: str) -> str:
-    if not cell:
-        return "the cell is empty. Fill it in or remove the row."
-    if re.match(EITHER_WAY, cell):
-        return f"{cell!r} may have decimals or thousands. Pass --decimal . or --decimal , to say."
-    if re.fullmatch(r"[+-]?[\d.,]*\d%?", cell):
-        return (
-            f"{cell!r} is not written like the table's other numbers. Correct it, or pass "
-            "--decimal with the mark that the table uses."
-        )
-    return f"{cell[:60]!r} is not a number. Correct it or remove the row."

@@ -28,13 +28,15 @@ class Totals:
             self.sums, self.rows = sums + last, above + 1
             if above < 2 or not np.isfinite(sums).all() or not sums.any():
                 return
-        if any(CAPTION.match(cell) for cell in rows.frame.row(-1) if isinstance(cell, str)):
+        cells = rows.frame.row(-1)
+        if any(CAPTION.match(cell) for cell in cells if isinstance(cell, str)):
             # Sums that are shown rounded, or were taken before their terms were rounded, are close.
             found = np.allclose(last, sums, 0.01, 0) or np.allclose(last, sums / above, 0.01, 0)
         else:
             # A few small whole numbers can add up by chance.
             chance = above < 5 or (np.abs(last).max() < 100 and (last == last.round()).all())
             found = not chance and np.allclose(last, sums, 1e-7, 0)
+            found = found and (None in cells or abs(last).max() > abs(values[:-1]).max(initial=0))
         if found:
             raise CommandError(
                 f"{rows.place(-1)} holds the totals or averages of the rows above it. Remove it."

@@ -34,8 +34,15 @@ def read_workbook(stream: IO[bytes], name: str, reading: Reading) -> Table:
     data = [row for line, row in sample.items() if line > top]
     decimal = reading.decimal or decimal_mark(data, expect_comma=False)
     part = frame[top:], np.arange(top, frame.height) + 1
-    given = reading.decimal is not None
-    return Table(name, sample[top], lambda numbers: iter([part]), "Row", top, decimal, given)
+    return Table(
+        name,
+        sample[top],
+        lambda numbers: iter([part]),
+        header_line=top,
+        blank="is empty, or holds an error such as #N/A",
+        decimal=decimal,
+        decimal_given=reading.decimal is not None,
+    )
 
 
 def _choose_sheet(book: Any, name: str, given: str | None) -> str:
