@@ -124,6 +124,10 @@ def rows():
     model = plausibly.ConformalRegressor(Ridge(), cv=10)
     yield clock("fitting CV+ in 10 folds, 10,000 rows", lambda: model.fit(X, y))
     yield clock("CV+ p-values, 1,000 new rows", lambda: model.predict_credal(new).p_value(truth))
+    yield clock(
+        "CV+ bounds on the distribution function, 1,000 new rows",
+        lambda: model.predict_credal(new).credal_set.cdf(truth),
+    )
     yield clock("CV+ MMI, 100 new rows", lambda: model.predict_credal(new[:100]).mmi_pi)
     code = (
         "import numpy as np, plausibly; from sklearn.linear_model import Ridge\n"

@@ -63,7 +63,7 @@ def races(n, rows):
     for name, peer in [("NumPy", plain), ("MAPIE", mapie), ("crepes", crepes)]:
         yield race(f"intervals, {size}", ours, peer, name=name, check=same, **large)
 
-    groups, new_groups = (np.random.default_rng(2).integers(0, 10, count) for count in (n, rows))
+    groups, new_groups = np.arange(n) % 10, np.random.default_rng(2).integers(0, 10, rows)
 
     def ours_by_group():
         calibration = plausibly.calibrate_regression(center, y, scale=scale, groups=groups)
@@ -73,12 +73,8 @@ def races(n, rows):
         model = Crepes().fit(y - center, sigmas=scale, bins=groups)
         return model.predict_int(new, sigmas=new_scale, bins=new_groups, confidence=1 - ALPHA).T
 
-    def nearly(ours, theirs):
-        # Where alpha (n + 1) is whole, crepes takes the next score up.
-        np.testing.assert_allclose(np.diff(ours, axis=0), np.diff(theirs, axis=0), rtol=0.3)
-
     work = f"scaled intervals in 10 groups, {size}"
-    yield race(work, ours_by_group, crepes_by_group, name="crepes", check=nearly, **large)
+    yield race(work, ours_by_group, crepes_by_group, name="crepes", check=same, **large)
 
     def plain_p_values():
         below = np.searchsorted(np.sort(np.abs(y - center)), np.abs(truth - new))

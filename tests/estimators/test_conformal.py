@@ -14,7 +14,8 @@ from sklearn.tree import DecisionTreeRegressor
 
 from plausibly import PlausiblyWarning
 from plausibly.estimators import ConformalClassifier, ConformalRegressor, QuantilePair
-from plausibly.estimators.cv_plus import Ends
+from plausibly.estimators.cv_ends import Ends
+from plausibly.prediction.real import RealPrediction
 from plausibly.scores import APS
 from plausibly.split.reference import Reference
 
@@ -94,6 +95,29 @@ def test_searching_the_runs_equals_sorting_them(seed, folds, groups, scaled):
         np.testing.assert_array_equal(method(rank), every[np.arange(7), rank - 1])
     y = rng.integers(-9, 10, (7, 3)) * 1.0
     np.testing.assert_array_equal(ends.count(y), np.sum(every[:, None] <= y[..., None], axis=2))
+
+
+@given(
+    st.integers(0, 2**32),
+    st.sampled_from(["absolute", "signed", "quantile"]),
+    st.sampled_from(["folds", "repeated"]),
+)
+def test_the_credal_set_is_that_of_the_whole_step_function(seed, score, splitter):
+    rng = np.random.default_rng(seed)
+    X, y, groups = rng.normal(size=(14, 1)), rng.integers(-4, 5, 14), rng.integers(0, 2, 14)
+    tree = DecisionTreeRegressor()  # Its folds disagree, and its ends tie.
+    base = QuantilePair(tree, DummyRegressor()) if score == "quantile" else tree
+    model = ConformalRegressor(base, cv=SPLITTERS[splitter][0], nonconformity=score)
+    quick = model.fit(X, y, coverage_groups=groups).predict_credal(X, coverage_groups=groups)
+    events = np.sort(rng.choice([*range(-6, 7), 0.5], (2, 14, 20)), axis=0)
+    for read in [
+        lambda p: p.functions.mode(),
+        lambda p: p.credibility,
+        lambda p: p.credal_set.lower(events),
+        lambda p: p.credal_set.upper(events),
+        lambda p: p.credal_set.cdf(events[0]),
+    ]:
+        np.testing.assert_array_equal(read(quick), read(RealPrediction(quick.functions.steps())))
 
 
 def test_large_batches_give_what_single_rows_do(rng):
