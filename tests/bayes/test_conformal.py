@@ -89,6 +89,7 @@ def test_credal_set_is_close_to_the_exact_one(rng):
             ours, theirs = (getattr(each.credal_set, bound)(event) for each in (sampled, exact))
             np.testing.assert_allclose(ours, theirs, atol=0.04)
     np.testing.assert_allclose(sampled.credibility, exact.credibility, atol=0.04)
+    assert sampled.calibration_size == exact.calibration_size == 60
     np.testing.assert_allclose(sampled.mmi_pi, exact.mmi_pi, atol=0.06)
 
 

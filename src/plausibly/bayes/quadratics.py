@@ -72,6 +72,10 @@ class ConjugateFunctions(PValueFunctions):
     def row_cells(self) -> int:
         return 4 * len(self.residuals)
 
+    @property
+    def calibration_size(self) -> int:
+        return len(self.residuals)
+
     def _strangeness(
         self, variance: np.ndarray, residual: np.ndarray | float, slope: np.ndarray, g: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

@@ -222,6 +222,10 @@ class SampledFunctions(SearchedFunctions):
             predictive=predictive,
         )
 
+    @property
+    def calibration_size(self) -> int:
+        return self.size
+
     def above(self, alpha: float) -> Region:
         return self.predictive.conformal_region(self.rows, alpha)
 
