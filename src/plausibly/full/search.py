@@ -88,6 +88,10 @@ class SearchedFunctions(PValueFunctions):
         return cls(np.arange(len(grid)), point, grid, table, evaluate, size, refinements)
 
     @property
+    def calibration_size(self) -> int:
+        return self.size
+
+    @property
     def row_cells(self) -> int:
         # `evaluate` has its own parallelism and progress bar, so it gets large batches.
         return 1

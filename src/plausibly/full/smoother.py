@@ -49,6 +49,10 @@ class SmootherFunctions(PValueFunctions):
         """Return the new rows' influence on each training row, and their inflation."""
 
     @property
+    def calibration_size(self) -> int:
+        return self.size
+
+    @property
     def row_cells(self) -> int:
         return 4 * len(self.residuals.values)
 
