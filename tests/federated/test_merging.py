@@ -170,7 +170,7 @@ TEXT = SUMMARIES[0].to_json()
         (TEXT + " " * 2**22, "over 4,194,304 bytes"),
         (TEXT.replace('"rows": 99', '"rows": 99, "rows": 98'), "'rows' repeats"),
         (TEXT.replace('"rows": 99', '"rows": 99, "ids": [1]'), "unknown field 'ids'"),
-        (TEXT.replace('"version": 1', '"version": 2'), "upgrade"),
+        (TEXT.replace('"version": 1', '"version": 2'), "Upgrade"),
         (TEXT.replace('"rows": 99', '"rows": 9900'), "too far from a histogram"),
         (TEXT.replace("-2,", "-2.5,"), "whole numbers"),
         (TEXT.replace("31, -2", "3100, -3071"), "too far from a histogram"),

@@ -5,6 +5,7 @@ from itertools import product
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy.stats import norm
 
 import plausibly
 from plausibly import PlausiblyWarning
@@ -77,8 +78,6 @@ def test_miscoverage_summed_over_every_held_out_row_and_every_noise(bag):
 def test_coverage_at_every_level_with_unlike_sites(rng, sizes):
     plan, epsilons, trials = scored(np.linspace(-2, 5, 15)), [0.5, 8.0, 2.0], 1500
     inside = np.append(plan.edges, np.inf)
-    from scipy.stats import norm
-
     laws = np.diff([norm.cdf(inside, *site) for site in [(3, 1), (1, 0.3), (0, 1)]], prepend=0)
     mixture = (np.array(sizes) + 1) @ laws / (sum(sizes) + 3)
     missed = []

@@ -281,6 +281,20 @@ def test_several_targets_in_frames(rng):
     assert_same(ours.contains(lazy_truth[["v", "u"]]), theirs.contains(truth))
 
 
+def test_a_site_may_summarize_blocks(probs, labels):
+    options = {"classes": CLASSES, "site": "north", "not_private": True}
+    expected = plausibly.federated.summarize(probs, labels, **options)
+    assert plausibly.federated.summarize(blocked(probs), labels, **options) == expected
+
+
+def test_blocks_that_reach_the_kernels_match_array_code(probs, labels, monkeypatch):
+    calibration = plausibly.calibrate(probs, labels, classes=CLASSES)
+    many = np.tile(probs, (300, 1))
+    expected = calibration.predict(many).p_values
+    monkeypatch.setattr("plausibly._arrays.compiler.LARGE_JOB_CELLS", many.size)
+    assert_same(calibration.predict(blocked(many, 50_000)).p_values, expected)
+
+
 def test_a_regression_error_names_its_row():
     calibration = plausibly.calibrate_regression(np.zeros(19), np.arange(19))
     outputs = np.where(np.arange(ROWS) == 100, np.nan, 0)

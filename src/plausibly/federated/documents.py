@@ -2,6 +2,7 @@
 
 import json
 import os
+import reprlib
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -60,10 +61,12 @@ def parse(content: bytes | str, *format_names: str) -> dict[str, Any]:
     if not isinstance(fields, dict) or fields.pop("format", None) not in format_names:
         raise InputError(f"It is not a {' or a '.join(format_names)}.")
     version = fields.pop("version", None)
-    if type(version) is not int or not 1 <= version <= VERSION:
+    if type(version) is not int or version < 1:
+        raise InputError(f"Its version, {reprlib.repr(version)}, is not written like 1 or 2.")
+    if version > VERSION:
         raise InputError(
-            f"It has format version {version!r}, and this release reads up to {VERSION}. "
-            "If it is newer, upgrade plausibly."
+            f"It has format version {version}, and this release reads up to {VERSION}. "
+            "Upgrade plausibly."
         )
     return fields
 

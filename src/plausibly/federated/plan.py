@@ -185,7 +185,10 @@ class Plan:
         except InputError:
             raise
         except (KeyError, OverflowError, TypeError, ValueError) as error:
-            raise InputError("The plan's score, classes or edges are malformed.") from error
+            raise InputError(
+                f"The plan is malformed: its score {reprlib.repr(description['score'])} is not "
+                "one that this release knows, or its classes, targets or edges cannot be used."
+            ) from error
         if difference := written.difference(plan):
             raise InputError(f"The plan is malformed: it has {difference}.")
         return plan
