@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Callable
-from dataclasses import fields
+from dataclasses import fields, is_dataclass
 from typing import Any, TypeVar
 
 import numpy as np
@@ -13,7 +13,7 @@ _waiting: list[tuple[type, tuple[str, ...]]] = []
 
 
 def pytree(*leaves: str) -> Callable[[Kind], Kind]:
-    """Declare a dataclass a pytree whose named fields hold arrays or pytrees; the rest is static.
+    """Declare a class a pytree whose named fields hold arrays or pytrees; the rest is static.
 
     A class may define ``_as_pytree()`` to be flattened as another instance of itself.
     """
@@ -27,21 +27,22 @@ def pytree(*leaves: str) -> Callable[[Kind], Kind]:
 
 
 def register_pytrees() -> None:
-    """Make calibrations and predictions JAX pytrees.
+    """Make calibrations, predictions and credal sets JAX pytrees.
 
     Making or loading one does this, if JAX has been imported. Call it yourself only if you import
     JAX later.
     """
+    if "torch" in sys.modules and sys.modules["torch"].compiler.is_compiling():
+        return
     while _waiting and hasattr(sys.modules.get("jax"), "tree_util"):
         _register(*_waiting.pop())
 
 
 def _register(kind: type, leaves: tuple[str, ...]) -> None:
-    static = [field.name for field in fields(kind) if field.name not in leaves]
-
     def flatten(value: Any) -> tuple[list[Any], _Static]:
         value = value._as_pytree() if hasattr(value, "_as_pytree") else value
-        settings = {name: getattr(value, name) for name in static}
+        names = [field.name for field in fields(kind)] if is_dataclass(kind) else vars(value)
+        settings = {name: getattr(value, name) for name in sorted(names) if name not in leaves}
         return [getattr(value, name) for name in leaves], _Static(settings)
 
     def unflatten(rest: _Static, children: list[Any]) -> Any:
@@ -63,7 +64,9 @@ class _Static:
         return hash(tuple(self.settings))
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, _Static) and all(
+        if not isinstance(other, _Static) or self.settings.keys() != other.settings.keys():
+            return False
+        return all(
             ours is theirs
             or (np.array_equal(ours, theirs) if isinstance(ours, np.ndarray) else ours == theirs)
             for ours, theirs in zip(self.settings.values(), other.settings.values(), strict=True)

@@ -5,7 +5,7 @@ Conversions import their kinds where they run, because those kinds derive from t
 
 from collections.abc import Callable
 from numbers import Real
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from plausibly._arrays.checks import check_alpha, exceeds, level_tolerance
 from plausibly._arrays.errors import InputError
 from plausibly._arrays.libraries import Array, is_traced, to_numpy
 from plausibly._arrays.names import preview
+from plausibly._arrays.pytrees import pytree, register_pytrees
 from plausibly.credal.batch import by_rows
 from plausibly.credal.events import from_tables
 from plausibly.credal.formulas import Formulas
@@ -38,6 +39,13 @@ class CredalSet(Formulas):
     outcomes
         The names of the outcomes; 0, 1, ... unless ``outcomes=`` was given.
     """
+
+    def __init_subclass__(cls) -> None:
+        pytree(*getattr(cls, "_batched", ()))(cls)
+
+    def __new__(cls, *arguments: Any, **options: Any) -> Self:
+        register_pytrees()
+        return object.__new__(cls)
 
     def __repr__(self) -> str:
         parts = [f"shape={self.shape}"]

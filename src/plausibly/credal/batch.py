@@ -11,7 +11,7 @@ import numpy as np
 
 from plausibly._arrays.chunks import map_rows
 from plausibly._arrays.errors import InputError
-from plausibly._arrays.libraries import NUMPY, Array, home_of, namespace, on_host
+from plausibly._arrays.libraries import NUMPY, Array, home_of, is_traced, namespace, on_host
 
 
 class Batch:
@@ -109,6 +109,11 @@ def by_rows(
     groups = [batch._arrays() for batch in batches]
     arrays = [array for group in groups for array in group]
     home = home_of(*arrays)
+    if cpu and any(is_traced(array) for array in arrays):
+        raise InputError(
+            "For this kind of credal set, this runs on the CPU only. Call it outside jax.jit, "
+            "jax.vmap, jax.grad and torch.compile."
+        )
     plain = cpu or all(on_host(a) and not getattr(a, "requires_grad", False) for a in arrays)
     place = NUMPY if plain else home
     flat = [

@@ -30,23 +30,6 @@ class RandomSet(TwoMonotone):
         masses, focal_sets = by_rows(lambda rows: rows._focal(), self)
         return Belief._of(masses=masses, focal_sets=focal_sets, outcomes=self.outcomes)
 
-    def _upper(self, event: Array) -> Array:
-        masses, sets = self._focal()
-        return row_dot(masses, namespace(sets).any(sets & event[:, None, :], axis=-1))
-
-    def _lower(self, event: Array) -> Array:
-        masses, sets = self._focal()
-        return row_dot(masses, namespace(sets).all(~sets | event[:, None, :], axis=-1))
-
-    def _upper_bounds(self) -> Array:
-        masses, sets = self._focal()
-        return namespace(sets).sum(masses[:, :, None] * sets, axis=1)
-
-    def _lower_bounds(self) -> Array:
-        masses, sets = self._focal()
-        alone = masses * (row_sum(constant(sets, masses)) == 1)
-        return namespace(sets).sum(alone[:, :, None] * sets, axis=1)
-
     def _upper_chain(self, order: Array) -> Array:
         masses, sets = self._focal()
         xp = namespace(sets)
@@ -114,6 +97,23 @@ class Belief(RandomSet):
 
     def _focal(self) -> tuple[Array, Array]:
         return self.masses, self.focal_sets
+
+    def _upper(self, event: Array) -> Array:
+        masses, sets = self._focal()
+        return row_dot(masses, namespace(sets).any(sets & event[:, None, :], axis=-1))
+
+    def _lower(self, event: Array) -> Array:
+        masses, sets = self._focal()
+        return row_dot(masses, namespace(sets).all(~sets | event[:, None, :], axis=-1))
+
+    def _upper_bounds(self) -> Array:
+        masses, sets = self._focal()
+        return namespace(sets).sum(masses[:, :, None] * sets, axis=1)
+
+    def _lower_bounds(self) -> Array:
+        masses, sets = self._focal()
+        alone = masses * (row_sum(constant(sets, masses)) == 1)
+        return namespace(sets).sum(alone[:, :, None] * sets, axis=1)
 
     def _region(self, level: float) -> np.ndarray:
         if len(self.outcomes) <= 16:

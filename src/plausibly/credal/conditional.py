@@ -1,6 +1,6 @@
 """Conditioning by the generalised Bayes rule."""
 
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
@@ -37,6 +37,8 @@ class Conditional(CredalSet):
     0.75
     """
 
+    _batched: ClassVar = {"event": 1, "prior": 0}
+
     def __init__(self, prior: CredalSet, event: Any) -> None:
         prior = prior._coherent()
         mask = as_condition(prior, event, 100 * _ROUNDING)
@@ -46,11 +48,6 @@ class Conditional(CredalSet):
 
     def __repr__(self) -> str:
         return f"Conditional({self.prior!r})"
-
-    @property
-    def shape(self) -> tuple[int, ...]:
-        """The leading axes; ``()`` for a single set."""
-        return self.prior.shape
 
     def _arrays(self) -> list[Array]:
         return [*self.prior._arrays(), self.event]

@@ -17,7 +17,7 @@ from plausibly.credal.batch import Batch, by_rows
 from plausibly.credal.generation import least_violation
 from plausibly.credal.hull import as_credal_set
 from plausibly.credal.measures import Bounds
-from plausibly.credal.outcomes import require_outcome_axis
+from plausibly.credal.outcomes import require_outcome_axis, traceable
 from plausibly.credal.validation import comparison_tolerance
 
 
@@ -28,7 +28,7 @@ class _Losses(Batch):
 
 def _problem(s: Any, loss: Any) -> tuple[CredalSet, Array]:
     s = as_credal_set(s, "s")
-    loss = require_outcome_axis(as_finite(loss, "loss"), "loss", len(s.outcomes))
+    loss = require_outcome_axis(as_finite(traceable(loss), "loss"), "loss", len(s.outcomes))
     if loss.ndim < 2 or loss.shape[-2] == 0:
         raise InputError(
             f"loss has shape {tuple(loss.shape)}, but needs a row for each action and a column "

@@ -76,7 +76,7 @@ def from_tables(function: Callable[..., Array], *sets: Any, work: str, instead: 
     count = len(sets[0].outcomes)
     require_few(count, MOST_OUTCOMES, work, instead)
     return by_rows(
-        lambda *parts: function(*[part._lower_table() for part in parts]), *sets, cells=2**count
+        lambda *parts: function(*[part._lower_table() for part in parts]), *sets, cells=4 << count
     )
 
 
@@ -103,7 +103,7 @@ def hartley(table: Array) -> Array:
     # Compilers trace the transform itself, but not decimal arithmetic.
     sizes = subset_sums(constant(np.ones(count), table))
     xp = namespace(table)
-    return row_dot(subset_transform(table, -1), xp.log2(xp.clip(sizes, 1, None)))
+    return row_dot(subset_transform(table, -1), xp.log2(sizes.clip(min=1)))
 
 
 def smallest_event(table: np.ndarray, level: float) -> np.ndarray:

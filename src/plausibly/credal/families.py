@@ -11,7 +11,7 @@ from plausibly._arrays.libraries import Array, namespace
 from plausibly.credal import events
 from plausibly.credal.base import CredalSet
 from plausibly.credal.batch import by_rows
-from plausibly.credal.outcomes import require_outcome_axis
+from plausibly.credal.outcomes import require_outcome_axis, traceable
 from plausibly.credal.validation import require_few
 from plausibly.credal.vectors import cumulative, row_max, row_sum, shifted, take
 
@@ -75,7 +75,7 @@ class Finite(Family):
     """The rows of a matrix (functions, outcomes)."""
 
     def __init__(self, functions: Any) -> None:
-        values = require_outcome_axis(as_finite(functions, "functions"), "functions")
+        values = require_outcome_axis(as_finite(traceable(functions), "functions"), "functions")
         self.functions = values[None] if values.ndim == 1 else values
         if self.functions.ndim > 2 or self.functions.shape[0] == 0:
             raise InputError(

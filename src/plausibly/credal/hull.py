@@ -174,6 +174,10 @@ class Hull(CredalSet):
     def _upper_entropy(self) -> Array:
         from plausibly.credal.hull_kernels import entropy_maximizers
 
+        if self.members.shape[1] > max(128, 2 * len(self.outcomes)):
+            # A Newton step is cubic in the members, and at most K of them matter.
+            return super()._upper_entropy()
+
         def greatest(rows: Hull) -> np.ndarray:
             return entropy_maximizers(for_kernel(rows.members))[1]
 
@@ -195,8 +199,8 @@ class Hull(CredalSet):
         return self._with_members(xp.reshape(members, (*self.shape, size * count, count)))
 
     def _union(self, other: CredalSet) -> "Hull":
-        groups = broadcast_rows((self.members, 2), (other.to_hull().members, 2))
-        return self._with_members(namespace(*groups).concat(groups, axis=-2))
+        ours, theirs = broadcast_rows((self.members, 2), (other.to_hull().members, 2))
+        return self._with_members(namespace(ours).concat([ours, constant(theirs, ours)], axis=-2))
 
 
 def as_credal_set(value: Any, name: str) -> CredalSet:

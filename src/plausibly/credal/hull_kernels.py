@@ -25,21 +25,32 @@ def diameter(members: np.ndarray) -> np.ndarray:
     return result
 
 
+@kernel(inline="always")
+def _fill_subset_sums(masses: np.ndarray, sums: np.ndarray) -> None:
+    for outcome in range(len(masses)):
+        known = np.uint64(1 << outcome)
+        for event in range(known):
+            sums[known + event] = sums[event] + masses[outcome]
+
+
 @kernel
 def fill_lower_table(members: np.ndarray, table: np.ndarray) -> np.ndarray:
     """Write the least sum over the members of every event."""
     rows, size, count = members.shape
-    sums = np.zeros(table.shape[1])
+    # An event's sum is that over the first outcomes plus that over the rest.
+    split = min(count, 6)
+    first, rest = np.zeros(1 << split), np.zeros(1 << (count - split))
     for row in range(rows):
         least = table[row]
         least[:] = np.inf
         for member in range(size):
-            for outcome in range(count):
-                mass, added = members[row, member, outcome], sums[1 << outcome :]
-                for event in range(1 << outcome):
-                    added[event] = sums[event] + mass
-            for event in range(len(sums)):
-                least[event] = min(least[event], sums[event])
+            _fill_subset_sums(members[row, member, :split], first)
+            _fill_subset_sums(members[row, member, split:], rest)
+            for block in range(len(rest)):
+                offset, start = rest[block], np.uint64(block << split)
+                for event in range(np.uint64(len(first))):
+                    total, known = first[event] + offset, least[start + event]
+                    least[start + event] = total if total < known else known
     return table
 
 

@@ -100,30 +100,42 @@ def _chord_bound(
 
 
 @kernel
-def even_split(descending: np.ndarray, enough: np.ndarray, budget: int) -> np.ndarray:
-    """Return the lighter side of the most even split, or of one that is enough; or else NaN."""
-    rows, count = descending.shape
+def even_split(ascending: np.ndarray, enough: np.ndarray, budget: int) -> np.ndarray:
+    """Return the lighter side of the most even split, or of one that is enough; or else NaN.
+
+    Korf's complete Karmarkar-Karp search: the two greatest widths give way to their difference, if
+    they go to opposite sides, or else to their sum.
+    """
+    rows, count = ascending.shape
     result = np.full(rows, np.nan)
-    rest, gap = np.zeros(count + 1), np.zeros(count + 1)
+    # Row n of the stack holds n widths.
+    stack, totals = np.empty((count + 1, count)), np.zeros(count + 1)
     tried = np.empty(count + 1, np.int64)
     for row in range(rows):
-        width = descending[row]
-        for outcome in range(count - 1, -1, -1):
-            rest[outcome] = rest[outcome + 1] + width[outcome]
-        least, depth, tried[1], gap[1] = rest[0], 1, 0, width[0]
+        size, tried[count], totals[count] = count, 0, 0.0
+        for place in range(count):
+            stack[count, place] = ascending[row, place]
+            totals[count] += ascending[row, place]
+        gap = totals[count]
         for _ in range(budget):
-            if depth == 0 or (rest[0] - least) / 2 >= enough[row]:
-                result[row] = (rest[0] - least) / 2
+            if size > count or (totals[count] - gap) / 2 >= enough[row]:
+                result[row] = (totals[count] - gap) / 2
                 break
-            if gap[depth] >= rest[depth]:
-                least = min(least, gap[depth] - rest[depth])
-                depth -= 1
-            elif tried[depth] == 2:
-                depth -= 1
+            greatest = stack[size, size - 1]
+            if size == 1 or 2 * greatest >= totals[size]:
+                gap = min(gap, 2 * greatest - totals[size])
+                size += 1
+            elif tried[size] == 2:
+                size += 1
             else:
-                # The lighter side is tried first.
-                gap[depth + 1] = abs(gap[depth] + (2 * tried[depth] - 1) * width[depth])
-                tried[depth] += 1
-                depth += 1
-                tried[depth] = 0
+                second = stack[size, size - 2]
+                merged = greatest + second if tried[size] else greatest - second
+                totals[size - 1] = totals[size] - greatest - second + merged
+                for place in range(size - 1):
+                    below = stack[size, place - 1] if place else 0.0
+                    above = stack[size, place] if place < size - 2 else np.inf
+                    stack[size - 1, place] = min(max(merged, below), above)
+                tried[size] += 1
+                size -= 1
+                tried[size] = 0
     return result

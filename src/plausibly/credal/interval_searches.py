@@ -1,12 +1,14 @@
 """Two NP-hard quantities of probability intervals, found exactly or refused."""
 
+from bisect import insort
+
 import numpy as np
 
 from plausibly._arrays.errors import InputError
 from plausibly.credal.vectors import entropy, for_kernel, information, take
 
 MOST_STEPS = 2**26
-"""The steps allowed to one row's search for the least entropy: enough for any 20 outcomes."""
+"""The steps allowed to one row's search: enough for the least entropy of any 20 outcomes."""
 
 MOST_SUMS = 2**20
 """The subset sums listed for each half of a row's outcomes: enough for any 40 outcomes."""
@@ -44,36 +46,40 @@ def widest_event(low: np.ndarray, high: np.ndarray) -> np.ndarray:
     if len(hard):
         from plausibly.credal.interval_kernels import even_split
 
-        descending = for_kernel(np.sort(widths[hard], axis=1)[:, ::-1])
-        split[hard] = even_split(descending, cap[hard] - _PRECISION, 20_000)
-        for position in np.flatnonzero(np.isnan(split[hard])):
-            split[hard[position]] = _meet_in_the_middle(descending[position], cap[hard[position]])
+        ascending, enough = for_kernel(np.sort(widths[hard], axis=1)), cap[hard] - _PRECISION
+        split[hard] = even_split(ascending, enough, 200_000)
+        for row in np.flatnonzero(np.isnan(split[hard])):
+            found = _meet_in_the_middle(ascending[row], enough[row])
+            if np.isnan(found):
+                found = even_split(ascending[[row]], enough[[row]], MOST_STEPS)[0]
+            if np.isnan(found):
+                raise InputError(
+                    f"mmi of intervals is NP-hard, and a row of these {low.shape[1]} outcomes was "
+                    "not settled, as any of up to 40 outcomes is. mmi_bound is an upper bound in "
+                    "linear time."
+                )
+            split[hard[row]] = found
     return np.minimum(split, cap)
 
 
-def _meet_in_the_middle(descending: np.ndarray, cap: float) -> float:
+def _meet_in_the_middle(ascending: np.ndarray, enough: float) -> float:
     """List the distinct subset sums of two groups of widths, and pair them up.
 
-    If the lists fill up, the remaining widths are split greedily. That settles the row only if
-    the result reaches the cap, as it does when there are many widths of like size.
+    If the lists fill up, the remaining widths are split by differencing. That settles the row only
+    if the result is enough, as it is with many widths of like size; otherwise this returns NaN.
     """
-    widths = [width for width in descending if width > 1e-16]
+    widths = [width for width in ascending[::-1] if width > 1e-16]
     half = sum(widths) / 2
     sums = [np.zeros(1), np.zeros(1)]
     while widths and 2 * len(sums[0]) <= MOST_SUMS:
         merged = np.sort(np.concatenate([sums[0], sums[0] + widths.pop()]), kind="stable")
         is_new = np.diff(np.floor(merged * 1e14), prepend=-1) > 0
         sums = sorted([merged[is_new], sums[1]], key=len)
-    sides = [0.0, 0.0]
-    for width in widths:
-        sides = sorted([sides[0] + width, sides[1]])
-    first, second = sums[0] + sides[0], sums[1]
+    rest = sorted([0.0, *widths])
+    while len(rest) > 1:
+        insort(rest, rest.pop() - rest.pop())
+    first, second = sums[0] + (sum(widths) - rest[0]) / 2, sums[1]
     after = np.searchsorted(second, half - first)
     neighbours = second[np.clip([after - 1, after], 0, len(second) - 1)]
     split = half - np.abs(first + neighbours - half).min()
-    if widths and split < cap - _PRECISION:
-        raise InputError(
-            f"mmi of intervals is NP-hard, and a row of these {len(descending)} outcomes was not "
-            "settled, as any of up to 40 outcomes is. mmi_bound is an upper bound in linear time."
-        )
-    return split
+    return np.nan if widths and split < enough else split

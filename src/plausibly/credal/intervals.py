@@ -114,7 +114,7 @@ class ProbabilityIntervals(TwoMonotone):
         rising = xp.cumulative_sum(2 * constant(order < low.shape[1], low) - 1, axis=-1)
         filled = xp.cumulative_sum(shifted(rising) * increments(levels), axis=-1)
         last = xp.sum(filled <= spare, axis=-1, keepdims=True) - 1
-        rest = (spare - take(filled, last)) / xp.clip(take(rising, last), 1, None)
+        rest = (spare - take(filled, last)) / take(rising, last).clip(min=1)
         return entropy(xp.minimum(xp.maximum(take(levels, last) + rest, low), high))
 
     def _lower_entropy(self) -> Array:
@@ -131,23 +131,26 @@ class ProbabilityIntervals(TwoMonotone):
     def _union(self, other: CredalSet) -> CredalSet:
         if not isinstance(other, ProbabilityIntervals):
             return super()._union(other)
-        bounds = [(bound, 1) for bound in (*self._bounds(), *other._bounds())]
-        low, high, other_low, other_high = broadcast_rows(*bounds)
-        xp = namespace(low)
-        low, high = xp.minimum(low, other_low), xp.maximum(high, other_high)
+
+        def envelope(ours: Formulas, theirs: Formulas) -> tuple[Array, Array]:
+            xp = namespace(low := ours._lower_bounds())
+            high = xp.maximum(ours._upper_bounds(), theirs._upper_bounds())
+            return xp.minimum(low, theirs._lower_bounds()), high
+
+        low, high = by_rows(envelope, self, other)
         return self._reachable(low, high, self.outcomes)
 
 
 def _spare(low: Array) -> Array:
     """Return the mass that the lower bounds leave to be shared out, as a column."""
-    return namespace(low).clip(1 - row_sum(low), 0, None)[:, None]
+    return (1 - row_sum(low)).clip(min=0)[:, None]
 
 
 def _tighten(low: Array, high: Array) -> tuple[Array, Array]:
     xp = namespace(low)
     # Rounding may have left the sums just on the wrong side of 1.
-    low = low / xp.clip(row_sum(low), 1, None)[:, None]
-    high = xp.maximum(low, high / xp.clip(row_sum(high), None, 1)[:, None])
-    excess = xp.clip(row_sum(high) - 1, 0, None)[:, None]
+    low = low / row_sum(low).clip(min=1)[:, None]
+    high = xp.maximum(low, high / row_sum(high).clip(max=1)[:, None])
+    excess = (row_sum(high) - 1).clip(min=0)[:, None]
     reached = xp.minimum(high, low + _spare(low))
     return xp.minimum(xp.maximum(low, high - excess), reached), reached

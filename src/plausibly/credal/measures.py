@@ -110,7 +110,7 @@ def mmi_bound(s: CredalSet) -> Array:
     >>> print(mmi_bound(Hull([[0.5, 0.5, 0], [0.5, 0, 0.5], [0, 0.5, 0.5]])))
     1.0
     """
-    return as_credal_set(s, "s")._rows(lambda rows: _positive(1 - row_sum(rows._lower_bounds())))
+    return as_credal_set(s, "s")._rows(lambda rows: (1 - row_sum(rows._lower_bounds())).clip(min=0))
 
 
 def mutual_information(s: Hull) -> Array:
@@ -161,7 +161,3 @@ def decompose(
 def _mean_entropies(rows: Hull) -> tuple[Array, Array]:
     xp = namespace(rows.members)
     return xp.mean(entropy(rows.members), axis=1), entropy(xp.mean(rows.members, axis=1))
-
-
-def _positive(values: Array) -> Array:
-    return namespace(values).clip(values, 0, None)

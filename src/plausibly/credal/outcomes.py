@@ -1,5 +1,6 @@
 """Outcomes by name, and events and functions on them."""
 
+import sys
 from collections.abc import Iterable, Mapping
 from typing import Any, TypeAlias
 
@@ -16,6 +17,17 @@ Outcomes: TypeAlias = tuple[Any, ...] | range
 def _as_list(names: Any) -> list[Any]:
     names = names.tolist() if hasattr(names, "tolist") else names
     return list(names) if isinstance(names, Iterable) and not isinstance(names, str) else [names]
+
+
+def traceable(values: Any) -> Any:
+    """Return the values, as a tensor inside ``torch.compile``, which cannot inspect NumPy's."""
+    if "torch" in sys.modules and sys.modules["torch"].compiler.is_compiling():
+        return (
+            values
+            if library_of(values) == "torch"
+            else sys.modules["torch"].as_tensor(np.asarray(values))
+        )
+    return values
 
 
 def as_outcomes(outcomes: Any, count: int) -> Outcomes:
@@ -51,35 +63,47 @@ def _columns(names: list[Any], outcomes: Outcomes) -> np.ndarray:
     return columns
 
 
+def _as_mask(event: Any) -> Array | None:
+    first = event[0] if isinstance(event, (list, tuple)) and event else None
+    if not (getattr(event, "ndim", 0) or isinstance(first, (bool, np.bool_, list, np.ndarray))):
+        return None
+    try:
+        mask = traceable(event)
+        mask = to_numpy(mask) if library_of(mask) == "numpy" else mask
+    except ValueError:  # The lists are ragged.
+        return None
+    return mask if mask.dtype == namespace(mask).bool else None
+
+
 def as_event(event: Any, outcomes: Outcomes) -> Array:
     """Return an event, given as a boolean mask, as names or as one name, as a mask.
 
     >>> as_event({"dog"}, ("cat", "dog"))
     array([False,  True])
     """
-    if library_of(event) != "numpy" and event.dtype == namespace(event).bool:
-        return require_outcome_axis(event, "event", len(outcomes))
-    if not isinstance(event, set | frozenset):
-        array = np.asarray(event) if isinstance(event, list) else to_numpy(event)
-        if array.dtype == bool and array.ndim:
-            return require_outcome_axis(array, "event", len(outcomes))
+    if (mask := _as_mask(event)) is not None:
+        return require_outcome_axis(mask, "event", len(outcomes))
     names = _as_list(event)
-    if any(isinstance(name, list | set) for name in names) or len(set(names)) < len(names):
+    if any(isinstance(name, (list, set, np.ndarray)) for name in names) or len(set(names)) < len(
+        names
+    ):
         raise InputError(
             f"The event {preview(names)} is neither a list of distinct outcomes nor a boolean "
             "mask. Convert a mask of 0 and 1 to bool; one event for each row must be a mask."
         )
-    mask = np.zeros(len(outcomes), bool)
-    mask[_columns(names, outcomes)] = True
-    return mask
+    # Exact names need only plain Python, which torch.compile can follow.
+    chosen = set(names)
+    if not chosen <= set(outcomes):
+        chosen = {outcomes[column] for column in _columns(names, outcomes)}
+    return np.array([outcome in chosen for outcome in outcomes])
 
 
 def as_function(values: Any, outcomes: Outcomes, name: str = "f") -> Array:
     """Return a function on the outcomes, given as an array or as a mapping from their names."""
     if isinstance(values, Mapping):
-        order = np.argsort(_columns(list(values), outcomes))
-        values = np.asarray(list(values.values()))[order]
-    return require_outcome_axis(as_finite(values, name), name, len(outcomes))
+        columns = _columns(list(values), outcomes)
+        values = np.asarray(list(values.values()))[np.argsort(columns)]
+    return require_outcome_axis(as_finite(traceable(values), name), name, len(outcomes))
 
 
 def common_outcomes(first: Outcomes, second: Outcomes) -> Outcomes:

@@ -19,8 +19,8 @@ from plausibly.credal.vectors import increments, round_down, round_up, row_sum, 
 class PBox(RandomSet):
     """The distributions with ``lower_cdf[y] <= P(Y <= y) <= upper_cdf[y]``.
 
-    The outcomes are ordered as they stand along the last axis. Events, expectations and regions
-    take time proportional to the square of their number.
+    The outcomes are ordered as they stand along the last axis. Expectations and regions take
+    time proportional to the square of their number.
 
     Examples
     --------
@@ -50,11 +50,21 @@ class PBox(RandomSet):
         cuts = levels[:, :, None]
         return increments(levels), (high[:, None] >= cuts) & (shifted(low, -1)[:, None] < cuts)
 
+    def _lower(self, event: Array) -> Array:
+        """A run of outcomes from a to b adds ``lower_cdf[b] - upper_cdf[a - 1]``, if positive."""
+        xp = namespace(event)
+        ends = event & ~xp.flip(shifted(xp.flip(event, axis=-1)), axis=-1)
+        runs = self.lower_cdf - running_max(self.upper_cdf * ~event)
+        return row_sum(runs.clip(min=0) * ends)
+
+    def _upper(self, event: Array) -> Array:
+        return 1 - self._lower(~event)
+
     def _upper_bounds(self) -> Array:
         return self.upper_cdf - shifted(self.lower_cdf)
 
     def _lower_bounds(self) -> Array:
-        return namespace(self.lower_cdf).clip(self.lower_cdf - shifted(self.upper_cdf), 0, None)
+        return (self.lower_cdf - shifted(self.upper_cdf)).clip(min=0)
 
     def _includes(self, other: Formulas, tolerance: float) -> np.ndarray:
         forwards = np.broadcast_to(np.arange(len(self.outcomes)), self.lower_cdf.shape)
@@ -71,7 +81,7 @@ class PBox(RandomSet):
 
     def _mmi(self) -> Array:
         # The event of every other outcome splits each focal interval that can be split.
-        return namespace(self.lower_cdf).clip(1 - row_sum(self._lower_bounds()), 0, None)
+        return (1 - row_sum(self._lower_bounds())).clip(min=0)
 
     def _between(self, low: Array, high: Array) -> "PBox":
         return PBox._of(lower_cdf=_ending_at_one(low), upper_cdf=high, outcomes=self.outcomes)

@@ -104,10 +104,10 @@ class Possibility(TwoMonotone):
         if isinstance(other, Possibility):
             return row_max(xp.abs(self.contour - other.contour))
         shortfall = row_max(self.contour - other._upper_bounds())
-        return xp.clip(xp.maximum(self._excess(other), shortfall), 0, None)
+        return xp.maximum(self._excess(other), shortfall).clip(min=0)
 
     def _mmi(self) -> Array:
-        return namespace(self.contour).clip(top_two(self.contour)[1], 0, None)
+        return top_two(self.contour)[1].clip(min=0)
 
     def _hartley(self) -> Array:
         sizes = np.arange(len(self.outcomes), 0, -1) * 1.0
@@ -151,6 +151,6 @@ def _minorant_slopes(ascending: Array) -> Array:
     xp = namespace(ascending)
     steps = like(np.arange(ascending.shape[1]), ascending)
     lengths = constant(steps - steps[:, None] + 1, ascending)
-    chords = (ascending[:, None, :] - shifted(ascending)[:, :, None]) / xp.clip(lengths, 1, None)
+    chords = (ascending[:, None, :] - shifted(ascending)[:, :, None]) / lengths.clip(min=1)
     least = -xp.flip(running_max(-xp.flip(chords, axis=-1)), axis=-1)
     return xp.max(xp.where(lengths > 0, least, 0.0), axis=1)

@@ -49,6 +49,6 @@ def minorant_entropy(ascending: np.ndarray) -> np.ndarray:
         for corner in range(top):
             rise = ys[corner + 1] - ys[corner]
             if rise > 1e-300:
-                total -= rise * np.log2(rise / (xs[corner + 1] - xs[corner]))
-        entropies[row] = total
+                total -= rise * np.log(rise / (xs[corner + 1] - xs[corner]))
+        entropies[row] = total / np.log(2)
     return entropies

@@ -24,7 +24,7 @@ class TwoMonotone(CredalSet):
     def _maximizer(self, f: Array) -> Array:
         order = descending_order(f)
         xp = namespace(f)
-        masses = xp.clip(increments(self._upper_chain(order)), 0, None)
+        masses = increments(self._upper_chain(order)).clip(min=0)
         return take(masses, xp.argsort(order, axis=-1))
 
     def _upper_expectation(self, f: Array) -> Array:

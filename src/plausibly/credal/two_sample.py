@@ -6,8 +6,8 @@ from those mixtures and compared by a kernel test. The level holds asymptoticall
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -17,6 +17,9 @@ from plausibly.credal.kernel_family import features
 from plausibly.credal.programs import least_norm
 
 FEWEST_POINTS = 20
+
+_Part: TypeAlias = tuple[float, np.ndarray]
+"""A p-value, and the weight that was fitted to each sample."""
 
 
 @dataclass(frozen=True)
@@ -32,7 +35,7 @@ class TwoSampleResult:
     weights
         The mixture weights fitted over the samples of x and of y, in the least credible part.
     held_out
-        How many points of each side that part compared.
+        How many points of each side a part compared.
     """
 
     hypothesis: str
@@ -41,54 +44,55 @@ class TwoSampleResult:
     held_out: int
 
 
-@dataclass(frozen=True)
-class _Procedure:
-    """The settings that the parts of a test share."""
+class _Split:
+    """Samples divided into points that are held out and points that estimate the kernel means."""
 
-    bandwidth: float | None
-    exponent: float
-    draws: int
-    rng: np.random.Generator
-
-    def __post_init__(self) -> None:
-        if not 0 < self.exponent < 1:
+    def __init__(
+        self, x: Any, y: Any, bandwidth: float | None, exponent: float, draws: int, rng: Any
+    ) -> None:
+        if not 0 < exponent < 1:
             raise InputError(
-                f"exponent={self.exponent} must be between 0 and 1. At 1 the split is even, and "
-                "the error of the fitted weights makes the test reject too often."
+                f"exponent={exponent} must be between 0 and 1. At 1 the split is even, and the "
+                "error of the fitted weights makes the test reject too often."
             )
-        if not isinstance(self.draws, int | np.integer) or self.draws < 1:
-            raise InputError(f"draws={self.draws!r} must be a positive whole number, such as 999.")
+        if not isinstance(draws, int | np.integer) or draws < 1:
+            raise InputError(f"draws={draws!r} must be a positive whole number, such as 999.")
+        self.draws, self.rng = draws, np.random.default_rng(rng)
+        samples = [self.rng.permutation(sample) for sample in _as_samples(x, y)]
+        self.x, self.y = np.arange(len(x)), np.arange(len(x), len(samples))
+        self.size = held_out_size(min(map(len, samples)), exponent)
+        self.held = np.stack([sample[: self.size] for sample in samples])
+        fitted = [sample[self.size :] for sample in samples]
+        self.bandwidth = choose_bandwidth(np.vstack(fitted), bandwidth)
+        self.means = _kernel_means(fitted, self.bandwidth)
 
-    def meet(self, x: list[np.ndarray], y: list[np.ndarray], hypothesis: str) -> TwoSampleResult:
-        """Test that some mixture of x's distributions is a mixture of y's."""
-        size = held_out_size(min(map(len, x + y)), self.exponent)
-        shuffled = [self.rng.permutation(sample) for sample in x + y]
-        held, fitted = [part[:size] for part in shuffled], [part[size:] for part in shuffled]
-        bandwidth = choose_bandwidth(np.vstack(fitted), self.bandwidth)
-        weights = _closest_mixtures(fitted, len(x), bandwidth)
-        first = self._redraw(held[: len(x)], weights[0])
-        second = self._redraw(held[len(x) :], weights[1])
-        p_value = self._wild_bootstrap(first, second, bandwidth)
-        shares = tuple(weights[0].tolist()), tuple(weights[1].tolist())
-        return TwoSampleResult(hypothesis, p_value, shares, size)
+    def inclusion(self, inner: np.ndarray, outer: np.ndarray) -> list[_Part]:
+        """Test each of the inner samples against the hull of the outer."""
+        return [self.meeting(sample[None], outer) for sample in inner]
 
-    def inside(self, x: list[np.ndarray], y: list[np.ndarray], hypothesis: str) -> TwoSampleResult:
-        """Test that each of x's distributions is a mixture of y's."""
-        parts = [self.meet([sample], y, hypothesis) for sample in x]
-        worst = int(np.argmin([part.p_value for part in parts]))
-        weights = tuple(np.eye(len(x))[worst].tolist()), parts[worst].weights[1]
-        return replace(
-            parts[worst], p_value=min(1.0, len(x) * parts[worst].p_value), weights=weights
+    def meeting(self, first: np.ndarray, second: np.ndarray) -> _Part:
+        """Test that some mixture of the first samples' distributions is one of the second's."""
+        # The differences of two hulls are the hull of the differences of their members.
+        differences = self.means[first, None] - self.means[second]
+        pairs = least_norm(np.vstack(differences))[0].reshape(len(first), len(second))
+        weights = np.zeros(len(self.held))
+        weights[first], weights[second] = pairs.sum(axis=1), pairs.sum(axis=0)
+        # Each place takes its own point from one sample, so no point is used twice.
+        x, y = (
+            self.held[self.rng.choice(side, self.size, p=weights[side]), np.arange(self.size)]
+            for side in (first, second)
         )
+        return self._wild_bootstrap(x, y), weights
 
-    def _redraw(self, samples: list[np.ndarray], weights: np.ndarray) -> np.ndarray:
-        """Draw from a mixture, using no point twice."""
-        size = len(samples[0])
-        return np.stack(samples)[self.rng.choice(len(samples), size, p=weights), np.arange(size)]
+    def result(self, hypothesis: str, parts: list[_Part]) -> TwoSampleResult:
+        """Combine the parts by Bonferroni's rule."""
+        p_value, weights = min(parts, key=lambda part: part[0])
+        sides = tuple(weights[self.x].tolist()), tuple(weights[self.y].tolist())
+        return TwoSampleResult(hypothesis, min(1.0, len(parts) * p_value), sides, self.size)
 
-    def _wild_bootstrap(self, x: np.ndarray, y: np.ndarray, bandwidth: float) -> float:
-        across = gram(x, y, bandwidth)
-        terms = gram(x, x, bandwidth) + gram(y, y, bandwidth) - across - across.T
+    def _wild_bootstrap(self, x: np.ndarray, y: np.ndarray) -> float:
+        across = gram(x, y, self.bandwidth)
+        terms = gram(x, x, self.bandwidth) + gram(y, y, self.bandwidth) - across - across.T
         np.fill_diagonal(terms, 0)
         signs = self.rng.choice([-1.0, 1.0], (self.draws, len(x)))
         statistics = np.einsum("di,di->d", signs @ terms, signs)
@@ -106,29 +110,22 @@ def held_out_size(size: int, exponent: float) -> int:
     return int(np.sum(held <= (size - held) ** exponent))
 
 
-def _closest_mixtures(
-    samples: list[np.ndarray], left: int, bandwidth: float
-) -> tuple[np.ndarray, np.ndarray]:
-    """Minimise the MMD between a mixture of the first samples and a mixture of the others."""
+def _kernel_means(samples: list[np.ndarray], bandwidth: float) -> np.ndarray:
+    """Return a vector for each sample, such that the distance between mixtures is their MMD."""
     products = np.empty((len(samples), len(samples)))
     for i, first in enumerate(samples):
         for j, second in enumerate(samples[: i + 1]):
             uniform = np.full(len(second), 1 / len(second))
             products[i, j] = products[j, i] = embedding(first, second, uniform, bandwidth).mean()
-    means = features(products)
-    # The differences of two hulls are the hull of the differences of their members.
-    differences = means[:left, None] - means[None, left:]
-    pairs = least_norm(differences.reshape(-1, len(samples)))[0].reshape(left, -1)
-    return pairs.sum(axis=1), pairs.sum(axis=0)
+    return features(products)
 
 
-def _as_samples(x: Any, y: Any) -> tuple[list[np.ndarray], list[np.ndarray]]:
-    sides: list[list[np.ndarray]] = []
+def _as_samples(x: Any, y: Any) -> list[np.ndarray]:
+    checked = []
     dimensions = None
     for name, samples in ("x", x), ("y", y):
         if not (isinstance(samples, list | tuple) or np.ndim(samples) == 3) or not len(samples):
             raise InputError(f"{name} must be a list of samples. For one sample, pass [{name}].")
-        sides.append([])
         for position, sample in enumerate(samples):
             points = as_points(sample, f"sample {position} of {name}", dimensions)
             if len(points) < FEWEST_POINTS:
@@ -136,9 +133,9 @@ def _as_samples(x: Any, y: Any) -> tuple[list[np.ndarray], list[np.ndarray]]:
                     f"Sample {position} of {name} has {len(points)} points. The test needs at "
                     f"least {FEWEST_POINTS}, and some hundreds to have power."
                 )
-            sides[-1].append(points)
+            checked.append(points)
             dimensions = points.shape[1]
-    return sides[0], sides[1]
+    return checked
 
 
 def specification_test(
@@ -174,8 +171,8 @@ def specification_test(
     >>> specification_test(far, [low, high]).p_value
     0.001
     """
-    procedure = _Procedure(bandwidth, exponent, draws, np.random.default_rng(rng))
-    return procedure.meet(*_as_samples([x], y), "x is in the hull of y")
+    split = _Split([x], y, bandwidth, exponent, draws, rng)
+    return split.result("x is in the hull of y", split.inclusion(split.x, split.y))
 
 
 def inclusion_test(
@@ -188,8 +185,8 @@ def inclusion_test(
     rng: Any = 0,
 ) -> TwoSampleResult:
     """Test that the hull of the samples x lies in that of y: `specification_test` on each."""
-    procedure = _Procedure(bandwidth, exponent, draws, np.random.default_rng(rng))
-    return procedure.inside(*_as_samples(x, y), "the hull of x is in the hull of y")
+    split = _Split(x, y, bandwidth, exponent, draws, rng)
+    return split.result("the hull of x is in the hull of y", split.inclusion(split.x, split.y))
 
 
 def equality_test(
@@ -202,13 +199,9 @@ def equality_test(
     rng: Any = 0,
 ) -> TwoSampleResult:
     """Test that the hulls of the samples x and y are equal: `inclusion_test` both ways."""
-    procedure = _Procedure(bandwidth, exponent, draws, np.random.default_rng(rng))
-    (first, second), hypothesis = _as_samples(x, y), "the hulls of x and y are equal"
-    forwards = procedure.inside(first, second, hypothesis)
-    backwards = procedure.inside(second, first, hypothesis)
-    backwards = replace(backwards, weights=backwards.weights[::-1])
-    worst = min(forwards, backwards, key=lambda part: part.p_value)
-    return replace(worst, p_value=min(1.0, 2 * worst.p_value))
+    split = _Split(x, y, bandwidth, exponent, draws, rng)
+    parts = split.inclusion(split.x, split.y) + split.inclusion(split.y, split.x)
+    return split.result("the hulls of x and y are equal", parts)
 
 
 def plausibility_test(
@@ -221,5 +214,5 @@ def plausibility_test(
     rng: Any = 0,
 ) -> TwoSampleResult:
     """Test that the hulls of the samples x and y meet. The options are `specification_test`'s."""
-    procedure = _Procedure(bandwidth, exponent, draws, np.random.default_rng(rng))
-    return procedure.meet(*_as_samples(x, y), "the hulls of x and y meet")
+    split = _Split(x, y, bandwidth, exponent, draws, rng)
+    return split.result("the hulls of x and y meet", [split.meeting(split.x, split.y)])

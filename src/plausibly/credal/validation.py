@@ -9,7 +9,7 @@ from plausibly._arrays.checks import as_floats, as_numbers, require
 from plausibly._arrays.chunks import map_rows
 from plausibly._arrays.errors import InputError
 from plausibly._arrays.libraries import Array, is_traced, namespace
-from plausibly.credal.outcomes import require_outcome_axis
+from plausibly.credal.outcomes import require_outcome_axis, traceable
 from plausibly.credal.vectors import row_max, row_sum
 
 _NOT_NEGATIVE = "Every value must be a probability; apply a softmax to logits."
@@ -31,24 +31,28 @@ def comparison_tolerance(*arrays: Array) -> float:
 
 def as_probabilities(values: Any, name: str) -> tuple[Array, float]:
     """Return numbers from 0 to 1, and the rounding error to forgive in their sums and order."""
-    given = as_numbers(values, name)
+    given = as_numbers(traceable(values), name)
     xp = namespace(given)
     slack = max(2e-6, 2 * float(xp.finfo(given.dtype).eps))
     array = as_floats(given, name)
     require((array >= -slack) & (array <= 1 + slack), array, name, "It must be from 0 to 1.")
-    return xp.clip(array, 0, 1), slack
+    return array.clip(0, 1), slack
 
 
-def _reduce_checked(values: Array, reduce: Callable[[Array], Array], name: str) -> Array:
-    """Reduce the last axis, and in the same pass over memory refuse NaN and negative values."""
+def _reduce_checked(
+    values: Array, reduce: Callable[[Array], Array], name: str
+) -> tuple[Array, Array]:
+    """Return values that are not negative and their reduction, in one pass if they are valid."""
     if type(values) is np.ndarray and values.ndim > 1:
         reduced = map_rows(
             lambda part: reduce(part) if part.min(initial=0) >= 0 else np.nan * part[..., 0], values
         )
         if not np.isnan(reduced).any():
-            return reduced
-    require(values >= 0, values, name, _NOT_NEGATIVE)
-    return reduce(values)
+            return values, reduced
+    # One minus a probability of 1.00001 is still a probability.
+    require(values >= -1e-3, values, name, _NOT_NEGATIVE)
+    values = namespace(values).where(values < 0, 0.0, values)
+    return values, reduce(values)
 
 
 def _divided(values: Array, divisors: Array, needed: Array) -> Array:
@@ -61,14 +65,14 @@ def _divided(values: Array, divisors: Array, needed: Array) -> Array:
 
 def as_distributions(values: Any, name: str) -> Array:
     """Return rows that sum to 1, rescaling those that rounding has left slightly off."""
-    array = require_outcome_axis(as_floats(values, name), name)
+    array = require_outcome_axis(as_floats(traceable(values), name), name)
     xp = namespace(array)
-    totals = _reduce_checked(array, row_sum, name)
+    array, totals = _reduce_checked(array, row_sum, name)
     error = xp.abs(totals - 1)
     valid = error <= 0.0100001
     if not is_traced(valid) and not xp.all(valid):
         finite = xp.where(xp.isfinite(array), array, 0.0)
-        two_decimals = xp.all(xp.abs(100 * finite - xp.round(100 * finite)) < 1e-4, axis=-1)
+        two_decimals = xp.all(xp.abs(100 * finite - xp.round(100 * finite)) < 0.05, axis=-1)
         valid = valid | (two_decimals & (error <= min(0.3, 0.005 * array.shape[-1]) + 1e-7))
         remedy = "They must be 1. Divide by the sums, and see that the outcomes are the last axis."
         require(valid, totals, f"the sums of {name}", remedy)
@@ -78,7 +82,7 @@ def as_distributions(values: Any, name: str) -> Array:
 def as_contour(values: Any) -> Array:
     """Return rows whose maximum is exactly 1."""
     contour = require_outcome_axis(as_floats(values, "contour"), "contour")
-    peaks = _reduce_checked(contour, row_max, "contour")
+    contour, peaks = _reduce_checked(contour, row_max, "contour")
     remedy = "They must be 1: divide each row by its maximum, or raise its largest value to 1."
     require(abs(peaks - 1) <= 2e-6, peaks, "the maxima of contour", remedy)
     return _divided(contour, peaks, peaks != 1)

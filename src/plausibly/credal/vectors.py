@@ -15,7 +15,7 @@ def constant(values: Any, reference: Array) -> Array:
 
 def for_kernel(values: np.ndarray) -> np.ndarray:
     """Return the values in the one layout for which the kernels are compiled."""
-    return np.require(values, np.float64, "CW")
+    return np.require(values, np.float64, ["C", "W"])
 
 
 def row_sum(values: Array) -> Array:
@@ -94,7 +94,7 @@ def round_up(probabilities: Array, step: float) -> Array:
     xp = namespace(probabilities)
     # In floats .7 / .1 and its like may land just past a whole number.
     steps = xp.ceil(probabilities / step * (1 - 4 * xp.finfo(probabilities.dtype).eps))
-    return xp.clip(xp.maximum(steps * step, probabilities), None, 1)
+    return xp.maximum(steps * step, probabilities).clip(max=1)
 
 
 def round_down(probabilities: Array, step: float) -> Array:
