@@ -52,7 +52,7 @@ def test_formulas_stay_text(run):
 
 def test_parquet_types_are_kept_or_spelled_out(run, animals):
     others = pl.DataFrame(
-        {"day": [date(2026, 3, 4)], "tags": [["a"]], "blob": [b"\xff"], "wait": [timedelta(1)]}
+        {"^day$": [date(2026, 3, 4)], "*": [["a"]], "blob": [b"\xff"], "wait": [timedelta(1)]}
     )
     others.hstack(animals[:1, CLASSES]).write_parquet("t.parquet")
     run("predict clean.model t.parquet -o out.parquet")
@@ -115,7 +115,7 @@ def test_a_full_disk_leaves_nothing(refusal, make_animals, animals, name):
         message = refusal(f"predict clean.model t.csv -o {name}")
     finally:
         resource.setrlimit(resource.RLIMIT_FSIZE, limits)
-    assert message.endswith("File too large.")
+    assert message == f"Error: {name}: File too large."
 
 
 @posix

@@ -11,7 +11,7 @@ from plausibly.cli.terminal import CommandError
 RENAMED = {"groups": "group", "weights": "weight", "rng": "seed"}
 ARGUMENT = re.compile(
     r"\b(alpha|bins|classes|delta|epsilon|error|not_private|free_ranks|groups|logits"
-    r"|normalize|penalty|plan|rng|scale|score|score_range|site|weights)=(True\b|(?=[\w'\"(-]))?"
+    r"|normalize|penalty|plan|rng|scale|score|score_range|site|weights)=(True\b|(?=[\w'\"(\[-]))?"
 )
 
 

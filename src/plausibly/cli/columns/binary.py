@@ -26,9 +26,13 @@ def only_output(table: Table, candidates: Sequence[int], labels: Sequence[str]) 
         if OUTPUT_NAME.search(key(table.header[column])) or Names(labels).find(table.header[column])
     ]
     if len(found := named or candidates) != 1:
+        other = (
+            "For regression, pass --target in place of --label."
+            if len(labels) > len(table.header)
+            else "For a binary model's one column, pass --probability."
+        )
         raise table.lacks(
-            f"columns named after the labels {preview(labels)}",
-            f"{HOW_TO_NAME} For a binary model's one column, pass --probability.",
+            f"columns named after the labels {preview(labels, 4)}", f"{HOW_TO_NAME} {other}"
         )
     return found[0]
 

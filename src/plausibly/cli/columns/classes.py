@@ -17,7 +17,8 @@ HOW_TO_NAME = (
 def entries(table: Table, values: Sequence[str]) -> list[str]:
     """Split an option's values at commas, except those that are a column's whole name."""
     parts = ([value] if table.names.find(value) else value.split(",") for value in values)
-    return [tidy(entry) for part in parts for entry in part if entry.strip()]
+    listed = [tidy(entry) for part in parts for entry in part if entry.strip()]
+    return listed or list(values)
 
 
 def named_columns(
@@ -29,7 +30,7 @@ def named_columns(
     """
     asked = entries(table, values)
     expanded = [_expand(table, entry, free) for entry in asked]
-    if not all(expanded) or not expanded:
+    if not all(expanded):
         return columns_of(table, asked, free)
     columns = {column: name for part in expanded for column, name in part.items()}
     if len(columns) < sum(map(len, expanded)):

@@ -20,7 +20,10 @@ from plausibly.cli.terminal import CommandError
 def positions(table: Table, names: Sequence[str] | str | None, option: str) -> list[int]:
     """Return the columns that an option names, which are none if it was left out."""
     listed = [names] if isinstance(names, str) else entries(table, names or ())
-    return [table.column(name, option) for name in listed]
+    found = [table.column(name, option) for name in listed]
+    if len(set(found)) < len(found):
+        raise CommandError(f"{option} names a column of {table.name} twice.")
+    return found
 
 
 def is_regression(truth: Truth, columns: Columns) -> bool:

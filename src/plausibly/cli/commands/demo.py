@@ -19,7 +19,7 @@ def demo() -> None:
 
     images, digits = load_digits(return_X_y=True)
     order = np.random.default_rng(0).permutation(len(digits))
-    training, held_out, new = np.split(order, [60, 900])
+    training, held_out, new = np.split(order, [100, 900])
     model = LogisticRegression(max_iter=1000).fit(images[training] / 16, digits[training])
     probs = model.predict_proba(images / 16)
 
