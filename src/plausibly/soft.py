@@ -3,12 +3,10 @@
 They guarantee nothing. After training, calibrate afresh on rows that training never saw.
 """
 
-from math import inf
-
 from plausibly._arrays.checks import as_floats, check_alpha
 from plausibly._arrays.chunks import map_batch, map_rows
-from plausibly._arrays.errors import InputError
 from plausibly._arrays.libraries import Array, namespace
+from plausibly._arrays.parameters import check_positive
 from plausibly.prediction import consonance
 
 __all__ = ["mmi_pi", "mmi_tv", "p_values", "set_size"]
@@ -16,8 +14,8 @@ __all__ = ["mmi_pi", "mmi_tv", "p_values", "set_size"]
 
 def _step(x: Array, temperature: float) -> Array:
     """Return the logistic function of ``x / temperature``, in a form that cannot overflow."""
-    if isinstance(temperature, int | float) and not 0 < temperature < inf:
-        raise InputError(f"temperature={temperature} must be a finite number above 0.")
+    if isinstance(temperature, int | float):  # A tensor may be learnt, or traced.
+        check_positive(temperature, "temperature")
     return (1 + namespace(x).tanh(x / (2 * temperature))) / 2
 
 

@@ -47,7 +47,7 @@ def test_frames_are_matched_by_name(model):
     model.fit(pl.DataFrame(X, list("abc")), pl.Series(Y))
     shuffled = pl.DataFrame(NEW, list("abc")).select("c", "a", "b")
     np.testing.assert_allclose(answer(model.predict_credal(shuffled)), expected)
-    with pytest.raises(InputError, match="lacks the columns 'a'"):
+    with pytest.raises(InputError, match="has no column 'a'"):
         model.predict_credal(shuffled.drop("a"))
 
 

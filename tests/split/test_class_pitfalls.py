@@ -9,6 +9,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from plausibly import InputError, PlausiblyWarning, calibrate, calibrate_batches
+from plausibly.scores import APS
 
 
 def ladder(n, **options):
@@ -283,8 +284,6 @@ def test_one_dimensional_outputs_are_the_positive_class(outputs):
 
 
 def test_batches_give_the_same_calibration(outputs, rng):
-    from plausibly.scores import APS
-
     probs, labels = outputs(100)
     columns = {"probs": probs, "labels": labels, "groups": labels % 2, "weights": rng.random(100)}
     batches = ({name: v[i : i + 32] for name, v in columns.items()} for i in range(0, 100, 32))
@@ -292,3 +291,5 @@ def test_batches_give_the_same_calibration(outputs, rng):
     streamed, whole = calibrate_batches(batches, **options), calibrate(**columns, **options)
     assert_array_equal(streamed.reference.knots, whole.reference.knots)
     assert_array_equal(streamed.reference.mass, whole.reference.mass)
+    with pytest.raises(InputError, match="Row 102 of labels"):
+        calibrate_batches([(probs, labels), (probs[:3], [0, 1, 9])])

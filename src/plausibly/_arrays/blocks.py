@@ -1,6 +1,5 @@
 """Dask arrays, worked through in blocks of whole rows. This module is imported only for them."""
 
-import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from copy import deepcopy
@@ -18,8 +17,6 @@ from plausibly._arrays.chunks import CHUNK_CELLS, part_of_job
 from plausibly._arrays.compiler import LARGE_JOB_CELLS
 from plausibly._arrays.dask_inputs import gathered, is_dask, measured, no_rows
 from plausibly._arrays.errors import InputError
-
-_NAMED_ROW = re.compile(r"Row \d+ of (\w+)")
 
 
 @dataclass(frozen=True, eq=False)
@@ -122,7 +119,7 @@ class Blocks:
         first_row = 0
         for number, (rows, result) in enumerate(attempts):
             if isinstance(result, InputError):
-                raise _renumbered(result, number, first_row, self.strides)
+                raise result.in_block(number, first_row, self.strides)
             first_row += rows
         return [result for _, result in attempts]
 
@@ -202,7 +199,7 @@ class _Job:
             try:
                 result = self.work(_Block(arguments, len(arrays[0]), first_row))
             except InputError as error:
-                raise _renumbered(error, number, first_row, self.strides) from None
+                raise error.in_block(number, first_row, self.strides) from None
         return result.reshape(result.shape + self.padding)
 
 
@@ -223,15 +220,3 @@ class _Block:
             return _objects([(self.rows, function(**self.arguments))])
         except InputError as error:
             return _objects([(self.rows, error)])
-
-
-def _renumbered(
-    error: InputError, block: int, first_row: int | None, strides: dict[str, int]
-) -> InputError:
-    """Count the row at fault from the start of the input, or else name its block."""
-    if error.row is None or not (found := _NAMED_ROW.search(str(error))):
-        return error
-    name = found[1]
-    row = None if first_row is None else error.row + first_row * strides.get(name, 1)
-    place = f"{error.row} of block {block}" if row is None else row
-    return InputError(str(error).replace(found[0], f"Row {place} of {name}", 1), row)

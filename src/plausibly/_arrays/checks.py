@@ -50,7 +50,7 @@ def as_numbers(values: Any, name: str) -> Array:
         return values if xp.isdtype(values.dtype, "real floating") else values * 1.0
     try:
         if isinstance(values, np.ma.MaskedArray):
-            values = values.astype(float).filled(np.nan)
+            values = np.ma.filled(values.astype(float), np.nan)
         array = np.asarray(values)
         if array.dtype.char in "efd" and array.dtype.isnative:
             return array

@@ -1,5 +1,6 @@
 """The one error and the one warning that the library raises."""
 
+import re
 import sys
 import warnings
 from pathlib import Path
@@ -21,6 +22,18 @@ class InputError(ValueError):
     def __init__(self, message: str, row: int | None = None) -> None:
         super().__init__(message)
         self.row = row
+
+    def in_block(self, block: int, first_row: int | None, strides: dict[str, int]) -> "InputError":
+        """Count the row from the start of an input that came in blocks, or else name its block.
+
+        ``strides`` says, by argument, how many rows each of those before ``first_row`` stands for.
+        """
+        if self.row is None or not (found := re.search(r"Row \d+ of (\w+)", str(self))):
+            return self
+        name = found[1]
+        row = None if first_row is None else self.row + first_row * strides.get(name, 1)
+        place = f"{self.row} of block {block}" if row is None else row
+        return InputError(str(self).replace(found[0], f"Row {place} of {name}", 1), row)
 
 
 class PlausiblyWarning(UserWarning):

@@ -7,6 +7,8 @@ from typing import Any
 import numpy as np
 
 from plausibly._arrays.errors import InputError
+from plausibly._arrays.names import preview
+from plausibly._arrays.parameters import check_choice
 
 
 def column_names(values: Any) -> list[Any] | None:
@@ -21,21 +23,31 @@ def column_names(values: Any) -> list[Any] | None:
         raise InputError(f"Every column needs a name of its own. {error}") from None
 
 
-def select_columns(frame: Any, names: Sequence[Any]) -> np.ndarray:
-    """Return the named columns of a data frame as a matrix."""
+def select_columns(frame: Any, names: Sequence[Any], name: str) -> Any:
+    """Return a frame of the named columns, in that order."""
     import narwhals
 
     table = narwhals.from_native(frame)
     table = table.collect() if isinstance(table, narwhals.LazyFrame) else table
-    position = {name: index for index, name in enumerate(table.columns)}
-    order = [position[name] for name in names]
-    return (table if order == list(range(len(position))) else table[:, order]).to_numpy()
+    position = {column: index for index, column in enumerate(table.columns)}
+    if missing := [column for column in names if column not in position]:
+        raise InputError(
+            f"{name} has no column {preview(missing)}. Pass the columns {preview(names)}."
+        )
+    order = [position[column] for column in names]
+    return (table if order == list(range(len(position))) else table[:, order]).to_native()
+
+
+def in_order(values: Any, names: Sequence[Any] | None, name: str) -> Any:
+    """`select_columns` of a frame that has some of the names. Anything else passes through."""
+    if names is None or (columns := column_names(values)) is None or set(names).isdisjoint(columns):
+        return values
+    return select_columns(values, names, name)
 
 
 def make_frame(columns: dict[str, Any], backend: str) -> Any:
     """Return a Polars or pandas frame of the columns."""
-    if backend not in ("polars", "pandas"):
-        raise InputError(f"backend={backend!r} is neither 'polars' nor 'pandas'.")
+    check_choice(backend, "backend", ("polars", "pandas"))
     import narwhals
 
     return narwhals.from_dict(columns, backend=backend).to_native()  # type: ignore[arg-type]

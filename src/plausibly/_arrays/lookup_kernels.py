@@ -46,7 +46,7 @@ def _key(x: float, low: float, high: float, low_gap: float, high_gap: float) -> 
 
 @kernel(forceinline=True)
 def _bucket(x: float, scale: np.ndarray) -> np.uint64:
-    key = _key(x, scale["low"], scale["high"], scale["low_gap"], scale["high_gap"])  # type: ignore[arg-type]
+    key = _key(x, scale["low"], scale["high"], scale["low_gap"], scale["high_gap"])
     return ((key - scale["origin"]) >> scale["shift"]) + scale["offset"]
 
 

@@ -1,6 +1,8 @@
 """Labels and groups of any type, matched by name to positions."""
 
 from collections.abc import Iterable
+from datetime import date
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -50,7 +52,7 @@ def factorize(values: Any, name: str) -> tuple[list[Any], np.ndarray]:
     names = [item.item() if isinstance(item, np.generic) else item for item in dict.fromkeys(items)]
     if any(map(_is_missing, names)):
         _refuse_missing(np.array([_is_missing(item) for item in items]), name)
-    if len(set(map(type, names))) == 1 and type(names[0]).__lt__ is not object.__lt__:
+    if len(set(map(type, names))) == 1 and isinstance(names[0], str | bytes | Real | date):
         names.sort()
     position = {item: code for code, item in enumerate(names)}
     codes = np.fromiter(map(position.__getitem__, items), np.intp, len(items))

@@ -10,6 +10,7 @@ import numpy as np
 from plausibly._arrays.errors import InputError, warn
 from plausibly._arrays.frames import column_names
 from plausibly._arrays.libraries import NUMPY, Array, home_of, to_numpy
+from plausibly._arrays.parameters import check_choice, check_positive
 from plausibly.bayes.draws import arrays_of, count_draws, in_double_precision, map_draws, unwrap
 from plausibly.bayes.likelihood import Likelihood
 from plausibly.bayes.linear_likelihoods import LinearLikelihood
@@ -24,7 +25,6 @@ from plausibly.bayes.outcomes import (
 from plausibly.bayes.sampled import Predictive, SampledFunctions
 from plausibly.bayes.weights import TrainingRows, log_mean, sample_size
 from plausibly.full.features import as_doubles, in_column_order
-from plausibly.full.parameters import check_choice, check_positive
 from plausibly.prediction.region import Region
 
 

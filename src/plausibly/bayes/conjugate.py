@@ -7,10 +7,10 @@ import numpy as np
 from plausibly._arrays.checks import as_floats, require
 from plausibly._arrays.errors import InputError
 from plausibly._arrays.libraries import to_numpy
+from plausibly._arrays.parameters import check_positive
 from plausibly.bayes.model import Model, read_classes
 from plausibly.bayes.quadratics import ConjugateFunctions
 from plausibly.full.features import FeatureReader, as_doubles
-from plausibly.full.parameters import check_positive
 from plausibly.full.ties import TOLERANCE
 from plausibly.prediction.region import Region
 

@@ -13,7 +13,8 @@ from plausibly._arrays.names import as_names, encode_labels, factorize
 from plausibly.prediction.classes import ClassPrediction
 from plausibly.prediction.real import RealPrediction
 from plausibly.prediction.real_functions import PValueFunctions
-from plausibly.prediction.region import Region, as_queries, drop_grid
+from plausibly.prediction.real_queries import as_queries, drop_grid
+from plausibly.prediction.region import Region
 
 
 class Model(ABC):

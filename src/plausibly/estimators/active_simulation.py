@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from plausibly._arrays.names import factorize, positions
+from plausibly._arrays.parameters import check_count
 from plausibly._arrays.progress import progress_bar
 from plausibly.estimators.active import ActiveLearner, read_labelled
-from plausibly.full.parameters import check_count
 
 
 @dataclass(frozen=True, eq=False)

@@ -14,6 +14,7 @@ from plausibly.prediction.transducer import Transducer
 from plausibly.scores.scorer import Scorer
 from plausibly.split.calibration import Calibration
 from plausibly.split.per_row import as_generator, draw_pairs
+from plausibly.split.ranking import class_strata
 from plausibly.split.reference import Reference
 from plausibly.split.regression_inputs import Outputs
 
@@ -131,11 +132,11 @@ class CrossClassCalibration(CrossCalibration):
             if number == 0:
                 codes = self.group_codes(groups, outputs.shape[:1], outputs)
                 column = None if codes is None else codes[:, None]
-                strata = self._strata(column)
+                strata = class_strata(outputs, column) if self.by_class else column
                 randomized = self.scorer.score.randomized
                 draws = draw_pairs(as_generator(rng, 1), outputs) if randomized else None
             scores = self.scorer.scores(outputs, draws).astype(np.float64, copy=False)
-            counts += reference._at_least(scores, strata)
+            counts += reference.at_least(scores, strata)
             mean += outputs
         sizes = np.sum([reference.sizes for reference in self.by_fold], axis=0)
         p_values = (self.repeats + counts) / (self.repeats + sizes[0 if strata is None else strata])
@@ -146,12 +147,6 @@ class CrossClassCalibration(CrossCalibration):
             self.consonance,
             calibration_size=self.size,
         )
-
-    def _strata(self, groups: np.ndarray | None) -> np.ndarray | None:
-        if not self.by_class:
-            return groups
-        columns = np.arange(len(self.scorer.classes))
-        return columns if groups is None else groups * len(columns) + columns
 
 
 @dataclass(frozen=True)

@@ -45,7 +45,7 @@ class Ends:
         group = self.group if len(starts) > folds + 1 else np.zeros(1, np.intp)
         first, stop = starts[group * folds], starts[(group + 1) * folds]
         positions = np.minimum(first[:, None] + np.arange(self.width), stop[:, None] - 1)
-        fold = self.reference._stratum_of_knot[positions] % folds
+        fold = self.reference.stratum_of_knot[positions] % folds
 
         def spread(values: np.ndarray) -> np.ndarray:
             shared = len(fold) == 1

@@ -78,7 +78,7 @@ def _read_targets(targets: Any, names: tuple[Any, ...] | None) -> np.ndarray:
         found = positions(names, given)
         if (found < 0).any():
             raise InputError(f"The truth has columns {preview(given)}, not {preview(names)}.")
-        targets = select_columns(targets, [given[column] for column in found])
+        targets = select_columns(targets, [given[column] for column in found], "truth")
     return to_numpy(as_finite(targets, "targets"))
 
 

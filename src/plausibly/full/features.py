@@ -5,24 +5,19 @@ from dataclasses import dataclass
 from math import prod
 from typing import Any
 
-import narwhals as nw
 import numpy as np
 
 from plausibly._arrays.checks import as_finite, require_shape
 from plausibly._arrays.errors import InputError
-from plausibly._arrays.frames import column_names
+from plausibly._arrays.frames import column_names, select_columns
 from plausibly._arrays.libraries import to_numpy
-from plausibly._arrays.names import preview
 
 
 def in_column_order(X: Any, columns: list[Any] | None) -> Any:
     """Return a frame's columns in the order they had at ``fit``. Arrays pass through."""
-    present = column_names(X)
-    if columns is None or present is None or present == columns:
+    if columns is None or column_names(X) in (None, columns):
         return X
-    if missing := [name for name in columns if name not in present]:
-        raise InputError(f"X lacks the columns {preview(missing)}. Pass those that fit was given.")
-    return nw.from_native(X)[:, [present.index(name) for name in columns]].to_native()
+    return select_columns(X, columns, "X")
 
 
 def as_doubles(values: Any, name: str) -> np.ndarray:

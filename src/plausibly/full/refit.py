@@ -15,10 +15,10 @@ from plausibly._arrays.errors import InputError
 from plausibly._arrays.frames import column_names
 from plausibly._arrays.libraries import Array, home_of, library_of, to_numpy
 from plausibly._arrays.names import positions
+from plausibly._arrays.parameters import check_choice, check_count
 from plausibly.full.classifier import read_labels
 from plausibly.full.features import as_doubles, in_column_order, read_targets
 from plausibly.full.jobs import count_each
-from plausibly.full.parameters import check_choice, check_count
 from plausibly.full.pool import Pool
 from plausibly.full.search import SearchedFunctions, grid_around, read_grid
 from plausibly.full.ties import TOLERANCE, count_as_strange, magnitude

@@ -8,8 +8,8 @@ from sklearn.utils.validation import check_is_fitted
 
 from plausibly._arrays.errors import InputError
 from plausibly._arrays.libraries import Array, home_of
+from plausibly._arrays.parameters import check_choice, check_positive
 from plausibly.full.features import FeatureReader, as_doubles, read_targets
-from plausibly.full.parameters import check_choice, check_positive
 from plausibly.full.roots import WEIGHTS, Residuals
 from plausibly.full.screening import RidgeFunctions
 from plausibly.full.ties import magnitude, solver_tolerance

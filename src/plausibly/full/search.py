@@ -8,8 +8,8 @@ import numpy as np
 
 from plausibly._arrays.checks import exceeds
 from plausibly._arrays.errors import InputError, warn
+from plausibly._arrays.parameters import check_count
 from plausibly.full.features import as_doubles
-from plausibly.full.parameters import check_count
 from plausibly.prediction.level import allowed_misses, warn_if_too_few
 from plausibly.prediction.real_functions import PValueFunctions
 from plausibly.prediction.real_steps import Steps

@@ -3,16 +3,14 @@
 Every function takes matrices of (rows, classes). Both repairs only raise p, so both keep coverage.
 """
 
-from plausibly._arrays.errors import InputError
 from plausibly._arrays.libraries import Array, namespace
+from plausibly._arrays.parameters import check_choice
 from plausibly._arrays.rows import column_mask, gap_sum, least_column, sort_rows, top_two
 
 
 def check_consonance(consonance: str) -> str:
     """Refuse an unknown repair."""
-    if consonance not in ("stretch", "rescale"):
-        raise InputError(f"consonance={consonance!r} is neither 'stretch' nor 'rescale'.")
-    return consonance
+    return check_choice(consonance, "consonance", ("stretch", "rescale"))
 
 
 def ratio(part: Array, whole: Array) -> Array:

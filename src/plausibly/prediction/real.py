@@ -8,13 +8,14 @@ import numpy as np
 
 from plausibly._arrays.checks import check_alpha
 from plausibly._arrays.errors import InputError
-from plausibly._arrays.frames import make_frame
+from plausibly._arrays.frames import in_order, make_frame
 from plausibly._arrays.lazy import lazy
 from plausibly._arrays.libraries import Array, Home, to_numpy
 from plausibly._arrays.pytrees import pytree
 from plausibly.prediction.real_credal import RealPossibility
 from plausibly.prediction.real_functions import PValueFunctions
-from plausibly.prediction.region import Region, as_queries, drop_grid, in_order
+from plausibly.prediction.real_queries import as_queries, drop_grid
+from plausibly.prediction.region import Region
 
 
 @pytree("functions")

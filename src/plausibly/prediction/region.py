@@ -7,63 +7,11 @@ from typing import Any, Self
 
 import numpy as np
 
-from plausibly._arrays.checks import as_floats, as_numbers, require
 from plausibly._arrays.errors import InputError
-from plausibly._arrays.frames import column_names, select_columns
-from plausibly._arrays.libraries import Array, is_traced, like, namespace, to_numpy, widest_float
-from plausibly._arrays.names import preview
+from plausibly._arrays.frames import in_order
+from plausibly._arrays.libraries import Array, is_traced, namespace, to_numpy
 from plausibly._arrays.pytrees import pytree
-
-
-def in_order(values: Any, names: Sequence[Any] | None, name: str) -> Any:
-    """Return a frame's columns in the order of these names.
-
-    Anything else passes through, and so does a frame that has none of the names.
-    """
-    if names is None or (columns := column_names(values)) is None or set(names).isdisjoint(columns):
-        return values
-    if missing := [column for column in names if column not in columns]:
-        raise InputError(
-            f"{name} has no column {preview(missing)}. Pass the columns {preview(names)}."
-        )
-    return select_columns(values, names)
-
-
-def numbers_beside(values: Any, name: str, reference: Array) -> Array:
-    """Return floats in the library of the reference, without NumPy if a compiler is tracing."""
-    if is_traced(reference) and isinstance(values, int | float | list | tuple):
-        xp = namespace(reference)
-        values = xp.asarray(values, dtype=widest_float(xp))
-    return like(as_numbers(values, name), reference)
-
-
-def as_queries(
-    values: Any, name: str, shape: tuple[int, ...], target_shape: tuple[int, ...], beside: Array
-) -> tuple[Array, bool]:
-    """Return values as ``(*shape, points, *target_shape)``, and whether they were a grid.
-
-    One value for all rows, one per row and a grid per row are accepted. Infinity is a value.
-    """
-    array = as_floats(numbers_beside(values, name, beside), name)
-    xp = namespace(array)
-    require(~xp.isnan(array), array, name, "Every value must be a number.")
-    given, each = tuple(array.shape), (*shape, *target_shape)
-    if given in ((), target_shape, each):
-        array = xp.broadcast_to(array, each)
-        return xp.reshape(array, (*shape, 1, *target_shape)), False
-    if len(given) == len(each) + 1:
-        grid = (*shape, given[len(shape)], *target_shape)
-        if given in (grid, (1,) * len(shape) + grid[len(shape) :]):
-            return xp.broadcast_to(array, grid), True
-    raise InputError(
-        f"{name} has shape {given}. Pass one value for each row, in shape {each}, or a grid for "
-        "each row along a further axis. To share one grid between the rows, pass grid[None]."
-    )
-
-
-def drop_grid(values: Array, is_grid: bool) -> Array:
-    """Undo the axis that `as_queries` added."""
-    return values if is_grid else values[..., 0]
+from plausibly.prediction.real_queries import as_queries, drop_grid
 
 
 @pytree("lower", "upper", "gaps")

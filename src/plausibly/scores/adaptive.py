@@ -1,22 +1,15 @@
 """Scores that read the classes ranked above, so that sets grow on hard rows."""
 
 from dataclasses import dataclass
-from math import inf
 
-from plausibly._arrays.errors import InputError
 from plausibly._arrays.libraries import Array, namespace
+from plausibly._arrays.parameters import check_count, check_positive
 from plausibly._arrays.rows import mass_above, top_two
 from plausibly.scores.base import Score
 
 
 def _with_own_share(mass: Array, probabilities: Array, noise: Array | None) -> Array:
     return mass if noise is None else mass + noise * probabilities
-
-
-def _check_not_negative(**settings: float) -> None:
-    for name, value in settings.items():
-        if not 0 <= value < inf:
-            raise InputError(f"{name}={value} must be a finite number of at least 0.")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -48,7 +41,8 @@ class RAPS(Score):
     randomized: bool = False
 
     def __post_init__(self) -> None:
-        _check_not_negative(penalty=self.penalty, free_ranks=self.free_ranks)
+        check_positive(self.penalty, "penalty", or_zero=True)
+        check_count(self.free_ranks, "free_ranks", 0)
 
     def __call__(self, probabilities: Array, noise: Array | None = None) -> Array:
         mass, above = mass_above(probabilities)
@@ -71,7 +65,7 @@ class SAPS(Score):
     randomized: bool = False
 
     def __post_init__(self) -> None:
-        _check_not_negative(penalty=self.penalty)
+        check_positive(self.penalty, "penalty", or_zero=True)
 
     def __call__(self, probabilities: Array, noise: Array | None = None) -> Array:
         share = 0.0 if noise is None else noise

@@ -34,7 +34,7 @@ def match_columns(wanted: Sequence[Any], columns: Sequence[Any]) -> list[Any] | 
 
 def missing_columns(wanted: Sequence[Any], columns: Sequence[Any]) -> InputError:
     """Return the error for a frame that lacks some class."""
-    missing = [wanted[index] for index in np.flatnonzero(positions(wanted, columns) < 0)]
+    missing = [name for name, at in zip(wanted, positions(wanted, columns), strict=True) if at < 0]
     return InputError(
         f"The frame has no column for {preview(missing)}; it has {preview(columns)}. "
         "Name the columns after the classes, or pass an array with columns in their order."

@@ -97,7 +97,9 @@ class Scorer:
     def read(self, outputs: Any) -> Array:
         """Return the outputs as an array whose last axis is the classes (of length 1 if binary)."""
         if (columns := column_names(outputs)) is not None:
-            outputs = select_columns(outputs, self._columns_among(columns))
+            outputs = as_numbers(
+                select_columns(outputs, self._columns_among(columns), "probs"), "probs"
+            )
             outputs = outputs[:, 0] if self.binary and outputs.shape[1] == 1 else outputs
         array, width = as_numbers(outputs, "probs"), len(self.classes)
         if self.binary:
@@ -127,7 +129,7 @@ class Scorer:
             return columns
         raise missing_columns(self.columns or self.classes, columns)
 
-    def scores(self, outputs: Array, draws: Array | None = None, first_row: int = 0) -> Array:
+    def scores(self, outputs: Array, draws: Array | None = None) -> Array:
         """Check what `read` returned, and score it into a new array: NumPy's, if on the CPU.
 
         A randomised score takes its noise from the first of each row's ``draws``.
@@ -138,7 +140,7 @@ class Scorer:
             rows, outputs.shape[-1]
         )
         noise = like(draws, matrix)[..., 0].reshape(rows, 1) if self.score.randomized else None
-        numbers = range(first_row, first_row + rows)
+        numbers = range(rows)
         if not isinstance(self.score, Function):
             return map_rows(self._score_chunk, matrix, numbers, noise).reshape(*batch, shape[1])
         given = as_floats(
@@ -146,7 +148,7 @@ class Scorer:
         )
         if tuple(given.shape) != shape:
             raise InputError(f"The score returned shape {tuple(given.shape)}, not {shape}.")
-        checks.check_scores(given, first_row)
+        checks.check_scores(given, 0)
         return (like(given, matrix) * 1).reshape(*batch, shape[1])
 
     def _score_chunk(self, chunk: Array, rows: range, noise: Array | None) -> Array:
@@ -213,4 +215,5 @@ class Scorer:
     @classmethod
     def restore(cls, description: dict[str, Any], own_score: ScoreLike | None = None) -> Self:
         """Undo `describe`."""
-        return cls(**description | {"score": restore_score(description["score"], own_score)})
+        settings = dict(description)
+        return cls(score=restore_score(settings.pop("score"), own_score), **settings)

@@ -116,7 +116,10 @@ def calibrate_batches(
         if not samples:
             scorer = Scorer.infer(parts[0], **reading)
             generator = as_generator(rng, stream=0) if scorer.score.randomized else None
-        samples.append(take_sample(scorer, *parts, generator=generator, first_row=rows))
+        try:
+            samples.append(take_sample(scorer, *parts, generator=generator))
+        except InputError as error:
+            raise error.in_block(len(samples), rows, {}) from None
         rows += len(samples[-1].scores)
     if not samples:
         raise InputError("There are no batches. Pass at least one.")
@@ -147,7 +150,6 @@ def take_sample(
     weights: Any = None,
     *,
     generator: Any = None,
-    first_row: int = 0,
 ) -> Sample:
     """Check a batch and score the true class of each row."""
     outputs = scorer.read(probs)
@@ -159,7 +161,7 @@ def take_sample(
         )
     columns = encode_labels(labels, scorer.classes).reshape(-1)
     draws = None if generator is None else draw_pairs(generator, outputs)
-    scores = to_numpy(scorer.scores(outputs, draws, first_row))
+    scores = to_numpy(scorer.scores(outputs, draws))
     if groups is not None:
         groups = for_each_row(as_names(groups, "groups"), shape, "groups").flatten()
     if weights is not None:

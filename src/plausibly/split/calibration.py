@@ -199,6 +199,14 @@ class Calibration:
             raise IndexError("strata")
         return calibration
 
+    def _notes(self, traits: dict[str, bool]) -> str:
+        """List for a repr the traits that hold, and the groups and weights."""
+        shared = {
+            f"{len(self.group_names or ()):,} groups": self.group_names is not None,
+            "weighted": self.weighted,
+        }
+        return "".join(f"; {trait}" for trait, holds in (traits | shared).items() if holds)
+
     def __getstate__(self) -> dict[str, Any]:
         # What is cached can be large, or tied to a device.
         return {f.name: getattr(self, f.name) for f in fields(self)}

@@ -147,14 +147,11 @@ class ClassCalibration(Calibration):
         traits = {
             "from logits": self.scorer.logits,
             "by class": self.by_class,
-            f"{len(self.group_names or ()):,} groups": self.group_names is not None,
-            "weighted": self.weighted,
             "smoothed": self.smooth,
             "rescaled": self.consonance == "rescale",
             f"{self.acceptance}": self.acceptance is not None,
         }
-        notes = "".join(f"; {trait}" for trait, holds in traits.items() if holds)
         return (
             f"ClassCalibration(rows: {self.size:,}; classes: {preview(self.classes)}; "
-            f"score: {self.score}{notes})"
+            f"score: {self.score}{self._notes(traits)})"
         )

@@ -14,7 +14,7 @@ from plausibly._arrays.blocks import Blocks
 from plausibly._arrays.checks import as_numbers, check_alpha
 from plausibly._arrays.dask_inputs import as_array
 from plausibly._arrays.errors import InputError
-from plausibly.prediction.region import in_order
+from plausibly._arrays.frames import in_order
 
 _QUERIES = ("y", "a", "b")
 

@@ -41,7 +41,9 @@ def as_generator(rng: Any, stream: int) -> Any:
     if library_of(rng) != "numpy":
         return rng
     try:
-        return np.random.default_rng([rng, stream] if isinstance(rng, int | np.integer) else rng)
+        return np.random.default_rng(
+            [int(rng), stream] if isinstance(rng, int | np.integer) else rng
+        )
     except (TypeError, ValueError):
         raise InputError(f"rng={rng!r} is neither a seed nor a numpy.random.Generator.") from None
 

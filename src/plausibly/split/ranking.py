@@ -18,6 +18,12 @@ if TYPE_CHECKING:
 _KEPT_LEVELS = 64
 
 
+def class_strata(scores: Array, groups: Array | None) -> Array:
+    """Return the stratum of each score when calibrating by class, given a column of groups."""
+    columns = like(np.arange(scores.shape[1]), scores)
+    return columns if groups is None else groups * scores.shape[1] + columns
+
+
 @dataclass(frozen=True, eq=False)
 class Ranking(Transducer):
     """A calibration made ready for scores of one library, device and precision.
@@ -54,10 +60,7 @@ class Ranking(Transducer):
             calibration.warn_if_vacuous(alpha, context[0], classes)
 
     def _strata(self, scores: Array, groups: Array | None) -> Array | None:
-        if self.ordered:
-            return groups
-        columns = like(np.arange(scores.shape[1]), scores)
-        return columns if groups is None else groups * scores.shape[1] + columns
+        return groups if self.ordered else class_strata(scores, groups)
 
     def _every_threshold(self, alpha: float) -> Array:
         thresholds = self._thresholds.get(alpha)

@@ -116,7 +116,7 @@ class Reference:
         xp = namespace(scores)
         weights = 1.0 if weights is None else weights
         total = self._total(strata)
-        count = weights + self._at_least(scores, strata)
+        count = weights + self.at_least(scores, strata)
         if noise is not None:
             above = self._above(scores, strata)
             count = above + noise * (count - above)
@@ -143,7 +143,8 @@ class Reference:
         return self._knot_by_mass(weights - level * (weights + self._total(strata)), strata)
 
     @lazy
-    def _stratum_of_knot(self) -> np.ndarray:
+    def stratum_of_knot(self) -> np.ndarray:
+        """The stratum that each knot belongs to."""
         return np.searchsorted(self.starts, np.arange(self.knots.shape[0]), side="right") - 1
 
     @lazy
@@ -152,35 +153,41 @@ class Reference:
 
     @lazy
     def _counts(self) -> np.ndarray:
-        return self.starts[1:][self._stratum_of_knot] - 1 - np.arange(self.knots.shape[0])
+        return self.starts[1:][self.stratum_of_knot] - 1 - np.arange(self.knots.shape[0])
 
     @lazy
-    def _mass(self) -> Array:
+    def tail_mass(self) -> Array:
+        """`mass`, or the counts that it stands for."""
         if self.mass is not None:
             return self.mass
         return like(self._counts.astype(np.float64), self.knots)
 
     def _total(self, strata: Array | None) -> Array:
-        return self._mass[0] if strata is None else gather(self._mass, gather(self.starts, strata))
+        return (
+            self.tail_mass[0]
+            if strata is None
+            else gather(self.tail_mass, gather(self.starts, strata))
+        )
 
     @lazy
     def _p_value(self) -> Lookup:
-        total = self._total(like(self._stratum_of_knot, self.knots))
-        return Lookup(self.knots, (1 + self._mass) / (1 + total), self.starts)
+        total = self._total(like(self.stratum_of_knot, self.knots))
+        return Lookup(self.knots, (1 + self.tail_mass) / (1 + total), self.starts)
 
     @lazy
-    def _at_least(self) -> Lookup:
-        return Lookup(self.knots, self._mass, self.starts)
+    def at_least(self) -> Lookup:
+        """The mass at or above a score, as a function of scores and strata."""
+        return Lookup(self.knots, self.tail_mass, self.starts)
 
     @lazy
     def _above(self) -> Lookup:
         xp = namespace(self.knots)
         below = next_below(self.knots if self.tie_floor is None else self.tie_floor)
-        return Lookup(xp.where(self._is_last, xp.inf, below), self._mass, self.starts)
+        return Lookup(xp.where(self._is_last, xp.inf, below), self.tail_mass, self.starts)
 
     @lazy
     def _knot_by_mass(self) -> Lookup:
         """The last knot whose mass exceeds -x."""
         xp = namespace(self.knots)
-        following = xp.where(self._is_last, xp.inf, -xp.roll(self._mass, -1))
+        following = xp.where(self._is_last, xp.inf, -xp.roll(self.tail_mass, -1))
         return Lookup(following, self.knots, self.starts)

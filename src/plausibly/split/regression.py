@@ -10,6 +10,7 @@ from plausibly._arrays.checks import require_shape
 from plausibly._arrays.chunks import map_rows
 from plausibly._arrays.dask_inputs import gathered, is_dask
 from plausibly._arrays.errors import InputError
+from plausibly._arrays.frames import in_order
 from plausibly._arrays.lazy import lazy
 from plausibly._arrays.libraries import (
     Array,
@@ -24,7 +25,6 @@ from plausibly._arrays.libraries import (
 from plausibly._arrays.precision import PRECISIONS, coarser, precision_of
 from plausibly._arrays.pytrees import pytree, register_pytrees
 from plausibly.prediction.real import RealPrediction
-from plausibly.prediction.region import in_order
 from plausibly.split.calibration import Calibration, require_alike
 from plausibly.split.reference import Reference
 from plausibly.split.regression_functions import SplitFunctions
@@ -240,8 +240,5 @@ class RealCalibration(Calibration):
         traits = {
             "scaled": self.scaled,
             f"{max((1, *self.target_shape)):,} targets": bool(self.target_shape),
-            f"{len(self.group_names or ()):,} groups": self.group_names is not None,
-            "weighted": self.weighted,
         }
-        notes = "".join(f"; {trait}" for trait, holds in traits.items() if holds)
-        return f"RealCalibration(rows: {self.size:,}; score: {self.score}{notes})"
+        return f"RealCalibration(rows: {self.size:,}; score: {self.score}{self._notes(traits)})"

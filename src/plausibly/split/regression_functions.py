@@ -117,7 +117,7 @@ class SplitFunctions(PValueFunctions):
         weights = np.ones(len(second)) if self.weights is None else to_numpy(self.weights)
         groups = np.zeros(len(second), np.intp) if self.groups is None else to_numpy(self.groups)
         order = np.argsort(groups, kind="stable")
-        mass, starts = to_numpy(self.reference._mass), self.reference.starts[:: self.sides]
+        mass, starts = to_numpy(self.reference.tail_mass), self.reference.starts[:: self.sides]
         knots = to_numpy(self.reference.knots)
         first_of_ties = np.append(True, knots[1:] != knots[:-1])
         mmi_pi = np.empty(len(second))

@@ -9,11 +9,11 @@ import numpy as np
 from plausibly._arrays.checks import as_numbers, require
 from plausibly._arrays.chunks import for_chunks
 from plausibly._arrays.errors import InputError
-from plausibly._arrays.frames import column_names
+from plausibly._arrays.frames import column_names, in_order
 from plausibly._arrays.libraries import Array, namespace
 from plausibly._arrays.names import preview
 from plausibly._arrays.precision import coarser, precision_of
-from plausibly.prediction.region import in_order, numbers_beside
+from plausibly.prediction.real_queries import numbers_beside
 
 SCORES = ("absolute", "signed", "quantile")
 _ALIASES = {"scaled": "absolute", "cqr": "quantile"}

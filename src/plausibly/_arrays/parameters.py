@@ -1,4 +1,4 @@
-"""Checks of the numbers and words that configure a model."""
+"""Checks of the numbers and words that configure a method."""
 
 from collections.abc import Collection
 from math import inf
@@ -13,7 +13,7 @@ def check_positive(value: Any, name: str, *, or_zero: bool = False) -> float:
     """Return a finite number above 0, or at least 0."""
     if not (isinstance(value, Real) and 0 <= float(value) < inf and (or_zero or value != 0)):
         bound = "at least" if or_zero else "above"
-        raise InputError(f"{name}={value!r} must be a finite number {bound} 0, chosen in advance.")
+        raise InputError(f"{name}={value!r} must be a finite number {bound} 0.")
     return float(value)
 
 
