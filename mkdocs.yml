@@ -1,0 +1,76 @@
+site_name: plausibly
+site_description: Conformal prediction, and the credal sets behind it
+theme:
+  name: material
+  font: false
+  features: [content.code.copy, navigation.sections, navigation.footer]
+validation:
+  omitted_files: warn
+  anchors: warn
+markdown_extensions:
+  - admonition
+  - pycon
+  - pymdownx.highlight
+  - pymdownx.superfences
+  - toc: { permalink: true }
+plugins:
+  - search
+  - mkdocstrings:
+      handlers:
+        python:
+          paths: [src]
+          options:
+            docstring_style: numpy
+            docstring_options: { warnings: false }
+            filters: ["!^_"]
+            inherited_members: true
+            merge_init_into_class: true
+            separate_signature: true
+            show_bases: false
+            show_root_heading: true
+            show_source: false
+nav:
+  - index.md
+  - methods.md
+  - Guides:
+      - guides/classification.md
+      - guides/regression.md
+      - guides/scikit-learn.md
+      - guides/command-line.md
+      - guides/evaluation.md
+      - guides/abstention.md
+      - guides/active-learning.md
+      - guides/figures.md
+      - guides/credal-sets.md
+      - guides/decisions.md
+      - guides/full-conformal.md
+      - guides/bayes.md
+      - guides/federation.md
+      - guides/dask.md
+      - guides/pytorch-jax.md
+      - guides/laws.md
+      - migrating.md
+  - Reference:
+      - API:
+          - reference/api/plausibly.md
+          - reference/api/credal.md
+          - reference/api/methods.md
+          - reference/api/tools.md
+      - reference/commands.md
+      - reference/tables.md
+      - reference/saved-format.md
+      - reference/summary-format.md
+  - Evidence:
+      - performance.md
+      - Experiments:
+          - experiments/index.md
+          - experiments/selective-classification.md
+          - experiments/active-learning.md
+          - experiments/ensembles.md
+          - experiments/foreign-inputs.md
+          - experiments/regression.md
+          - experiments/conformal-bayes.md
+          - experiments/federation.md
+          - experiments/two-sample-tests.md
+      - theory.md
+  - architecture.md
