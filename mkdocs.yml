@@ -4,12 +4,12 @@ theme:
   name: material
   font: false
   features: [content.code.copy, navigation.sections, navigation.footer]
+exclude_docs: "*.py*"
 validation:
   omitted_files: warn
   anchors: warn
 markdown_extensions:
   - admonition
-  - pycon
   - pymdownx.highlight
   - pymdownx.superfences
   - toc: { permalink: true }
@@ -22,6 +22,7 @@ plugins:
           options:
             docstring_style: numpy
             docstring_options: { warnings: false }
+            extensions: [docs/examples_heading.py]
             filters: ["!^_"]
             inherited_members: true
             merge_init_into_class: true
