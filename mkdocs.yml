@@ -22,8 +22,12 @@ plugins:
           options:
             docstring_style: numpy
             docstring_options: { warnings: false }
-            extensions: [docs/examples_heading.py]
-            filters: ["!^_"]
+            extensions: [docs/reference/api/docstrings.py]
+            filters:
+              - "!^_"
+              - "!^(describe|restore|of_scores|group_codes|relative_weights|warn_if_vacuous)$"
+              - "!^(inputs|part_count|sides|concatenate|get_metadata_routing)$"
+            members_order: source
             inherited_members: true
             merge_init_into_class: true
             separate_signature: true
