@@ -191,6 +191,6 @@ def rows():
         name="SciPy",
         check=assert_allclose,
     )
-    yield from scaling(features, (1, 10_000, 100_000), "rows")
+    yield from scaling(features, (1, 5_000, 50_000), "rows")
     yield from scaling(solver_features, (1, 30, 300), "rows")
     yield from scaling(sample_features, (30, 300, 3000), "points")

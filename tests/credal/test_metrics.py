@@ -158,6 +158,13 @@ def test_distances_from_samples(rng):
     assert credal.iipm_from_samples(y, x, epsilon=(d, e), **options) == pytest.approx(expected)
 
 
+@pytest.mark.parametrize("name", NAMES)
+def test_batches_of_contaminations(rng, name):
+    s, t = credal.Contamination(distributions(rng, 2, 4, 12), rng.random((2, 4)))
+    expected = [credal.iipm(*pair, functions=name) for pair in zip(s, t, strict=True)]
+    assert credal.iipm(s, t, functions=name) == pytest.approx(expected)
+
+
 def test_kernel_distance_between_large_samples(rng):
     x, y = rng.normal(size=(2, 1100, 1))
     square = gaussian(x, x).mean() + gaussian(y, y).mean() - 2 * gaussian(x, y).mean()

@@ -127,14 +127,15 @@ def test_the_two_regions_differ_outside_possibility_measures():
     assert_array_equal(credal.Hull(members).highest_density_region(0.2), [1, 0, 1, 1])
 
 
-def assert_smallest(s, alpha):
+def assert_smallest(s, alpha, *, likeliest=True):
     """Compare the region with a search through the table of all events."""
     table, region = s.to_capacity().values, s.highest_density_region(alpha)
     sizes = np.bitwise_count(np.arange(table.shape[-1]))
     for row in range(len(s)):
         size = sizes[table[row] >= 1 - alpha - 1e-12].min()
         assert region[row].sum() == size
-        assert s[row].lower(region[row]) == pytest.approx(table[row, sizes == size].max(), abs=1e-8)
+        wanted = table[row, sizes == size].max() if likeliest else 1 - alpha
+        assert s[row].lower(region[row]) >= wanted - 1e-11
 
 
 @pytest.mark.parametrize("attempts", [None, ((0, 1), (20, 10**6)), ()])
@@ -143,7 +144,7 @@ def test_regions_of_larger_hulls(rng, monkeypatch, attempts):
         monkeypatch.setattr("plausibly.credal.hull_region.ATTEMPTS", attempts)
     for members in distributions(rng, 4, 4, 13), rng.dirichlet(np.full(13, 0.3), (4, 4)):
         for alpha in 0.01, 0.25, 0.7:
-            assert_smallest(credal.Hull(members, member_axis=1), alpha)
+            assert_smallest(credal.Hull(members, member_axis=1), alpha, likeliest=attempts != ())
 
 
 def test_regions_of_larger_boxes_and_beliefs(rng):
@@ -152,7 +153,14 @@ def test_regions_of_larger_boxes_and_beliefs(rng):
     sets = (rng.random((2, 12, 17)) < 0.1) | np.eye(12, 17, dtype=bool)
     for alpha in 0.05, 0.3, 0.8:
         assert_smallest(credal.PBox(cdfs.min(axis=0), cdfs.max(axis=0)), alpha)
-        assert_smallest(credal.Belief(sets, distributions(rng, 2, 12)), alpha)
+        assert_smallest(credal.Belief(sets, distributions(rng, 2, 12)), alpha, likeliest=False)
+
+
+def test_a_region_that_cannot_be_settled_is_refused(rng, monkeypatch):
+    monkeypatch.setattr("plausibly.credal.hull_region.ATTEMPTS", ())
+    monkeypatch.setattr("plausibly.credal.programs.MOST_NODES", 0)
+    with pytest.raises(InputError, match="to_intervals"):
+        credal.Hull(rng.dirichlet(np.ones(60), 10)).highest_density_region(0.5)
 
 
 def test_large_beliefs_need_no_enumeration(rng):

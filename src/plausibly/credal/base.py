@@ -98,7 +98,8 @@ class CredalSet(Formulas):
     def highest_density_region(self, alpha: float) -> Array:
         """Return the mask of a smallest event with ``lower(event) >= 1 - alpha``. On the CPU.
 
-        Among the smallest it has the greatest lower probability, and a tie that remains is broken
+        Among the smallest it has the greatest lower probability, except that a long search (hulls
+        past 10 outcomes, belief functions past 16) keeps the best it has found. Ties are broken
         the same way in any batch. Unlike `plausible_outcomes` it need not grow with the set.
         """
         level = 1 - check_alpha(alpha) - level_tolerance(self._arrays()[0])

@@ -147,15 +147,15 @@ def _as_focal_sets(focal_sets: Any, outcomes: Any) -> tuple[Array, Outcomes]:
 
 def _region(masses: np.ndarray, sets: np.ndarray, level: float) -> np.ndarray:
     """Choose outcomes and focal sets; a focal set counts only if all its outcomes are chosen."""
-    from scipy.sparse import eye_array
+    from scipy.sparse import eye_array, vstack
 
     count = sets.shape[1]
     owner, outcome = np.nonzero(sets)
     variables = eye_array(count + len(masses), format="csr")
+    worth = np.concatenate([np.zeros(count), masses])
     return smallest_by_integer_program(
-        variables[outcome] - variables[count + owner],
-        np.concatenate([np.zeros(count), masses]),
+        vstack([variables[outcome] - variables[count + owner], 1e3 * worth[None]]),
+        np.append(np.zeros(len(owner)), 1e3 * level),
         count,
-        level,
-        lambda event: masses @ (event | ~sets).all(axis=1),
+        lambda event: masses @ (event | ~sets).all(axis=1) >= level,
     )

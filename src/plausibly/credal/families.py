@@ -111,8 +111,8 @@ class Ball(Family):
         """Return the greatest ``f(x) - f(y)`` for each pair of outcomes."""
         raise NotImplementedError
 
-    def _farthest(self, signed: np.ndarray, extra: float) -> float:
-        """Return the greatest ``signed @ f + extra * f(x)`` over functions f and outcomes x."""
+    def _farthest(self, signed: np.ndarray, extra: np.ndarray) -> np.ndarray:
+        """Return each row's greatest ``signed @ f + extra * f(x)`` over all f and outcomes x."""
         raise NotImplementedError
 
     def _best_of_orders(self, orders: np.ndarray, gains: np.ndarray) -> float:
@@ -122,7 +122,7 @@ class Ball(Family):
     def _distance(self, s: CredalSet, t: CredalSet) -> Array:
         def distance(s: CredalSet, t: CredalSet) -> np.ndarray:
             if (gap := contamination_gap(s, t)) is not None:
-                return np.array([self._farthest(*row) for row in zip(*gap, strict=True)])
+                return self._farthest(*gap)
             return self._search(lambda first, second: [first - second, second - first], s, t)
 
         return by_rows(distance, s, t, cpu=True)

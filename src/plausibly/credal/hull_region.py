@@ -31,9 +31,10 @@ def smallest_events(members: np.ndarray, level: float) -> np.ndarray:
             chosen, settled = likeliest_events(
                 for_kernel(ordered), take(mixture, order), sizes[active], level, budget
             )
-            found = settled & chosen.any(axis=1)
+            # No smaller size is left, so a search that was cut short has still found a smallest.
+            found = chosen.any(axis=1) & (settled | (budget == ATTEMPTS[-1][1]))
             regions[active[found]] = take(chosen, np.argsort(order, axis=1))[found]
-            unsettled.extend(active[~settled])
+            unsettled.extend(active[~settled & ~found])
             active = active[settled & ~found]
             sizes[active] += 1
         active = np.array(unsettled, int)
@@ -59,11 +60,10 @@ def _bounding_mixture(members: np.ndarray, sizes: np.ndarray, rounds: int) -> np
 
 
 def _by_integer_program(members: np.ndarray, level: float) -> np.ndarray:
-    count = members.shape[1]
+    # Scaled up, the constraints are met far more closely than the solver's absolute tolerance.
     return smallest_by_integer_program(
-        np.column_stack([members, -np.ones(len(members))]),
-        np.append(np.zeros(count), 1),
-        count,
-        level,
-        lambda event: (members @ event).min(),
+        1e3 * members,
+        np.full(len(members), 1e3 * level),
+        members.shape[1],
+        lambda event: (members @ event).min() >= level,
     )

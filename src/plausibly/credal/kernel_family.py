@@ -10,6 +10,7 @@ from plausibly.credal import gaussian
 from plausibly.credal.families import Ball
 from plausibly.credal.lipschitz import as_symmetric
 from plausibly.credal.programs import least_norm
+from plausibly.credal.vectors import row_dot
 
 
 def features(gram: np.ndarray) -> np.ndarray:
@@ -70,13 +71,13 @@ class Kernel(Ball):
     def _spans(self) -> np.ndarray:
         return np.sqrt(np.maximum(self._diagonal[:, None] + self._diagonal - 2 * self._gram, 0))
 
-    def _farthest(self, signed: np.ndarray, extra: float) -> float:
+    def _farthest(self, signed: np.ndarray, extra: np.ndarray) -> np.ndarray:
         if self._is_gaussian and self.count > 2000:
-            mean = gaussian.embedding(self._points, self._points, signed, self.bandwidth)
+            mean = gaussian.embedding(self._points, self._points, signed.T, self.bandwidth).T
         else:
-            mean = self._gram @ signed
-        square = signed @ mean + (2 * extra * mean + extra**2 * self._diagonal).max()
-        return float(np.sqrt(max(square, 0)))
+            mean = signed @ self._gram
+        added = extra[:, None] * (2 * mean + extra[:, None] * self._diagonal)
+        return np.sqrt(np.maximum(row_dot(signed, mean) + added.max(axis=1), 0))
 
     def _best_of_orders(self, orders: np.ndarray, gains: np.ndarray) -> float:
         """By duality, each order's value is the least norm once gains may be raised at will."""

@@ -15,6 +15,8 @@ from plausibly.credal.programs import maximize
 MOST_PAIRS = 250_000
 """The most pairs of points in one linear program."""
 
+MOST_POINTS_ON_A_LINE = 20_000
+
 
 def as_symmetric(values: Any, name: str) -> np.ndarray:
     """Return a symmetric matrix with a row for each outcome."""
@@ -56,7 +58,7 @@ class _Lipschitz(Ball):
         """The outcomes from left to right, if they lie on a line."""
         if self._points is None or self._points.shape[1] > 1:
             return None
-        return np.argsort(self._points[:, 0])
+        return np.argsort(self._points[:, 0], kind="stable")
 
     def _between(self, first: Any, second: Any) -> np.ndarray:
         if self._points is not None:
@@ -70,7 +72,10 @@ class _Lipschitz(Ball):
         outcomes = np.arange(self.count)
         return self._span(np.array([self._between(outcome, outcomes) for outcome in outcomes]))
 
-    def _farthest(self, signed: np.ndarray, extra: float) -> float:
+    def _farthest(self, signed: np.ndarray, extra: np.ndarray) -> np.ndarray:
+        return np.array([self._greatest_norm(*row) for row in zip(signed, extra, strict=True)])
+
+    def _greatest_norm(self, signed: np.ndarray, extra: float) -> float:
         # Moving the extra mass from x to y changes the norm by at most their span.
         outcomes = np.arange(self.count)
         bounds, best = np.full(self.count, np.inf), 0.0
@@ -86,6 +91,11 @@ class _Lipschitz(Ball):
         from scipy import sparse
 
         if self._line is not None:
+            if self.count > MOST_POINTS_ON_A_LINE:
+                raise InputError(
+                    f"The Dudley family's linear program takes up to {MOST_POINTS_ON_A_LINE:,} "
+                    f"points and not {self.count:,}. The Kantorovich family has no limit on a line."
+                )
             left, right = self._line[:-1], self._line[1:]
             high, low = np.concatenate([left, right]), np.concatenate([right, left])
         else:
@@ -152,14 +162,14 @@ class Kantorovich(_Lipschitz):
 
     _range_cost = 0.0
 
-    def _farthest(self, signed: np.ndarray, extra: float) -> float:
+    def _farthest(self, signed: np.ndarray, extra: np.ndarray) -> np.ndarray:
         if self._line is None:
             return super()._farthest(signed, extra)
         gaps = self._between(self._line[:-1], self._line[1:])
-        cdf = np.cumsum(signed[self._line])[:-1]
+        cdf = np.cumsum(signed[:, self._line], axis=1)[:, :-1]
         # The area between the distribution functions, left and right of the extra mass.
-        left, right = gaps * np.abs(cdf), gaps * np.abs(cdf + extra)
-        return float(right.sum() + np.cumsum(left - right).max(initial=0))
+        left, right = gaps * np.abs(cdf), gaps * np.abs(cdf + extra[:, None])
+        return right.sum(axis=1) + np.cumsum(left - right, axis=1).max(axis=1, initial=0)
 
 
 class Dudley(_Lipschitz):

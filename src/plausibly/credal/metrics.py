@@ -129,11 +129,15 @@ def iipm_from_samples(
     second = as_points(y, "y", first.shape[1])
     pooled = np.vstack([first, second])
     extra = pooled[:0] if domain is None else as_points(domain, "domain", first.shape[1])
-    points, where = np.unique(np.vstack([pooled, extra]), axis=0, return_inverse=True)
+    # Numbers sort far faster than rows do.
+    axis = 0 if first.shape[1] > 1 else None
+    points, where = np.unique(np.vstack([pooled, extra]), axis=axis, return_inverse=True)
     sets = [
         Contamination(np.bincount(sample, minlength=len(points)) / len(sample), level)
         for sample, level in zip(
-            np.split(where[: len(pooled)], [len(first)]), (levels[0], levels[-1]), strict=True
+            np.split(where.ravel()[: len(pooled)], [len(first)]),
+            (levels[0], levels[-1]),
+            strict=True,
         )
     ]
     family: Any = functions

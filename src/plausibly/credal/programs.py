@@ -1,9 +1,14 @@
 """The linear, integer and least-norm programs that the sets share, solved by SciPy."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
+from plausibly._arrays.errors import InputError
+
+MOST_NODES = 5_000
+MOST_ROUNDS = 20
 _TIGHT = {"primal_feasibility_tolerance": 1e-10, "dual_feasibility_tolerance": 1e-10}
 
 
@@ -43,30 +48,36 @@ def least_norm(points: np.ndarray, rays: np.ndarray | None = None) -> tuple[np.n
 
 
 def smallest_by_integer_program(
-    matrix: Any, worth: np.ndarray, count: int, level: float, lower: Any
+    matrix: Any, limits: np.ndarray, count: int, is_enough: Callable[[np.ndarray], bool]
 ) -> np.ndarray:
-    """Return the mask of the smallest event whose lower probability reaches the level.
+    """Return the mask of a smallest event that is enough, refusing a search that is too long.
 
-    The variables are the event's indicator and then more in [0, 1]. Under ``matrix @ x >= 0`` the
-    most that ``worth @ x`` can be must equal ``lower(event)``.
+    The variables are the event's indicator and then any others that are 0 or 1, and
+    ``matrix @ x >= limits`` says that the event is enough.
     """
     from scipy.optimize import Bounds, LinearConstraint, milp
 
-    is_outcome = np.arange(len(worth)) < count
-    constraints = [LinearConstraint(1e3 * matrix, 0), LinearConstraint(1e3 * worth, 1e3 * level)]
-    while True:
-        # One outcome more costs more than any gain in probability.
+    is_outcome = np.arange(matrix.shape[1]) < count
+    constraints = [LinearConstraint(matrix, limits)]
+    for _ in range(MOST_ROUNDS):
         solution = milp(
-            1e3 * (2.0 * is_outcome - worth),
-            integrality=is_outcome,
+            1.0 * is_outcome,
+            integrality=1,
             bounds=Bounds(0, 1),
             constraints=constraints,
-            options={"mip_rel_gap": 0},
+            options={"mip_rel_gap": 0, "node_limit": MOST_NODES, "presolve": False},
         )
-        if solution.x is None:
+        if solution.status == 2:
             return np.ones(count, bool)
+        if solution.status != 0:
+            break
         event = solution.x[:count] > 0.5
-        if event.any() and lower(event) >= level:
+        if event.any() and is_enough(event):
             return event
         # The solver's tolerance let it through, so demand an outcome from outside it.
         constraints.append(LinearConstraint(1.0 * (is_outcome & (solution.x <= 0.5)), 1))
+    raise InputError(
+        f"The highest density region is NP-hard, and a row of these {count} outcomes was not "
+        f"settled in {MOST_NODES:,} branches. to_intervals().highest_density_region(alpha) is "
+        "cheap and as well covered, but may be larger."
+    )
