@@ -284,6 +284,7 @@ def test_every_form_of_draws_gives_the_same_region(rng):
     forms = [
         dataset.transpose("feature", "draw", "chain"),
         dataset.stack(sample=("chain", "draw")),
+        dataset.assign_coords(draw=range(300)).stack(pooled=("chain", "draw")),
         xarray.DataTree.from_dict({"posterior": dataset}),
         SimpleNamespace(posterior=dataset),
         SimpleNamespace(get_samples=lambda: draws),
@@ -292,6 +293,8 @@ def test_every_form_of_draws_gives_the_same_region(rng):
     for form in forms:
         region = bayes.Conformal(form, gaussian).fit(X, y).predict_credal(X[:2]).region(0.2)
         np.testing.assert_allclose(region.lower, expected.lower)
+    with pytest.raises(InputError, match="no group named posterior"):
+        bayes.Conformal({"prior": dataset}, gaussian)
 
 
 def test_a_likelihood_may_compute_in_the_callers_library(rng, asarray):

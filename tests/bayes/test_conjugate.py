@@ -168,3 +168,16 @@ def test_few_training_rows_and_no_new_rows(rng):
 def test_bad_input_is_refused(call, message):
     with pytest.raises(InputError, match=message):
         call()
+
+
+@pytest.mark.parametrize("noise", [None, 1.0])
+def test_a_row_does_not_depend_on_its_batch(rng, noise):
+    model = bayes.LinearRegression(noise=noise).fit(rng.normal(size=(61, 7)), rng.normal(size=61))
+    new = rng.normal(size=(50, 7))
+
+    def answer(rows):
+        prediction = model.predict_credal(rows)
+        densest = model.highest_density_region(rows, alpha=0.1)
+        return np.column_stack([prediction.point, prediction.region(0.1).upper, densest.upper])
+
+    np.testing.assert_array_equal(answer(new), np.vstack([answer(row) for row in new]))

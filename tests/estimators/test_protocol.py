@@ -205,3 +205,9 @@ def test_misuse_after_fitting_is_refused(tmp_path):
     ]:
         with pytest.raises(InputError, match=message):
             call()
+
+
+def test_margins_of_pairs_are_refused_inside_a_pipeline(rng):
+    model = ConformalClassifier(make_pipeline(SVC(decision_function_shape="ovo")))
+    with pytest.raises(InputError, match="svc__decision_function_shape='ovr'"):
+        model.fit(rng.normal(size=(30, 2)), np.arange(30) % 3)

@@ -6,12 +6,13 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+from scipy import sparse
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 from sklearn.linear_model import LinearRegression
 from sklearn.naive_bayes import GaussianNB
 
-from plausibly import InputError, full
+from plausibly import InputError, bayes, evaluate, full
 
 MODELS = [
     full.Ridge(0.5),
@@ -101,7 +102,45 @@ def test_bad_rows(model):
         model.fit([[0], [1]], [0, np.nan])
     with pytest.raises(InputError, match="y has shape"):
         model.fit(X, Y[1:])
+    with pytest.raises(InputError, match=r"sparse matrix .* \.toarray"):
+        model.fit(sparse.csr_array(X), Y)
     with pytest.raises(InputError, match="no rows"):
         model.fit(X[:0], Y[:0])
     with pytest.raises(InputError, match="2 features"):
         model.fit(X, Y).predict_credal(NEW[:, :2])
+
+
+@pytest.mark.parametrize("model", [*MODELS, bayes.LinearRegression()], ids=repr)
+def test_the_coverage_band_allows_for_the_training_rows(model):
+    prediction, truth = model.fit(X, Y).predict_credal(X), Y
+    known, told, ignored = (
+        evaluate.coverage(prediction, truth, 0.25, calibration_size=size).band
+        for size in (None, 24, 10**6)
+    )
+    assert prediction.calibration_size == 24
+    assert known == told
+    assert known[0] < ignored[0]
+
+
+@pytest.mark.parametrize("model", [*MODELS[:2], *MODELS[5:]], ids=repr)
+def test_targets_are_required(model):
+    with pytest.raises(InputError, match="y is None"):
+        model.fit(X, None)
+
+
+def test_an_embedding_returns_a_vector_for_each_row():
+    with pytest.raises(InputError, match="turned 24 rows of X into 3"):
+        full.Prototype(lambda rows: rows.mean(axis=0)).fit(X)
+
+
+def test_a_refused_fit_leaves_no_mixture_of_two():
+    model = full.Prototype().fit(X, Y)
+    expected = model.p_values(NEW)
+    with pytest.raises(InputError):
+        model.fit(X[:, :2], Y[1:])
+    np.testing.assert_array_equal(model.p_values(NEW), expected)
+    model = full.Refit(GaussianNB()).fit(X, Y)
+    with pytest.raises(InputError):
+        model.fit(-X, Y[1:])
+    with pytest.raises(NotFittedError):
+        model.predict_credal(NEW)

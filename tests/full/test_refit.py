@@ -3,14 +3,16 @@ import pandas as pd
 import polars as pl
 import pytest
 from scipy import sparse
-from sklearn.compose import make_column_transformer
+from sklearn.compose import make_column_selector, make_column_transformer
 from sklearn.dummy import DummyRegressor
 from sklearn.feature_extraction.text import CountVectorizer
-from sklearn.linear_model import Ridge, RidgeClassifier
+from sklearn.linear_model import PoissonRegressor, Ridge, RidgeClassifier
 from sklearn.naive_bayes import GaussianNB, MultinomialNB
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
+from sklearn.svm import SVC, SVR
 from sklearn.tree import DecisionTreeRegressor, ExtraTreeRegressor
+from sklearn.utils import get_tags
 
 from plausibly import InputError, PlausiblyWarning, full
 
@@ -161,3 +163,32 @@ def test_bad_settings(data, options, message):
     X, y, new = data
     with pytest.raises(InputError, match=message):
         full.Refit(Ridge(), **options).fit(X, y).predict_credal(new).p_value(0)
+
+
+def test_a_categorical_column_stays_one_when_the_new_rows_have_other_categories(data):
+    y, towns = data[1], ["a", "b"] * 7 + ["b", "c"]
+    encode = OneHotEncoder(handle_unknown="ignore"), make_column_selector(dtype_include="category")
+    model = full.Refit(make_pipeline(make_column_transformer(encode), Ridge()))
+    together = pd.DataFrame({"town": towns}, dtype="category")
+    training, new = (pd.DataFrame({"town": t}, dtype="category") for t in (towns[:14], towns[14:]))
+    expected = model.fit(together[:14], y).predict_credal(together[14:]).p_value([0.5, 1])
+    found = model.fit(training, y).predict_credal(new).p_value([0.5, 1])
+    np.testing.assert_array_equal(found, expected)
+
+
+def test_estimators_that_cannot_be_refitted_say_why(data):
+    X, y, new = data
+    with pytest.raises(InputError, match="precomputed kernel"):
+        full.Refit(SVR(kernel="precomputed")).fit(X @ X.T, y)
+    pairs = make_pipeline(SVC(decision_function_shape="ovo"))
+    with pytest.raises(InputError, match="svc__decision_function_shape='ovr'"):
+        full.Refit(pairs).fit(X, np.arange(14) % 3).predict_credal(new)
+    with pytest.raises(ValueError, match=r"new row 0 the candidate -1\.0\. .* grid="):
+        full.Refit(PoissonRegressor()).fit(X, abs(y)).predict_credal(new).p_value([-1, 1])
+
+
+def test_it_counts_features_and_claims_one_target(data):
+    model = full.Refit(Ridge())
+    assert not hasattr(model, "n_features_in_")
+    assert model.fit(*data[:2]).n_features_in_ == 2
+    assert not get_tags(model).target_tags.multi_output

@@ -2,6 +2,7 @@ import subprocess
 import sys
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from plausibly import InputError, full
@@ -85,3 +86,23 @@ def test_bad_input(data, score, candidates, message):
 def test_the_algorithm_alone_loads_no_heavy_library():
     code = "import sys, plausibly.full; assert not {'sklearn', 'scipy', 'numba'} & set(sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+
+
+def test_frames_are_matched_by_name(rng):
+    def score(bag, point):
+        return np.linalg.norm(point - bag.mean(axis=0))
+
+    rows = pd.DataFrame(rng.normal(size=(20, 2)) + np.array([0, 9]), columns=["a", "b"])
+    data, candidates = rows[:15], rows[15:]
+    expected = full.p_values(data.to_numpy(), score, candidates.to_numpy())
+    np.testing.assert_array_equal(full.p_values(data, score, candidates[["b", "a"]]), expected)
+    with pytest.raises(InputError, match="candidates has no column 'a'"):
+        full.p_values(data, score, candidates[["b"]])
+
+
+def test_a_network_is_given_tensors_of_its_own_precision():
+    torch = pytest.importorskip("torch")
+    network, data = torch.nn.Linear(1, 1), torch.tensor([[3.0], [4.0], [6.0], [7.0]])
+    torch.nn.init.ones_(network.weight)
+    p = full.p_values(data, lambda bag, y: abs(network(y) - network(bag).mean()), [[0.0], [5.0]])
+    assert p.tolist() == [0.2, 1]

@@ -11,6 +11,13 @@ from plausibly._arrays.names import preview
 from plausibly._arrays.parameters import check_choice
 
 
+def row_count(X: Any) -> int:
+    """Return the number of rows of an array, a sparse matrix, a frame or a list."""
+    if hasattr(X, "shape"):
+        return X.shape[0]
+    return len(X if hasattr(X, "__len__") else np.asarray(X))
+
+
 def column_names(values: Any) -> list[Any] | None:
     """Return the column names of a data frame, or None for anything else."""
     if type(values) is np.ndarray or not hasattr(type(values), "columns"):
@@ -23,10 +30,19 @@ def column_names(values: Any) -> list[Any] | None:
         raise InputError(f"Every column needs a name of its own. {error}") from None
 
 
+def row_names(values: Any) -> list[str] | None:
+    """Return the text labels of a pandas Series, such as one row of a frame, or else None."""
+    if type(values) is np.ndarray or not hasattr(type(values), "iloc") or values.ndim != 1:
+        return None
+    return list(values.index) if values.index.inferred_type == "string" else None
+
+
 def select_columns(frame: Any, names: Sequence[Any], name: str) -> Any:
-    """Return a frame of the named columns, in that order."""
+    """Return the named columns of a frame, or of one of its rows, in that order."""
     import narwhals
 
+    if row_names(frame):
+        return select_columns(frame.to_frame().T.infer_objects(), names, name).iloc[0]
     table = narwhals.from_native(frame)
     table = table.collect() if isinstance(table, narwhals.LazyFrame) else table
     position = {column: index for index, column in enumerate(table.columns)}
@@ -40,7 +56,7 @@ def select_columns(frame: Any, names: Sequence[Any], name: str) -> Any:
 
 def in_order(values: Any, names: Sequence[Any] | None, name: str) -> Any:
     """`select_columns` of a frame that has some of the names. Anything else passes through."""
-    if names is None or (columns := column_names(values)) is None or set(names).isdisjoint(columns):
+    if names is None or set(names).isdisjoint(column_names(values) or row_names(values) or ()):
         return values
     return select_columns(values, names, name)
 

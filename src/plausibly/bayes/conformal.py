@@ -14,7 +14,7 @@ from plausibly._arrays.parameters import check_choice, check_positive
 from plausibly.bayes.draws import arrays_of, count_draws, in_double_precision, map_draws, unwrap
 from plausibly.bayes.likelihood import Likelihood
 from plausibly.bayes.linear_likelihoods import LinearLikelihood
-from plausibly.bayes.model import Model, count_rows, read_classes
+from plausibly.bayes.model import Model, count_rows
 from plausibly.bayes.outcomes import (
     OUTCOMES,
     guess_outcome,
@@ -24,7 +24,7 @@ from plausibly.bayes.outcomes import (
 )
 from plausibly.bayes.sampled import Predictive, SampledFunctions
 from plausibly.bayes.weights import TrainingRows, log_mean, sample_size
-from plausibly.full.features import as_doubles, in_column_order
+from plausibly.full.features import as_doubles, in_column_order, read_classes
 from plausibly.prediction.region import Region
 
 

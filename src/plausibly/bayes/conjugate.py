@@ -8,9 +8,10 @@ from plausibly._arrays.checks import as_floats, require
 from plausibly._arrays.errors import InputError
 from plausibly._arrays.libraries import to_numpy
 from plausibly._arrays.parameters import check_positive
-from plausibly.bayes.model import Model, read_classes
+from plausibly.bayes.model import Model
 from plausibly.bayes.quadratics import ConjugateFunctions
-from plausibly.full.features import FeatureReader, as_doubles
+from plausibly.full.features import FeatureReader, as_doubles, read_classes
+from plausibly.full.least_squares import whiten
 from plausibly.full.ties import TOLERANCE
 from plausibly.prediction.region import Region
 
@@ -86,20 +87,12 @@ class LinearRegression(Model):
         self._center = features.mean(axis=0) * self.fit_intercept
         self._offset = y.mean() * self.fit_intercept
         design = self._design(features)
-        stacked = np.vstack([design, pull[:, None] * np.eye(count, design.shape[1])])
-        targets = np.append(y - self._offset, pull * means)
-        norms = np.linalg.norm(stacked, axis=0)
-        norms[norms == 0] = 1
-        left, singular, right = np.linalg.svd(stacked / norms, full_matrices=False)
-        if singular[-1] <= 1e-11 * singular[0]:
-            raise InputError(
-                "The features are collinear and the prior does not make up for it. "
-                "Pass a smaller prior_scale, or drop a feature."
-            )
-        self._whitener = right.T / singular / norms[:, None]
-        self._mean = self._whitener @ (left.T @ targets)
-        self._training = design @ self._whitener
-        residuals = targets - stacked @ self._mean
+        pulls, means = (np.pad(v, (0, int(self.fit_intercept))) for v in (pull, means))
+        orthogonal, inverse, _ = whiten(design, pulls, "Pass a smaller prior_scale")
+        targets = np.append(y - self._offset, pulls * means)
+        self._whitening, self._mean = inverse.T.copy(), inverse @ (targets @ orthogonal)
+        self._training = np.matvec(self._whitening, design)
+        residuals = targets - np.append(np.vecdot(design, self._mean), pulls * self._mean)
         self._residuals = residuals[: len(y)]
         self._degrees, self._unit = np.inf, self.noise or 0.0
         if self.noise is None:
@@ -114,7 +107,8 @@ class LinearRegression(Model):
 
     def _moments(self, X: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
         design = self._design(X)
-        return design @ self._mean + self._offset, design @ self._whitener
+        # A matrix product would round a row differently from one batch to the next.
+        return np.vecdot(design, self._mean) + self._offset, np.matvec(self._whitening, design)
 
     def _predictive(self, X: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
         """Return the centre and the scale of each row's Student or normal predictive."""

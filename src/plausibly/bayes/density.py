@@ -7,7 +7,7 @@ import numpy as np
 
 from plausibly._arrays.errors import InputError
 from plausibly.bayes.trace import Trace
-from plausibly.full.search import Evaluate
+from plausibly.full.search import Evaluate, bisect
 from plausibly.prediction.region import Region
 
 PRECISION = 1e-4
@@ -163,10 +163,7 @@ def densest_region(outline: Outline, log_density: Evaluate, whole: bool, alpha: 
     The density is normalised here, so a log-likelihood may drop its constants.
     """
     trace = resolve(outline.trace(log_density, whole, 0.5, 3, 10), min(3e-4, alpha / 100))
-    low, high = trace.top - 700, trace.top.copy()
-    needed = (1 - alpha - 1e-12) * mass_above(trace, low)
-    for _ in range(45):
-        middle = (low + high) / 2
-        enough = mass_above(trace, middle) >= needed
-        low, high = np.where(enough, middle, low), np.where(enough, high, middle)
-    return trace.region(low - 1e-9, PRECISION * outline.width)
+    floor = trace.top - 700
+    needed = (1 - alpha - 1e-12) * mass_above(trace, floor)
+    level, _ = bisect(lambda level: mass_above(trace, level) >= needed, floor, trace.top, 45)
+    return trace.region(level - 1e-9, PRECISION * outline.width)

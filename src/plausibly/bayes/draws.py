@@ -25,7 +25,14 @@ def unwrap(draws: Any) -> Draws:
 
 
 def _pool_chains(values: Any) -> Any:
-    leading = [name for name in ("chain", "draw", "sample") if name in getattr(values, "dims", ())]
+    if hasattr(values, "data_vars"):
+        raise InputError("The result has no group named posterior. Sample from the model first.")
+    if not hasattr(values, "coords"):
+        return values
+    # Chains that were stacked under any name keep "draw" as a coordinate of that dimension.
+    stacked = values["draw"].dims if "draw" in values.coords else ()
+    names = dict.fromkeys(("chain", "draw", "sample", *stacked))
+    leading = [name for name in names if name in values.dims]
     if not leading:
         return values
     array = values.transpose(*leading, ...).to_numpy()

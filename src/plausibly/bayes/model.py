@@ -9,7 +9,7 @@ import numpy as np
 from plausibly._arrays.checks import LEVEL_TOLERANCE, check_alpha
 from plausibly._arrays.errors import InputError
 from plausibly._arrays.libraries import Array, home_of, to_numpy
-from plausibly._arrays.names import as_names, encode_labels, factorize
+from plausibly._arrays.names import as_names, encode_labels
 from plausibly.prediction.classes import ClassPrediction
 from plausibly.prediction.real import RealPrediction
 from plausibly.prediction.real_functions import PValueFunctions
@@ -136,14 +136,3 @@ class Model(ABC):
 def count_rows(X: Any) -> int:
     """Return the number of new rows, which is one where there are no covariates."""
     return 1 if X is None else len(X)
-
-
-def read_classes(y: np.ndarray, classes: Any) -> tuple[np.ndarray, np.ndarray]:
-    """Return the given classes or else those seen, and each label's position among them."""
-    if classes is None:
-        codes = factorize(y, "y")[1]
-        return y[np.unique(codes, return_index=True)[1]], codes
-    names = as_names(list(classes), "classes")
-    if len(factorize(names, "classes")[0]) != len(names):
-        raise InputError(f"classes={names.tolist()} repeats a name. List each class once.")
-    return names, encode_labels(y, names, "y")

@@ -10,6 +10,7 @@ from plausibly._arrays.libraries import Array, home_of, to_numpy
 from plausibly.credal.base import CredalSet
 from plausibly.credal.batch import common_shape
 from plausibly.credal.outcomes import as_event, as_function, require_outcome_axis
+from plausibly.full.search import bisect
 
 HALVINGS = 52
 
@@ -59,12 +60,7 @@ class Posteriors:
             gain = self.priors.lower_expectation(self._likelihood * (f - m))
             return to_numpy(gain)[..., None] >= 0
 
-        low = np.where(holds(high), high, low)
-        for _ in range(HALVINGS):
-            middle = (low + high) / 2
-            held = holds(middle)
-            low, high = np.where(held, middle, low), np.where(held, high, middle)
-        return low[..., 0]
+        return bisect(holds, np.where(holds(high), high, low), high, HALVINGS)[0][..., 0]
 
     def _function(self, f: Any) -> np.ndarray:
         return to_numpy(as_function(f, self.priors.outcomes)).astype(np.float64)

@@ -90,7 +90,7 @@ class ConjugateFunctions(PValueFunctions):
 
     def _intervals(self) -> tuple[np.ndarray, np.ndarray]:
         g = np.sum(self.whitened**2, axis=1, keepdims=True)
-        k = self.whitened @ self.training.T
+        k = np.vecdot(self.whitened[:, None], self.training)
         slope = k / -(1 + g)
         a, b, c = self._strangeness(1 + self.leverages + k * slope, self.residuals, slope, g)
         own_a, _, own_c = self._strangeness(1 + g / (1 + g), 0.0, 1 / (1 + g), g)

@@ -222,10 +222,6 @@ class SampledFunctions(SearchedFunctions):
             predictive=predictive,
         )
 
-    @property
-    def calibration_size(self) -> int:
-        return self.size
-
     def above(self, alpha: float) -> Region:
         return self.predictive.conformal_region(self.rows, alpha)
 

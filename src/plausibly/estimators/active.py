@@ -9,12 +9,12 @@ from sklearn.utils import _safe_indexing, indexable
 
 from plausibly._arrays.checks import require_shape
 from plausibly._arrays.errors import InputError
+from plausibly._arrays.frames import row_count
 from plausibly._arrays.lazy import lazy
 from plausibly._arrays.names import as_names, encode_labels, preview
 from plausibly._arrays.parameters import check_choice, check_count
 from plausibly.estimators.active_pool import Ledger
 from plausibly.estimators.active_ranking import MEASURES, Measure, Ranker, first_by
-from plausibly.estimators.folds import row_count
 from plausibly.scores.registry import ScoreLike, as_score
 
 

@@ -16,12 +16,12 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from plausibly._arrays.checks import require_shape
 from plausibly._arrays.errors import InputError
+from plausibly._arrays.frames import row_count
 from plausibly._arrays.names import as_names
 from plausibly.estimators.folds import (
     addressed,
     checked_folds,
     make_splitter,
-    row_count,
     take_parameters,
     take_rows,
 )

@@ -12,16 +12,8 @@ from sklearn.utils import _safe_indexing, indexable
 
 from plausibly._arrays.checks import require_shape
 from plausibly._arrays.errors import InputError
+from plausibly._arrays.frames import row_count
 from plausibly._arrays.names import factorize
-
-
-def row_count(X: Any) -> int:
-    """Return the number of rows of an array, a sparse matrix, a frame or a list."""
-    return X.shape[0] if hasattr(X, "shape") else len(np.asarray(X) if _is_opaque(X) else X)
-
-
-def _is_opaque(values: Any) -> bool:
-    return hasattr(values, "__array__") and not hasattr(values, "__len__")
 
 
 def take_rows(values: Any, rows: np.ndarray) -> Any:

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 from sklearn.utils import _safe_indexing
 
-from plausibly._arrays.errors import InputError
+from plausibly._arrays.frames import row_count
 from plausibly._arrays.names import encode_labels
-from plausibly.estimators.folds import row_count
 from plausibly.scores.base import softmax
+from plausibly.scores.margins import class_margins
 
 
 def class_probabilities(model: Any, X: Any, classes: np.ndarray) -> np.ndarray:
@@ -21,16 +21,8 @@ def class_probabilities(model: Any, X: Any, classes: np.ndarray) -> np.ndarray:
         return np.zeros((0, len(classes)))
     if hasattr(model, "predict_proba"):
         known = np.asarray(model.predict_proba(X))
-    elif hasattr(model, "decision_function"):
-        if getattr(model, "decision_function_shape", None) == "ovo" and len(classes) > 2:
-            raise InputError("Scores are needed for each class. Set decision_function_shape='ovr'.")
-        margins = np.asarray(model.decision_function(X), np.float64)
-        known = softmax(np.stack([0 * margins, margins], 1) if margins.ndim == 1 else margins)
     else:
-        raise InputError(
-            f"{type(model).__name__} has neither predict_proba nor decision_function. "
-            "Use a classifier that scores every class."
-        )
+        known = softmax(class_margins(model, X))
     own = getattr(model, "classes_", classes)
     if np.array_equal(own, classes) and known.shape[1] == len(classes):
         return known

@@ -12,10 +12,11 @@ from sklearn.utils.validation import column_or_1d
 
 from plausibly._arrays.checks import as_finite
 from plausibly._arrays.errors import InputError
+from plausibly._arrays.frames import row_count
 from plausibly.estimators.base import ConformalEstimator
 from plausibly.estimators.cross import CrossRealCalibration
 from plausibly.estimators.cv_plus import CVPlus, FoldFunctions
-from plausibly.estimators.folds import row_count, take_rows
+from plausibly.estimators.folds import take_rows
 from plausibly.estimators.outputs import Member
 from plausibly.prediction.real import RealPrediction
 from plausibly.split.regression import calibrate_regression

@@ -9,27 +9,13 @@ import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
-from plausibly._arrays.checks import require, require_shape
 from plausibly._arrays.errors import InputError
 from plausibly._arrays.libraries import Array, home_of
-from plausibly._arrays.names import as_names, factorize
-from plausibly.full.features import FeatureReader
+from plausibly.full.features import FeatureReader, read_labels
 from plausibly.prediction.classes import ClassPrediction
 
 LARGE_CHUNKS = 4
 """Tables of distances are cut this much coarser than usual, to spread the loop over classes."""
-
-
-def read_labels(y: Any, rows: int) -> tuple[np.ndarray, np.ndarray]:
-    """Return the classes, and each row's position among them."""
-    labels = as_names(y, "y")
-    labels = labels[:, 0] if labels.shape == (rows, 1) else labels
-    require_shape(labels, (rows,), "y")
-    if labels.dtype.kind == "f":
-        whole = np.isfinite(labels) & (labels == labels.round())
-        require(whole, labels, "y", "Labels are names or whole numbers. For targets, use Ridge.")
-    codes = factorize(labels, "y")[1]
-    return labels[np.unique(codes, return_index=True)[1]], codes
 
 
 @dataclass(frozen=True)
@@ -74,10 +60,10 @@ class DistanceClassifier(ClassifierMixin, BaseEstimator, ABC):
         """Learn from every row. Labels may be of any type."""
         if y is None and not self._detects_novelty:
             raise InputError(f"{type(self).__name__} needs labels. Without any, use Prototype.")
-        self._reader, points = FeatureReader.fit(X, self.embedding)
+        reader, points = FeatureReader.fit(X, self.embedding)
         classes, labels = read_labels(np.zeros(len(points), int) if y is None else y, len(points))
         self._fit(Bag.of(points, labels))
-        self._labelled = y is not None
+        self._reader, self._labelled = reader, y is not None
         self.classes_, (self.size_, self.n_features_in_) = classes, points.shape
         return self
 

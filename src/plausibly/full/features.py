@@ -1,4 +1,4 @@
-"""Reading features and targets, with the columns of a frame matched by name."""
+"""Reading features, targets and labels, with the columns of a frame matched by name."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -7,30 +7,59 @@ from typing import Any
 
 import numpy as np
 
-from plausibly._arrays.checks import as_finite, require_shape
+from plausibly._arrays.checks import as_finite, require, require_shape
 from plausibly._arrays.errors import InputError
-from plausibly._arrays.frames import column_names, select_columns
+from plausibly._arrays.frames import column_names, row_count, select_columns
 from plausibly._arrays.libraries import to_numpy
+from plausibly._arrays.names import as_names, encode_labels, factorize
 
 
-def in_column_order(X: Any, columns: list[Any] | None) -> Any:
+def in_column_order(X: Any, columns: list[Any] | None, name: str = "X") -> Any:
     """Return a frame's columns in the order they had at ``fit``. Arrays pass through."""
     if columns is None or column_names(X) in (None, columns):
         return X
-    return select_columns(X, columns, "X")
+    return select_columns(X, columns, name)
 
 
 def as_doubles(values: Any, name: str) -> np.ndarray:
     """Return a finite float64 copy in NumPy, laid out by rows."""
+    if hasattr(values, "toarray"):
+        raise InputError(f"A sparse matrix cannot be {name}. Make it dense with .toarray().")
     return to_numpy(as_finite(values, name)).astype(np.float64, order="C")
+
+
+def _one_for_each(y: Any, rows: int, read: Callable[[Any, str], np.ndarray]) -> np.ndarray:
+    if y is None:
+        raise InputError("y is None. Call fit(X, y), with one y for each row.")
+    values = read(y, "y")
+    values = values[:, 0] if values.shape == (rows, 1) else values
+    require_shape(values, (rows,), "y")
+    return values
 
 
 def read_targets(y: Any, rows: int) -> np.ndarray:
     """Return one finite number for each row."""
-    targets = as_doubles(y, "y")
-    targets = targets[:, 0] if targets.shape == (rows, 1) else targets
-    require_shape(targets, (rows,), "y")
-    return targets
+    return _one_for_each(y, rows, as_doubles)
+
+
+def read_labels(y: Any, rows: int) -> tuple[np.ndarray, np.ndarray]:
+    """Return `read_classes` of one label for each row, refusing fractions."""
+    labels = _one_for_each(y, rows, as_names)
+    if labels.dtype.kind == "f":
+        whole = np.isfinite(labels) & (labels == labels.round())
+        require(whole, labels, "y", "Labels are names or whole numbers. For targets, use Ridge.")
+    return read_classes(labels)
+
+
+def read_classes(y: np.ndarray, classes: Any = None) -> tuple[np.ndarray, np.ndarray]:
+    """Return the given classes or else those seen, and each label's position among them."""
+    if classes is None:
+        codes = factorize(y, "y")[1]
+        return y[np.unique(codes, return_index=True)[1]], codes
+    names = as_names(list(classes), "classes")
+    if len(factorize(names, "classes")[0]) != len(names):
+        raise InputError(f"classes={names.tolist()} repeats a name. List each class once.")
+    return names, encode_labels(y, names, "y")
 
 
 @dataclass(frozen=True)
@@ -50,6 +79,11 @@ class FeatureReader:
     ) -> tuple["FeatureReader", np.ndarray]:
         """Return the reader and the training matrix."""
         matrix = _flatten(_embed(X, embedding))
+        if embedding is not None and len(matrix) != row_count(X):
+            raise InputError(
+                f"The embedding turned {row_count(X):,} rows of X into {len(matrix):,}. It takes a "
+                "batch of rows and returns a vector for each."
+            )
         if len(matrix) == 0:
             raise InputError("X has no rows. Pass at least one training row.")
         return cls(column_names(X), matrix.shape[1], embedding), matrix

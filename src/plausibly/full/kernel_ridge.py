@@ -18,7 +18,7 @@ from plausibly._arrays.parameters import check_choice, check_positive
 from plausibly.full.features import FeatureReader, as_doubles, read_targets
 from plausibly.full.roots import WEIGHTS, Residuals
 from plausibly.full.smoother import SmootherFunctions
-from plausibly.full.ties import magnitude, solver_tolerance
+from plausibly.full.ties import TOLERANCE, magnitude, solver_tolerance
 from plausibly.prediction.real import RealPrediction
 
 Kernel = Callable[[np.ndarray, np.ndarray], np.ndarray]
@@ -56,7 +56,8 @@ def _cholesky(matrix: np.ndarray) -> tuple[np.ndarray, float]:
             "The kernel matrix plus the penalty is not positive definite. Raise the penalty, or "
             "pass a positive semi-definite kernel."
         )
-    return factor, solver_tolerance(1 / max(lapack.dpocon(factor, norm)[0], 1e-300))
+    condition = 1 / max(lapack.dpocon(factor, norm)[0], 1e-300)
+    return factor, solver_tolerance(condition, "Raise the penalty")
 
 
 def _solve(factor: np.ndarray, values: np.ndarray) -> np.ndarray:
@@ -205,7 +206,7 @@ class KernelRidge(RegressorMixin, BaseEstimator):
             return np.vecdot(self._kernel(rows, self._training), self.dual_coef_)
 
         shift = map_rows(fitted, features, row_cells=len(self._training))
-        padding = self._slack + solver_tolerance(1) * np.abs(shift)
+        padding = self._slack + TOLERANCE * np.abs(shift)
         return RealPrediction(
             self._functions(self.intercept_ + shift, padding, features), home_of(X)
         )

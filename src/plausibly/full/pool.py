@@ -43,9 +43,18 @@ def _join_frames(training: nw.DataFrame[Any], new: nw.DataFrame[Any]) -> nw.Data
         )
         if ours != theirs and ours.is_numeric()
     ]
-    return nw.concat(
+    joined = nw.concat(
         [frame.with_columns(widened) if widened else frame for frame in (training, new)]
     )
+    # pandas joins two columns with different categories into plain text.
+    restored = [
+        nw.nth(position).cast(nw.Categorical)
+        for position, (before, after) in enumerate(
+            zip(training.schema.dtypes(), joined.schema.dtypes(), strict=True)
+        )
+        if before == nw.Categorical and after != before
+    ]
+    return joined.with_columns(restored) if restored else joined
 
 
 def _frame_rows(frame: nw.DataFrame[Any], positions: np.ndarray) -> Any:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from copy import deepcopy
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -12,18 +12,18 @@ from sklearn.utils.validation import check_is_fitted
 
 from plausibly._arrays.checks import as_numbers, require, require_shape
 from plausibly._arrays.errors import InputError
-from plausibly._arrays.frames import column_names
+from plausibly._arrays.frames import column_names, row_count
 from plausibly._arrays.libraries import Array, home_of, library_of, to_numpy
 from plausibly._arrays.names import positions
 from plausibly._arrays.parameters import check_choice, check_count
-from plausibly.full.classifier import read_labels
-from plausibly.full.features import as_doubles, in_column_order, read_targets
+from plausibly.full.features import as_doubles, in_column_order, read_labels, read_targets
 from plausibly.full.jobs import count_each
 from plausibly.full.pool import Pool
 from plausibly.full.search import SearchedFunctions, grid_around, read_grid
 from plausibly.full.ties import TOLERANCE, count_as_strange, magnitude
 from plausibly.prediction.classes import ClassPrediction
 from plausibly.prediction.real import RealPrediction
+from plausibly.scores.margins import class_margins
 
 Score = Callable[[Any, Any, np.ndarray], Any]
 
@@ -40,8 +40,7 @@ def class_scores(model: Any, X: Any) -> np.ndarray:
     """Return minus the probability of each class, or failing that minus its decision function."""
     if hasattr(model, "predict_proba"):
         return -np.asarray(model.predict_proba(X), np.float64)
-    margins = np.asarray(model.decision_function(X), np.float64)
-    return np.column_stack([margins, -margins]) if margins.ndim == 1 else -margins
+    return -class_margins(model, X)
 
 
 def label_scores(model: Any, X: Any, y: np.ndarray) -> np.ndarray:
@@ -67,7 +66,14 @@ class Trial:
         order = np.lexsort([np.unique(y, return_inverse=True)[1], self.pool.ranks[members]])
         members, y, every = members[order], y[order], np.arange(n + 1)
         folds = ((every != i, every == i) for i in every) if self.deleted else [(every, every)]
-        scores = np.concatenate([self._scores(members, y, *fold) for fold in folds])
+        try:
+            scores = np.concatenate([self._scores(members, y, *fold) for fold in folds])
+        except ValueError as error:
+            remedy = "" if is_classifier(self.estimator) else " Choose possible targets with grid=."
+            error.add_note(
+                f"The refit gave new row {row} the candidate {y[order.argmax()]}.{remedy}"
+            )
+            raise
         is_residual = self.score is absolute_residuals
         tolerance = TOLERANCE * magnitude(y - y.mean(), y.mean()) if is_residual else None
         return count_as_strange(scores, int(order.argmax()), tolerance)
@@ -146,9 +152,15 @@ class Refit(MetaEstimatorMixin, BaseEstimator):
         """Keep the rows, and fit ``estimator_`` to them for `predict`."""
         check_choice(self.residual, "residual", ("in_sample", "deleted"))
         check_count(self.refinements, "refinements", 0)
+        if get_tags(self.estimator).input_tags.pairwise:
+            raise InputError(
+                "A precomputed kernel lacks each new row's value with itself, which a refit needs. "
+                "Pass the features, and give the estimator the kernel as a function."
+            )
+        vars(self).pop("estimator_", None)  # A failed fit must not leave the old one in use.
         self._grid, self._columns = read_grid(self.grid), column_names(X)
         self._training = deepcopy(self._read(X))
-        if (n := _row_count(X)) == 0:
+        if (n := row_count(X)) == 0:
             raise InputError("X has no rows. Pass at least one training row.")
         if is_classifier(self.estimator):
             self.classes_, labels = read_labels(y, n)
@@ -179,13 +191,22 @@ class Refit(MetaEstimatorMixin, BaseEstimator):
         return self.estimator_.score(self._read(X), y)
 
     def __sklearn_tags__(self) -> Tags:
-        return get_tags(self.estimator)
+        tags = get_tags(self.estimator)
+        return replace(tags, target_tags=replace(tags.target_tags, multi_output=False))
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "estimator_")
+
+    @property
+    def n_features_in_(self) -> int:
+        """The number of features, if the estimator counts them."""
+        return self.estimator_.n_features_in_
 
     def predict_credal(self, X: Any) -> ClassPrediction | RealPrediction:
         """Return p-values, regions and credal sets. A regressor is refitted only on demand."""
         check_is_fitted(self)
         home, X = home_of(X), self._read(X)
-        n, count, classifies = len(self._targets), _row_count(X), is_classifier(self._template)
+        n, count, classifies = len(self._targets), row_count(X), is_classifier(self._template)
         if not count:
             X = Pool.of(self._training, self._training).take(np.arange(1))
         outputs = class_scores(self.estimator_, X) if classifies else self.estimator_.predict(X)
@@ -215,7 +236,3 @@ class Refit(MetaEstimatorMixin, BaseEstimator):
             grid, evaluate, point=point, size=n, refinements=self.refinements
         )
         return RealPrediction(functions, home)
-
-
-def _row_count(X: Any) -> int:
-    return X.shape[0] if hasattr(X, "shape") else len(X)

@@ -10,40 +10,11 @@ from plausibly._arrays.errors import InputError
 from plausibly._arrays.libraries import Array, home_of
 from plausibly._arrays.parameters import check_choice, check_positive
 from plausibly.full.features import FeatureReader, as_doubles, read_targets
+from plausibly.full.least_squares import leftovers, whiten
 from plausibly.full.roots import WEIGHTS, Residuals
 from plausibly.full.screening import RidgeFunctions
-from plausibly.full.ties import magnitude, solver_tolerance
+from plausibly.full.ties import magnitude
 from plausibly.prediction.real import RealPrediction
-
-
-def whiten(design: np.ndarray, penalties: np.ndarray) -> tuple[np.ndarray, np.ndarray, float]:
-    """Factor the design over ``diag(sqrt(penalties))`` as QR; return Q, R^-1 and a tolerance.
-
-    Unlike the normal equations, this loses nothing to features of very different sizes.
-    """
-    orthogonal, triangle = np.linalg.qr(np.vstack([design, np.diag(np.sqrt(penalties))]))
-    norms = np.linalg.norm(triangle, axis=0)
-    condition = np.linalg.cond(triangle / norms) if norms.all() else np.inf
-    tolerance = solver_tolerance(condition)
-    return orthogonal, np.linalg.inv(triangle), tolerance
-
-
-def leftovers(orthogonal: np.ndarray, targets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Return each row's residual, and one minus its leverage, from the Q of `whiten`."""
-    n = len(targets)
-    residuals = -orthogonal @ (targets @ orthogonal[:n])
-    residuals[:n] += targets
-    complements = 1 - np.vecdot(orthogonal[:n], orthogonal[:n])
-    # Near a leverage of 1 both differences cancel, and the row's own projection is more accurate.
-    rows = np.flatnonzero(complements < 1e-2)
-    projections = -orthogonal[rows] @ orthogonal.T
-    projections[np.arange(len(rows)), rows] += 1
-    projections[np.vecdot(projections, projections) < 1e-26] = 0
-    complements[rows], residuals[rows] = (
-        np.vecdot(projections, projections),
-        projections @ residuals,
-    )
-    return residuals[:n], complements
 
 
 class Ridge(RegressorMixin, BaseEstimator):
@@ -99,10 +70,9 @@ class Ridge(RegressorMixin, BaseEstimator):
         # With more features than rows, only the span of the rows matters.
         span = np.linalg.qr(features.T)[0] if width > n and penalty else None
         features = features if span is None else features @ span
-        penalties = np.repeat([0, penalty], [ones, features.shape[1]])
-        orthogonal, inverse, tolerance = whiten(
-            np.hstack([np.ones((n, ones)), features]), penalties
-        )
+        pulls = np.repeat([0, np.sqrt(penalty)], [ones, features.shape[1]])
+        design = np.hstack([np.ones((n, ones)), features])
+        orthogonal, inverse, tolerance = whiten(design, pulls, "Raise the penalty")
 
         slack = tolerance * magnitude(targets, level)
         self._residuals = Residuals(kind, *leftovers(orthogonal, targets), slack, tolerance)

@@ -47,17 +47,17 @@ def grid_around(point: np.ndarray, spread: Any, grid: int | np.ndarray, reach: f
 
 def bisect(
     holds: Callable[[np.ndarray], np.ndarray], inside: np.ndarray, outside: np.ndarray, steps: int
-) -> np.ndarray:
-    """Halve the brackets around many boundaries at once, and return their outer ends.
+) -> tuple[np.ndarray, np.ndarray]:
+    """Halve the brackets around many boundaries at once, and return their inner and outer ends.
 
     >>> bisect(lambda y: y * y < 2, np.array([1.0]), np.array([2.0]), 10)
-    array([1.41503906])
+    (array([1.4140625]), array([1.41503906]))
     """
     for _ in range(steps):
         middle = inside + (outside - inside) / 2
         held = holds(middle)
         inside, outside = np.where(held, middle, inside), np.where(held, outside, middle)
-    return outside
+    return inside, outside
 
 
 @dataclass(frozen=True, eq=False)
@@ -151,7 +151,7 @@ class SearchedFunctions(PValueFunctions):
         bounded = np.isfinite(ends)
         if bounded.any():
             rows = self.rows[row[bounded]]
-            ends[bounded] = bisect(
+            _, ends[bounded] = bisect(
                 lambda y: exceeds(self.evaluate(rows, y), alpha),
                 inside[bounded],
                 ends[bounded],

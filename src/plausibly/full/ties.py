@@ -31,12 +31,12 @@ def magnitude(deviations: np.ndarray, center: np.ndarray | float) -> float:
     return float(np.abs(deviations).max(initial=0) + 1e-3 * np.abs(center).max(initial=0))
 
 
-def solver_tolerance(condition: float) -> float:
+def solver_tolerance(condition: float, remedy: str) -> float:
     """Return `TOLERANCE`, or more where a linear system of this condition number rounds more."""
     if not condition < 1e12:
         raise InputError(
             f"The fit is not determined by the rows (condition number {condition:.2g}, above "
-            "1e+12). Raise the penalty, or drop features that repeat others."
+            f"1e+12). {remedy}, or drop features that are collinear with others."
         )
     return max(TOLERANCE, 1e-15 * float(condition))
 

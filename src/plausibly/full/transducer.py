@@ -7,7 +7,9 @@ import numpy as np
 
 from plausibly._arrays.checks import as_finite
 from plausibly._arrays.errors import InputError
+from plausibly._arrays.frames import column_names
 from plausibly._arrays.libraries import Array, home_of, to_numpy
+from plausibly.full.features import in_column_order
 from plausibly.full.jobs import count_each
 from plausibly.full.ties import content_ranks, count_as_strange
 
@@ -30,10 +32,12 @@ def p_values(
     Parameters
     ----------
     data, candidates
-        One observation along the first axis: a number, a name, a vector or an image.
+        One observation along the first axis: a number, a name, a vector or an image. The
+        columns of two frames are matched by name.
     score
         ``score(bag, point)`` is one number, large where the point is strange among the bag. Bags
         come in the library of the data, and in an order that depends on their content alone.
+        NumPy's floats become float64, and a float32 tensor stays one.
     tolerance
         Scores this close count as tied. The default is 1e-12 of the candidate's or the median
         score, whichever is larger in size.
@@ -50,6 +54,7 @@ def p_values(
     if tolerance is not None and not tolerance >= 0:
         raise InputError(f"tolerance={tolerance} must be at least 0.")
     home = home_of(data, candidates)
+    candidates = in_column_order(candidates, column_names(data), "candidates")
     data, candidates = _observations(data, "data"), _observations(candidates, "candidates")
     if len(data) == 0:
         raise InputError("data has no rows. Pass at least one observation.")
@@ -62,6 +67,10 @@ def p_values(
         )
     n = len(data)
     pool = np.concatenate([data, candidates])
+    if pool.dtype.kind == "f":
+        # A score of tensors is often a network, which accepts only its own precision.
+        keeps = home.library != "numpy" and data.dtype.kind == "f"
+        pool = pool.astype(data.dtype if keeps else np.float64)
     ranks = content_ranks(pool.tolist())
 
     def count(row: int) -> int:
@@ -78,7 +87,7 @@ def p_values(
 
 def _observations(values: Any, name: str) -> np.ndarray:
     array = np.atleast_1d(to_numpy(values))
-    return as_finite(array, name).astype(np.float64) if array.dtype.kind == "f" else array
+    return as_finite(array, name) if array.dtype.kind == "f" else array
 
 
 def _as_score(value: Any, row: int) -> float:
