@@ -18,7 +18,7 @@ ALPHA = 0.02
 def soft_set_size(logits, labels):
     scores, half = LAC().of_logits(logits), len(labels) // 2
     known = scores[torch.arange(half), labels[:half]]
-    p_values = soft.p_values(known, scores[half:], temperature=0.5)
+    p_values = soft.p_values(known, scores[half:], temperature=1.0)
     return soft.set_size(p_values, ALPHA, temperature=ALPHA / 2).mean()
 
 
@@ -46,7 +46,7 @@ def main(seeds=10, steps=400):
     for seed in range(seeds):
         order = torch.as_tensor(np.random.default_rng(seed).permutation(len(labels)))
         fit, known, new = order.tensor_split([900, 1350])
-        for method, size_weight in enumerate([0, 0.5]):
+        for method, size_weight in enumerate([0, 1.5]):
             network = train(features[fit], labels[fit], size_weight, seed, steps)
             calibration = plausibly.calibrate(network(features[known]), labels[known], logits=True)
             prediction = calibration.predict(network(features[new]))
