@@ -375,3 +375,12 @@ def test_bad_draws_and_rows_are_refused(rng):
     ]:
         with pytest.raises(InputError, match=message):
             call()
+
+
+@pytest.mark.parametrize("name", ["intercept", "noise"])
+def test_a_built_in_likelihood_refuses_a_parameter_for_each_row(rng, name):
+    X, y = rng.normal(size=(9, 2)), rng.normal(size=9)
+    draws = {"coefficients": np.ones((50, 2)), "intercept": 0.0, "noise": np.ones((50, 1))}
+    assert bayes.GaussianLinear()(draws, X, y).shape == (50, 9)
+    with pytest.raises(InputError, match=rf"draws\['{name}'\] has shape \(50, 9\)"):
+        bayes.Conformal(draws | {name: np.ones((50, 9))}, bayes.GaussianLinear()).fit(X, y)

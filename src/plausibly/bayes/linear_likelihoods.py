@@ -42,13 +42,19 @@ class LinearLikelihood:
             )
         predictor = np.moveaxis(coefficients, 1, -1) @ X.T
         if self.intercept is not None:
-            predictor += _by_draw(self._parameter(draws, "intercept"), predictor)
+            predictor += self._by_draw(draws, "intercept", predictor)
         return predictor
 
-
-def _by_draw(values: np.ndarray, predictor: np.ndarray) -> np.ndarray:
-    """Give a constant, or a parameter of each draw, the axes of the predictor."""
-    return values.reshape(values.shape + (1,) * (predictor.ndim - values.ndim))
+    def _by_draw(self, draws: Any, field: str, predictor: np.ndarray) -> np.ndarray:
+        """Return a constant, or a parameter of each draw, with the axes of the predictor."""
+        values = self._parameter(draws, field)
+        shape = values.shape + (1,) * (predictor.ndim - values.ndim)
+        if shape[1:] not in ((1,) * (predictor.ndim - 1), (*predictor.shape[1:-1], 1)):
+            raise InputError(
+                f"draws[{getattr(self, field)!r}] has shape {values.shape}. Pass one {field} for "
+                "each draw, or write your own log_likelihood for one that varies by row."
+            )
+        return values.reshape(shape)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -66,10 +72,9 @@ class GaussianLinear(LinearLikelihood):
     noise: str = "noise"
 
     def __call__(self, draws: Any, X: Any, y: Any) -> np.ndarray:
-        noise = self._parameter(draws, "noise")
-        require(noise > 0, noise, f"draws[{self.noise!r}]", "A standard deviation must be above 0.")
         terms = self._predictor(draws, X)
-        noise = _by_draw(noise, terms)
+        noise = self._by_draw(draws, "noise", terms)
+        require(noise > 0, noise, f"draws[{self.noise!r}]", "A standard deviation must be above 0.")
         terms -= y
         terms *= terms
         terms *= -0.5 / noise**2

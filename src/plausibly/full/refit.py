@@ -157,7 +157,7 @@ class Refit(MetaEstimatorMixin, BaseEstimator):
                 "A precomputed kernel lacks each new row's value with itself, which a refit needs. "
                 "Pass the features, and give the estimator the kernel as a function."
             )
-        vars(self).pop("estimator_", None)  # A failed fit must not leave the old one in use.
+        self.__dict__.pop("estimator_", None)  # A failed fit must not leave the old one in use.
         self._grid, self._columns = read_grid(self.grid), column_names(X)
         self._training = deepcopy(self._read(X))
         if (n := row_count(X)) == 0:
