@@ -144,3 +144,17 @@ def test_a_refused_fit_leaves_no_mixture_of_two():
         model.fit(-X, Y[1:])
     with pytest.raises(NotFittedError):
         model.predict_credal(NEW)
+
+
+SLOPES = {"coefficients": generator.normal(size=(400, 3)) / 20, "intercept": 0.5, "noise": 1.0}
+
+
+@pytest.mark.parametrize(
+    "model",
+    [*MODELS[:5], bayes.LinearRegression(), bayes.Conformal(SLOPES, bayes.GaussianLinear())],
+    ids=repr,
+)
+def test_one_row_of_a_frame_is_matched_by_name(model):
+    expected = answer(model.fit(pd.DataFrame(X, columns=list("abc")), Y).predict_credal(NEW[:1]))
+    row = pd.Series(NEW[0], list("abc"))[list("cab")]
+    np.testing.assert_array_equal(answer(model.predict_credal(row)), expected)

@@ -94,10 +94,8 @@ class Conformal(Model):
         )
 
     def _read(self, X: Any) -> Any:
-        if column_names(X) is not None:
-            rows = deepcopy(in_column_order(X, self._columns))
-        else:
-            rows = np.atleast_1d(to_numpy(X)).copy()
+        X = in_column_order(X, self._columns)
+        rows = deepcopy(X if column_names(X) is not None else np.atleast_1d(to_numpy(X)))
         shape = tuple(rows.shape)
         if shape[1:] != self._row_shape:
             if shape not in ((0,), self._row_shape):

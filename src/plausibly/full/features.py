@@ -9,15 +9,15 @@ import numpy as np
 
 from plausibly._arrays.checks import as_finite, require, require_shape
 from plausibly._arrays.errors import InputError
-from plausibly._arrays.frames import column_names, row_count, select_columns
+from plausibly._arrays.frames import column_names, in_order, row_count, select_columns
 from plausibly._arrays.libraries import to_numpy
 from plausibly._arrays.names import as_names, encode_labels, factorize
 
 
 def in_column_order(X: Any, columns: list[Any] | None, name: str = "X") -> Any:
-    """Return a frame's columns in the order they had at ``fit``. Arrays pass through."""
-    if columns is None or column_names(X) in (None, columns):
-        return X
+    """Return a frame, or one row of it, in the column order of ``fit``. Arrays pass through."""
+    if columns is None or column_names(X) is None:
+        return in_order(X, columns, name)
     return select_columns(X, columns, name)
 
 
