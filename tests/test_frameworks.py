@@ -69,7 +69,7 @@ def test_vmap(check):
     check(jax.jit(jax.vmap(results, in_axes=(None, 0, 0))), jnp.asarray)
 
 
-@pytest.mark.filterwarnings("ignore:Dynamo detected")
+@pytest.mark.filterwarnings("error:Dynamo detected")
 def test_torch_compile(check):
     torch.compiler.reset()
     check(torch.compile(results, fullgraph=True, backend="eager"), torch.as_tensor)
@@ -174,3 +174,16 @@ def test_soft_measures_tend_to_the_exact_ones(outputs):
     np.testing.assert_allclose(soft.mmi_pi(p), prediction.mmi_pi)
     sizes = prediction.region(0.2, allow_empty=True).sum(axis=1)
     np.testing.assert_allclose(soft.set_size(p, 0.2, temperature=1e-9), sizes)
+
+
+def test_soft_p_values_take_calibration_scores_from_numpy(asarray):
+    p_values = soft.p_values(np.arange(9.0), asarray([6.5]), temperature=0.01)
+    assert home_of(p_values) == home_of(asarray([6.5]))
+    np.testing.assert_allclose(to_numpy(p_values), [0.3], rtol=1e-6)
+
+
+def test_draws_that_are_not_uniform_are_refused(outputs):
+    probs, labels = outputs(2)
+    calibration = plausibly.calibrate(probs, labels, smooth=True)
+    with pytest.raises(InputError, match="Row 1 of rng"):
+        calibration.predict(probs, rng=torch.tensor([[0.5, 0.5], [0.5, -2]]))

@@ -5,7 +5,7 @@ They guarantee nothing. After training, calibrate afresh on rows that training n
 
 from plausibly._arrays.checks import as_floats, check_alpha
 from plausibly._arrays.chunks import map_batch, map_rows
-from plausibly._arrays.libraries import Array, namespace
+from plausibly._arrays.libraries import Array, home_of, namespace
 from plausibly._arrays.parameters import check_positive
 from plausibly.prediction import consonance
 
@@ -28,8 +28,9 @@ def p_values(calibration_scores: Array, scores: Array, *, temperature: float) ->
     >>> p_values(np.arange(9.0), np.array([6.5]), temperature=0.01)
     array([0.3])
     """
-    known = as_floats(calibration_scores, "calibration_scores").reshape(-1)
-    scores = as_floats(scores, "scores")
+    home = home_of(scores, calibration_scores)
+    known = home.put(as_floats(calibration_scores, "calibration_scores")).reshape(-1)
+    scores = home.put(as_floats(scores, "scores"))
 
     def count(column: Array) -> Array:
         return namespace(column).sum(_step(known - column, temperature), axis=1)

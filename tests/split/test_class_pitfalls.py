@@ -1,5 +1,6 @@
 """Small inputs that conformal libraries get wrong."""
 
+import tracemalloc
 from datetime import date
 
 import numpy as np
@@ -41,7 +42,7 @@ def test_too_few_rows_give_everything_and_a_warning():
     assert caught[0].filename == __file__
 
 
-@pytest.mark.parametrize("alpha", [90, np.nan, 0, 1, -0.1, "0.1", [0.1, 0.2]])
+@pytest.mark.parametrize("alpha", [90, np.nan, 0, 1, -0.1, "0.1", np.array("x"), [0.1, 0.2]])
 def test_a_bad_alpha_is_refused(alpha):
     with pytest.raises(InputError, match="alpha"):
         largest_inside(ladder(19), alpha)
@@ -293,3 +294,28 @@ def test_batches_give_the_same_calibration(outputs, rng):
     assert_array_equal(streamed.reference.mass, whole.reference.mass)
     with pytest.raises(InputError, match="Row 102 of labels"):
         calibrate_batches([(probs, labels), (probs[:3], [0, 1, 9])])
+
+
+@pytest.mark.parametrize(
+    "batch", [np.eye(3), [np.eye(3)], {"logits": np.eye(3), "labels": [0] * 3}]
+)
+def test_a_batch_of_another_form_is_refused(batch):
+    with pytest.raises(InputError, match="Batch 0 must be"):
+        calibrate_batches([batch])
+
+
+def test_a_weight_that_dwarfs_the_calibration_gives_everything():
+    calibration = ladder(9, weights=np.full(9, 1e-300))
+    assert largest_inside(calibration, 0.5, weights=1e300) == np.inf
+    assert calibration.predict([99.0], weights=1e300).p_values == 1
+
+
+def test_calibration_never_holds_the_scores_of_all_classes(monkeypatch):
+    monkeypatch.setenv("PLAUSIBLY_THREADS", "1")
+    monkeypatch.setattr("plausibly._arrays.compiler.LARGE_JOB_CELLS", 10**9)
+    logits = np.zeros((400, 20_000), np.float32)
+    tracemalloc.start()
+    calibrate(logits, np.arange(400), logits=True)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < logits.nbytes / 2

@@ -106,6 +106,7 @@ def test_predictions_and_regions_are_pytrees(rng):
 
 
 @pytest.mark.parametrize("case", CASES)
+@pytest.mark.filterwarnings("error:Dynamo detected")
 def test_torch_compiles_prediction_as_one_graph(rng, case):
     torch = pytest.importorskip("torch")
     score, outputs, y, options = problem(rng, case)

@@ -17,7 +17,8 @@ def check_alpha(alpha: Any, name: str = "alpha") -> float:
     if type(alpha) is not float:
         if getattr(alpha, "shape", None) == () and not is_traced(alpha):
             # Through its shortest decimal form, float32's 0.7 stays 0.7 and not 0.69999999.
-            alpha = float(str(to_numpy(alpha)[()]))
+            value = to_numpy(alpha)[()]
+            alpha = float(str(value)) if isinstance(value, Real) else value
         if not isinstance(alpha, Real):
             raise InputError(f"{name} must be one number between 0 and 1, not {alpha!r}.")
     level = float(alpha)
@@ -51,7 +52,7 @@ def as_numbers(values: Any, name: str) -> Array:
     try:
         if isinstance(values, np.ma.MaskedArray):
             values = np.ma.filled(values.astype(float), np.nan)
-        array = np.asarray(values)
+        array = values if type(values) is np.ndarray else np.asarray(_without_extensions(values))
         if array.dtype.char in "efd" and array.dtype.isnative:
             return array
         if array.dtype.kind in "cmM":
@@ -61,6 +62,16 @@ def as_numbers(values: Any, name: str) -> Array:
         return array.astype(np.float64)
     except (TypeError, ValueError) as error:
         raise InputError(f"{name} must be a rectangular array of real numbers: {error}.") from None
+
+
+def _without_extensions(values: Any) -> Any:
+    """Read a pandas frame of nullable or Arrow floats in their own precision, not as objects."""
+    if not (hasattr(values, "isna") and getattr(values, "ndim", 0) == 2):
+        return values
+    types = {getattr(dtype, "numpy_dtype", dtype) for dtype in values.dtypes}
+    if not types or any(dtype not in (np.float16, np.float32, np.float64) for dtype in types):
+        return values
+    return values.to_numpy(np.result_type(*types), na_value=np.nan)
 
 
 def as_floats(values: Any, name: str) -> Array:

@@ -36,6 +36,6 @@ def round_down(values: Array, dtype: object) -> Array:
     if values.dtype == dtype:
         return values
     largest = float(xp.finfo(dtype).max)
-    bounded = xp.where(xp.isinf(values), values, xp.clip(values, -largest, largest))
+    bounded = xp.where(xp.isinf(values), values, values.clip(-largest, largest))
     cast = xp.astype(bounded, dtype)
     return xp.where(cast > values, next_below(cast), cast)

@@ -67,7 +67,7 @@ def gap_sum(ascending: Array) -> Array:
     one = xp.ones_like(ascending[:, :1])
     values = xp.concat([0 * one, ascending[:, :-1], one], axis=1)
     # A running sum adds in the kernel's order, so both forms round alike.
-    return xp.cumulative_sum((values[:, 1:] - values[:, :-1]) * values[:, :-1], axis=1)[:, -1]
+    return ((values[:, 1:] - values[:, :-1]) * values[:, :-1]).cumsum(1)[:, -1]
 
 
 def mass_above(values: Array) -> tuple[Array, Array]:
@@ -82,7 +82,7 @@ def mass_above(values: Array) -> tuple[Array, Array]:
     xp = namespace(values)
     order = xp.argsort(-values, axis=1)
     descending = xp.take_along_axis(values, order, axis=1)
-    running = xp.cumulative_sum(xp.astype(descending, widest_float(xp)), axis=1)
+    running = xp.astype(descending, widest_float(xp)).cumsum(1)
     before = xp.concat([xp.zeros_like(running[:, :1]), running[:, :-1]], axis=1)
     rank = xp.take_along_axis(_first_of_ties(descending), xp.argsort(order, axis=1), axis=1)
     mass = xp.take_along_axis(before, rank, axis=1)
@@ -94,18 +94,23 @@ def _first_of_ties(ordered: Array) -> Array:
     xp = namespace(ordered)
     width = ordered.shape[1]
     previous = xp.concat([ordered[:, :1], ordered[:, :-1]], axis=1)
-    first = xp.where(ordered != previous, like(np.arange(width), ordered), 0)
+    return running_max(xp.where(ordered != previous, like(np.arange(width), ordered), 0))
+
+
+def running_max(values: Array) -> Array:
+    """Return the maximum so far along the last axis."""
+    xp = namespace(values)
     if xp is np:
-        return np.maximum.accumulate(first, axis=1)
-    for doubling in range((width - 1).bit_length()):
-        reach = 2**doubling
-        first = xp.maximum(first, xp.concat([first[:, :reach], first[:, :-reach]], axis=1))
-    return first
+        return np.maximum.accumulate(values, axis=-1)
+    for step in range((values.shape[-1] - 1).bit_length()):
+        done, rest = values[..., : 2**step], values[..., 2**step :]
+        values = xp.concat([done, xp.maximum(rest, values[..., : -(2**step)])], axis=-1)
+    return values
 
 
 def row_sums(values: Array) -> Array:
-    """Return the sum of each row."""
+    """Return the sums along the last axis."""
     if type(values) is np.ndarray:
         # Several times faster than `sum` on short rows. The layout fixes the order of adding.
-        return np.einsum("ij->i", np.ascontiguousarray(values))
-    return namespace(values).sum(values, axis=1)
+        return np.einsum("...k->...", np.ascontiguousarray(values))
+    return namespace(values).sum(values, axis=-1)

@@ -23,7 +23,7 @@ def ratio(part: Array, whole: Array) -> Array:
 def stretch_order(p_values: Array, scores: Array) -> Array:
     """Return values whose first minimum is the class of largest p-value, then of lowest score."""
     xp = namespace(p_values)
-    finite = xp.clip(scores, None, float(xp.finfo(scores.dtype).max))
+    finite = scores.clip(None, float(xp.finfo(scores.dtype).max))
     return xp.where(p_values == top_two(p_values)[0][:, None], finite, xp.inf)
 
 

@@ -46,7 +46,7 @@ class RAPS(Score):
 
     def __call__(self, probabilities: Array, noise: Array | None = None) -> Array:
         mass, above = mass_above(probabilities)
-        beyond = namespace(above).clip(above + (1 - float(self.free_ranks)), 0, None)
+        beyond = (above + (1 - float(self.free_ranks))).clip(0, None)
         return _with_own_share(mass, probabilities, noise) + float(self.penalty) * beyond
 
 

@@ -10,11 +10,10 @@ import numpy as np
 from plausibly._arrays.checks import as_floats, as_numbers
 from plausibly._arrays.chunks import map_rows
 from plausibly._arrays.errors import InputError
-from plausibly._arrays.frames import column_names, select_columns
+from plausibly._arrays.frames import column_names, row_names, select_columns
 from plausibly._arrays.lazy import lazy
 from plausibly._arrays.libraries import (
     Array,
-    home_of,
     is_traced,
     like,
     namespace,
@@ -101,6 +100,8 @@ class Scorer:
                 select_columns(outputs, self._columns_among(columns), "probs"), "probs"
             )
             outputs = outputs[:, 0] if self.binary and outputs.shape[1] == 1 else outputs
+        elif not self.binary and (columns := row_names(outputs)):
+            outputs = select_columns(outputs, self._columns_among(columns), "probs")
         array, width = as_numbers(outputs, "probs"), len(self.classes)
         if self.binary:
             if array.ndim == 2 and array.shape[1] == 2:
@@ -134,22 +135,40 @@ class Scorer:
 
         A randomised score takes its noise from the first of each row's ``draws``.
         """
-        batch, home = tuple(outputs.shape[:-1]), home_of(outputs)
-        rows, shape = prod(batch), (prod(batch), len(self.classes))
-        matrix = (to_numpy(outputs) if on_host(outputs) else outputs).reshape(
-            rows, outputs.shape[-1]
-        )
-        noise = like(draws, matrix)[..., 0].reshape(rows, 1) if self.score.randomized else None
-        numbers = range(rows)
+        batch, (matrix, numbers, noise) = tuple(outputs.shape[:-1]), self._as_rows(outputs, draws)
+        shape = (matrix.shape[0], len(self.classes))
         if not isinstance(self.score, Function):
             return map_rows(self._score_chunk, matrix, numbers, noise).reshape(*batch, shape[1])
-        given = as_floats(
-            self.score(home.put(map_rows(self._probabilities, matrix, numbers))), "scores"
-        )
+        probabilities = like(map_rows(self._probabilities, matrix, numbers), outputs)
+        given = as_floats(self.score(probabilities), "scores")
         if tuple(given.shape) != shape:
             raise InputError(f"The score returned shape {tuple(given.shape)}, not {shape}.")
         checks.check_scores(given, 0)
         return (like(given, matrix) * 1).reshape(*batch, shape[1])
+
+    def true_scores(
+        self, outputs: Array, columns: np.ndarray, draws: Array | None = None
+    ) -> np.ndarray:
+        """Return `scores` in one given column of each row, keeping none of the others."""
+
+        def pick(scores: Array, rows: range) -> Array:
+            own = like(columns[rows.start : rows.stop, None], scores)
+            return namespace(scores).take_along_axis(scores, own, axis=1)[:, 0]
+
+        def on_chunk(chunk: Array, rows: range, noise: Array | None) -> Array:
+            return pick(self._score_chunk(chunk, rows, noise), rows)
+
+        if not isinstance(self.score, Function):
+            return to_numpy(map_rows(on_chunk, *self._as_rows(outputs, draws)))
+        scores = self.scores(outputs, draws).reshape(len(columns), len(self.classes))
+        return to_numpy(pick(scores, range(len(columns))))
+
+    def _as_rows(self, outputs: Array, draws: Array | None) -> tuple[Array, range, Array | None]:
+        """Return the outputs as a matrix, the numbers of its rows, and their noise."""
+        rows, width = prod(outputs.shape[:-1]), outputs.shape[-1]
+        matrix = (to_numpy(outputs) if on_host(outputs) else outputs).reshape(rows, width)
+        noise = like(draws, matrix)[..., 0].reshape(rows, 1) if self.score.randomized else None
+        return matrix, range(rows), noise
 
     def _score_chunk(self, chunk: Array, rows: range, noise: Array | None) -> Array:
         chunk = self._prepare(chunk, rows)
@@ -197,14 +216,13 @@ class Scorer:
 
         A logit's absolute error, which grows with ``logit_size``, is a probability's relative one.
         """
-        xp = namespace(scores)
         spacing, least = PRECISIONS[precision]
         magnitude = self.score.magnitude(scores)
         if self.binary and not self.logits:
-            magnitude = xp.clip(magnitude, 1, None)
+            magnitude = magnitude.clip(1, None)
         error = 4 * (least + spacing * magnitude)
         if self.logits:
-            error = error + min(2 * spacing * logit_size, 0.5) * xp.clip(magnitude, None, 1)
+            error = error + min(2 * spacing * logit_size, 0.5) * magnitude.clip(None, 1)
         return error
 
     def describe(self) -> dict[str, Any]:

@@ -8,7 +8,7 @@ import numpy as np
 
 from plausibly._arrays.dask_inputs import is_dask
 from plausibly._arrays.errors import InputError
-from plausibly._arrays.libraries import to_numpy
+from plausibly._arrays.libraries import namespace, to_numpy
 from plausibly._arrays.names import as_names, encode_labels
 from plausibly._arrays.precision import precision_of
 from plausibly.scores.registry import ScoreLike
@@ -112,7 +112,7 @@ def calibrate_batches(
     samples: list[Sample] = []
     rows = 0
     for batch in batches:
-        parts = _unpack(**batch) if isinstance(batch, Mapping) else _unpack(*batch)
+        parts = _unpack(batch, len(samples))
         if not samples:
             scorer = Scorer.infer(parts[0], **reading)
             generator = as_generator(rng, stream=0) if scorer.score.randomized else None
@@ -126,8 +126,16 @@ def calibrate_batches(
     return assemble(scorer, samples, by_class=by_class, smooth=smooth, consonance=consonance)
 
 
-def _unpack(probs: Any, labels: Any, groups: Any = None, weights: Any = None) -> tuple[Any, ...]:
-    return probs, labels, groups, weights
+def _unpack(batch: Any, number: int) -> list[Any]:
+    keys = ("probs", "labels", "groups", "weights")
+    if isinstance(batch, list | tuple) and len(batch) <= len(keys):
+        batch = dict(zip(keys, batch, strict=False))
+    if not (isinstance(batch, Mapping) and set(keys[:2]) <= set(batch) <= set(keys)):
+        raise InputError(
+            f"Batch {number} must be a tuple (probs, labels), optionally followed by groups and "
+            "weights, or a dictionary with those keys."
+        )
+    return [batch.get(key) for key in keys]
 
 
 @dataclass(frozen=True)
@@ -161,17 +169,16 @@ def take_sample(
         )
     columns = encode_labels(labels, scorer.classes).reshape(-1)
     draws = None if generator is None else draw_pairs(generator, outputs)
-    scores = to_numpy(scorer.scores(outputs, draws))
+    scores = scorer.true_scores(outputs, columns, draws)
     if groups is not None:
         groups = for_each_row(as_names(groups, "groups"), shape, "groups").flatten()
     if weights is not None:
         weights = to_numpy(as_weights(weights, shape)).flatten()
     logit_size = 0.0
     if scorer.logits and len(columns):
-        leading = to_numpy(outputs).max(axis=-1)
+        leading = to_numpy(namespace(outputs).max(outputs, axis=-1))
         logit_size = float(abs(leading[np.isfinite(leading)]).max(initial=0))
-    own = scores.reshape(-1, len(scorer.classes))[np.arange(len(columns)), columns]
-    return Sample(own, columns, groups, weights, precision_of(outputs), logit_size)
+    return Sample(scores, columns, groups, weights, precision_of(outputs), logit_size)
 
 
 def assemble(

@@ -122,7 +122,7 @@ class Calibration:
         unseen = len(self.group_names)
         if not on_host(groups) and all(isinstance(name, int) for name in self.group_names):
             xp, known = namespace(groups), like(np.array(self.group_names), groups)
-            codes = xp.clip(xp.searchsorted(known, groups), None, unseen - 1)
+            codes = xp.searchsorted(known, groups).clip(None, unseen - 1)
             codes = xp.where(gather(known, codes) == groups, codes, unseen)
         else:
             names, codes = factorize(groups, "groups")
@@ -140,7 +140,10 @@ class Calibration:
         require_alike("weights", weights, self.weighted)
         if self.weight_unit is None:
             return None
-        return as_weights(like(as_weights(weights, shape), beside), shape) / self.weight_unit
+        weights = as_weights(like(as_weights(weights, shape), beside), shape)
+        # Past this ratio every p-value rounds to 1, and an infinite one would make them NaN.
+        most = min(self.weight_unit * 2.0**100, float(namespace(weights).finfo(weights.dtype).max))
+        return weights.clip(None, most) / self.weight_unit
 
     def warn_if_vacuous(self, alpha: float, groups: Array | None, parts: Any = None) -> None:
         """Warn if some of these rows meet a stratum that is too small for alpha.

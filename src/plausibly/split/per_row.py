@@ -57,6 +57,8 @@ def draw_pairs(generator: Any, beside: Array) -> Array:
         return jax.random.uniform(generator, shape)
     if library_of(generator) == "torch":
         require_shape(generator, shape, "A tensor of draws passed as rng")
+        remedy = "Draws are uniform between 0 and 1, as from torch.rand."
+        require((generator >= 0) & (generator <= 1), generator, "rng", remedy)
         return generator
     if is_traced(beside):
         raise InputError(

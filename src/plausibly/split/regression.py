@@ -9,7 +9,6 @@ import numpy as np
 from plausibly._arrays.checks import require_shape
 from plausibly._arrays.chunks import map_rows
 from plausibly._arrays.dask_inputs import gathered, is_dask
-from plausibly._arrays.errors import InputError
 from plausibly._arrays.frames import in_order
 from plausibly._arrays.lazy import lazy
 from plausibly._arrays.libraries import (
@@ -34,6 +33,7 @@ from plausibly.split.regression_inputs import (
     as_score_name,
     checked_copy,
     read_targets,
+    scale_in_order,
     several_columns,
 )
 from plausibly.split.regression_scores import observed_scores
@@ -89,7 +89,7 @@ def calibrate_regression(
         names = columns
     truth = read_targets(targets, names)
     target_shape = tuple(truth.shape[1:])
-    scale = in_order(scale, names, "scale") if several_columns(scale) else scale
+    scale = scale_in_order(scale, names)
     outputs = Outputs.read(predictions, scale, target_shape, quantiles)
     require_shape(truth, (outputs.predictions.shape[0], *target_shape), "targets")
     wide = "float64" in (precision_of(outputs.predictions), precision_of(truth))
@@ -179,7 +179,7 @@ class RealCalibration(Calibration):
         require_alike("scale", scale, self.scaled)
         outputs = Outputs.read(
             in_order(predictions, self.columns, "predictions"),
-            in_order(scale, self.target_names, "scale") if several_columns(scale) else scale,
+            scale_in_order(scale, self.target_names),
             self.target_shape,
             self.score == "quantile",
         )
@@ -231,9 +231,8 @@ class RealCalibration(Calibration):
     @classmethod
     def restore(cls, reference: Reference, settings: dict[str, Any], score: Any = None) -> Self:
         calibration = super().restore(reference, settings, score)
-        groups = 1 if calibration.group_names is None else len(calibration.group_names) + 1
-        if calibration.score not in SCORES or len(reference.sizes) != groups * calibration.sides:
-            raise InputError("Its score and its strata do not fit together. Calibrate anew.")
+        if calibration.score not in SCORES:
+            raise KeyError(calibration.score)
         return calibration
 
     def __repr__(self) -> str:

@@ -9,7 +9,7 @@ import numpy as np
 from plausibly._arrays.checks import as_numbers, require
 from plausibly._arrays.chunks import for_chunks
 from plausibly._arrays.errors import InputError
-from plausibly._arrays.frames import column_names, in_order
+from plausibly._arrays.frames import column_names, in_order, row_names
 from plausibly._arrays.libraries import Array, namespace
 from plausibly._arrays.names import preview
 from plausibly._arrays.precision import coarser, precision_of
@@ -33,6 +33,12 @@ def several_columns(frame: Any) -> tuple[Any, ...] | None:
     """Return the names of a frame's columns, if there are several."""
     names = column_names(frame)
     return tuple(names) if names is not None and len(names) > 1 else None
+
+
+def scale_in_order(scale: Any, names: tuple[Any, ...] | None) -> Any:
+    """Match the scales of several targets by name. A single column serves all targets."""
+    by_target = names is not None and (several_columns(scale) or row_names(scale))
+    return in_order(scale, names, "scale") if by_target else scale
 
 
 def read_targets(targets: Any, columns: tuple[Any, ...] | None = None) -> Array:

@@ -58,7 +58,8 @@ def over_targets(values: Array, extreme: str, target_shape: tuple[int, ...]) -> 
         return values
     xp = namespace(values)
     if values.shape[-1] <= 16:  # NumPy is slow to reduce a short axis.
-        return reduce(getattr(xp, extreme + "imum"), xp.unstack(values, axis=-1))
+        columns = [values[..., target] for target in range(values.shape[-1])]
+        return reduce(getattr(xp, extreme + "imum"), columns)
     return getattr(xp, extreme)(values, axis=-1)
 
 
