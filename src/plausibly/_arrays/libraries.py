@@ -91,10 +91,10 @@ class Home:
         if self.library == "numpy":
             return np.asarray(values)
         if self.library == "jax":
-            xp = _namespace_of("jax")
-            return sys.modules["jax"].device_put(
-                values if hasattr(values, "dtype") else xp.asarray(values), self.device
-            )
+            if library != "jax":
+                listed = not hasattr(values, "dtype")  # A list may hold tracers.
+                values = (_namespace_of("jax") if listed else np).asarray(values)
+            return sys.modules["jax"].device_put(values, self.device)
         torch = sys.modules["torch"]
         if library == "numpy" and not torch.compiler.is_compiling():
             values = np.asarray(values)
@@ -102,6 +102,13 @@ class Home:
             if not values.flags.writeable or min(values.strides, default=0) < 0:
                 values = values.copy()
         return torch.as_tensor(values, device=self.device)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # JAX cannot pickle a device, and unpickles its own arrays onto the default one too.
+        return Home, (self.library, None if self.library == "jax" else self.device)
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> "Home":
+        return self
 
 
 NUMPY = Home()

@@ -10,8 +10,9 @@ import numpy as np
 from plausibly._arrays.checks import as_floats, check_alpha, exceeds, require, require_shape
 from plausibly._arrays.chunks import map_batch
 from plausibly._arrays.errors import InputError
+from plausibly._arrays.indexing import choose
 from plausibly._arrays.lazy import lazy
-from plausibly._arrays.libraries import NUMPY, Array, Home, home_of, on_host, to_numpy
+from plausibly._arrays.libraries import NUMPY, Array, Home, home_of, library_of, on_host, to_numpy
 from plausibly._arrays.lookup import gather
 from plausibly._arrays.names import name_array
 from plausibly._arrays.pytrees import pytree, register_pytrees
@@ -94,11 +95,8 @@ class ClassPrediction:
     def __getitem__(self, rows: Any) -> Self:
         if not self.shape:
             raise IndexError("A prediction for a single row has no rows to choose from.")
-        parts = rows if isinstance(rows, tuple) else (rows,)
-        home = home_of(self.inputs[0])
-        index = tuple(home.put(part) if hasattr(part, "shape") else part for part in parts)
-        index += (slice(None),)
-        return replace(self, inputs=tuple(x if x is None else x[index] for x in self.inputs))
+        inputs = tuple(x if x is None else choose(x, rows, trailing=1) for x in self.inputs)
+        return replace(self, inputs=inputs)
 
     def __repr__(self) -> str:
         return class_tables.summary(self)
@@ -106,7 +104,9 @@ class ClassPrediction:
     @property
     def scores(self) -> Array:
         """The nonconformity score of every class."""
-        return self._give(self.inputs[0])
+        scores = self._give(self.inputs[0])
+        # PyTorch has no read-only tensors, and every region is cut from the scores.
+        return scores.clone() if library_of(scores) == "torch" else scores
 
     @property
     def p_values(self) -> Array:

@@ -7,6 +7,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from plausibly._arrays.chunks import for_chunks
+from plausibly._arrays.indexing import choose
 from plausibly._arrays.libraries import Array
 from plausibly.prediction.region import Region
 
@@ -52,7 +53,7 @@ class PValueFunctions:
         part = copy(self)
         for name in self.per_row:
             if (values := getattr(self, name)) is not None:
-                vars(part)[name] = values[rows]
+                vars(part)[name] = choose(values, rows)
         return part
 
     def in_chunks(self, compute: Callable[..., Any], *arrays: Array) -> list[Any]:

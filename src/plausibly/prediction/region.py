@@ -9,6 +9,7 @@ import numpy as np
 
 from plausibly._arrays.errors import InputError
 from plausibly._arrays.frames import in_order
+from plausibly._arrays.indexing import choose
 from plausibly._arrays.libraries import Array, is_traced, namespace, to_numpy
 from plausibly._arrays.pytrees import pytree
 from plausibly.prediction.real_queries import as_queries, drop_grid
@@ -134,7 +135,8 @@ class Region:
         return Region(lower, upper, gaps, self.joint, self.target_names)
 
     def __getitem__(self, rows: Any) -> "Region":
-        return self._map(lambda values: values[rows])
+        batch = len(self.shape)
+        return self._map(lambda values: choose(values, rows, trailing=values.ndim - batch))
 
     def __len__(self) -> int:
         return self.shape[0] if self.shape else 1
