@@ -88,6 +88,34 @@ def test_arrays_come_back_as_they_came(kind, asarray):
         assert_allclose(to_numpy(result), call(expected), atol=1e-4)
 
 
+@pytest.mark.parametrize("library", ["numpy", "torch"])
+@every_kind
+def test_changing_the_input_afterwards_changes_nothing(kind, library, rng):
+    given = []
+
+    def convert(values):
+        given.append(values.copy())
+        return pytest.importorskip(library).asarray(given[-1])
+
+    s = batch(kind, rng, (2,), 3, convert)
+    expected = to_numpy(s.upper_bounds).copy()
+    for values in given:
+        values[...] = 0
+    assert_array_equal(to_numpy(s.upper_bounds), expected)
+
+
+def test_masks_points_and_arrays_of_any_size_are_copied():
+    sets, event, points = np.eye(3, dtype=bool), EVENT.copy(), np.arange(3.0)
+    s = credal.Belief(sets, [0.25, 0.5, 0.25]).condition(event)
+    families = [credal.Kantorovich(points), credal.Kernel(points)]
+    sets[:], event[:], points[:] = True, True, 0
+    assert_allclose(s.upper_bounds, [0.5, 0, 0.5])
+    assert all(credal.iipm(s, [0, 1, 0], functions=family) > 0.1 for family in families)
+    for shape in 2, (1, 2), (100_000, 2):
+        contour = np.ones(shape)
+        assert not np.shares_memory(credal.Possibility(contour).contour, contour)
+
+
 @pytest.mark.parametrize("precision", ["float16", "bfloat16"])
 @pytest.mark.parametrize("kind", KINDS[:-2])
 def test_half_precision(kind, precision):

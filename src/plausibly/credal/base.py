@@ -32,7 +32,7 @@ class CredalSet(Formulas):
 
     Leading axes are the batch: ``s.shape``, ``len(s)`` and ``s[rows]`` act on them, and events,
     functions and other sets broadcast against them. Results have the set's precision, library
-    and device. A set keeps the arrays it was given, so do not change them afterwards.
+    and device. A set copies the arrays that it is given.
 
     Attributes
     ----------

@@ -8,6 +8,7 @@ from plausibly._arrays.checks import require
 from plausibly._arrays.errors import InputError
 from plausibly._arrays.libraries import Array, library_of, like, namespace
 from plausibly._arrays.names import factorize
+from plausibly._arrays.rows import row_sums
 from plausibly.credal import events
 from plausibly.credal.base import CredalSet
 from plausibly.credal.batch import broadcast_rows, by_rows
@@ -15,7 +16,7 @@ from plausibly.credal.outcomes import Outcomes, as_event, as_outcomes
 from plausibly.credal.programs import smallest_by_integer_program
 from plausibly.credal.two_monotone import TwoMonotone
 from plausibly.credal.validation import as_distributions
-from plausibly.credal.vectors import constant, row_dot, row_sum, take
+from plausibly.credal.vectors import constant, copied, row_dot, take
 
 
 class RandomSet(TwoMonotone):
@@ -57,7 +58,7 @@ class RandomSet(TwoMonotone):
 
     def _hartley(self) -> Array:
         masses, sets = self._focal()
-        return row_dot(masses, namespace(sets).log2(row_sum(constant(sets, masses))))
+        return row_dot(masses, namespace(sets).log2(row_sums(constant(sets, masses))))
 
 
 class Belief(RandomSet):
@@ -112,7 +113,7 @@ class Belief(RandomSet):
 
     def _lower_bounds(self) -> Array:
         masses, sets = self._focal()
-        alone = masses * (row_sum(constant(sets, masses)) == 1)
+        alone = masses * (row_sums(constant(sets, masses)) == 1)
         return namespace(sets).sum(alone[:, :, None] * sets, axis=1)
 
     def _region(self, level: float) -> np.ndarray:
@@ -142,7 +143,7 @@ def _as_focal_sets(focal_sets: Any, outcomes: Any) -> tuple[Array, Outcomes]:
         focal_sets = np.asarray(groups if len(set(map(len, groups))) == 1 else 0)
     if focal_sets.dtype != namespace(focal_sets).bool or focal_sets.ndim == 0:
         raise InputError("focal_sets must be boolean masks of one length, or sets of names.")
-    return focal_sets, as_outcomes(outcomes, focal_sets.shape[-1])
+    return copied(focal_sets), as_outcomes(outcomes, focal_sets.shape[-1])
 
 
 def _region(masses: np.ndarray, sets: np.ndarray, level: float) -> np.ndarray:

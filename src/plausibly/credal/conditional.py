@@ -6,10 +6,11 @@ import numpy as np
 
 from plausibly._arrays.checks import require
 from plausibly._arrays.libraries import Array
+from plausibly._arrays.rows import row_sums
 from plausibly.credal.base import CredalSet
 from plausibly.credal.batch import broadcast_rows, by_rows
 from plausibly.credal.outcomes import as_event
-from plausibly.credal.vectors import row_dot, row_sum
+from plausibly.credal.vectors import copied, row_dot
 
 _ROUNDING = 1e-14
 """A mass this small may be all that rounding has left of ``1 - sum``, so it is not divided by."""
@@ -43,7 +44,7 @@ class Conditional(CredalSet):
         prior = prior._coherent()
         mask = as_condition(prior, event, 100 * _ROUNDING)
         arrays = [(array, array.ndim - len(prior.shape)) for array in prior._arrays()]
-        *parts, self.event = broadcast_rows(*arrays, (mask, 1))
+        *parts, self.event = broadcast_rows(*arrays, (copied(mask), 1))
         self.prior, self.outcomes = prior._with(parts), prior.outcomes
 
     def __repr__(self) -> str:
@@ -66,7 +67,7 @@ class Conditional(CredalSet):
         groups = []
         for points, event in zip(self.prior._generators(), self.event, strict=True):
             joint = points[points @ event > _ROUNDING] * event
-            groups.append(joint / row_sum(joint)[:, None])
+            groups.append(joint / row_sums(joint)[:, None])
         return groups
 
 
@@ -77,7 +78,7 @@ def _best_posterior(prior: CredalSet, event: np.ndarray, f: np.ndarray) -> np.nd
     active, direction = np.arange(len(f)), 1.0 * event
     while len(active):
         joint = prior[active]._maximizer(direction) * event[active]
-        mass = row_sum(joint)
+        mass = row_sums(joint)
         posterior = joint / np.maximum(mass, _ROUNDING)[:, None]
         mean = row_dot(posterior, f[active])
         better = (mass > _ROUNDING) & (mean > value[active])

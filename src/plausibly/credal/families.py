@@ -8,12 +8,13 @@ import numpy as np
 from plausibly._arrays.checks import as_finite
 from plausibly._arrays.errors import InputError
 from plausibly._arrays.libraries import Array, namespace
+from plausibly._arrays.rows import row_sums
 from plausibly.credal import events
 from plausibly.credal.base import CredalSet
 from plausibly.credal.batch import by_rows
 from plausibly.credal.outcomes import require_outcome_axis, traceable
 from plausibly.credal.validation import require_few
-from plausibly.credal.vectors import cumulative, row_max, row_sum, shifted, take
+from plausibly.credal.vectors import cumulative, row_max, shifted, take
 
 MOST_OUTCOMES_FOR_ORDERS = 8
 
@@ -52,7 +53,7 @@ class TotalVariation(Family):
             if (gap := contamination_gap(s, t)) is not None:
                 signed, extra = gap
                 return (
-                    row_sum(abs(signed)) + row_max(abs(signed + extra[:, None]) - abs(signed))
+                    row_sums(abs(signed)) + row_max(abs(signed + extra[:, None]) - abs(signed))
                 ) / 2
             for first, second in (s, t), (t, s):
                 if (closed_form := first._total_variation(second)) is not None:
@@ -166,4 +167,4 @@ def _knapsack(gains: np.ndarray, steps: np.ndarray, height: np.ndarray) -> np.nd
     """Bound an order's program by limiting only each step of f and the sum of all steps."""
     order = np.argsort(-gains, axis=1)
     taken = np.minimum(cumulative(steps, order), height)
-    return row_sum(np.maximum(take(gains, order), 0) * (taken - shifted(taken)))
+    return row_sums(np.maximum(take(gains, order), 0) * (taken - shifted(taken)))

@@ -9,6 +9,7 @@ from plausibly._arrays.checks import as_floats
 from plausibly._arrays.compiler import worth_compiling
 from plausibly._arrays.errors import InputError
 from plausibly._arrays.libraries import Array, is_traced, namespace
+from plausibly._arrays.rows import row_sums
 from plausibly.credal import events
 from plausibly.credal.base import CredalSet
 from plausibly.credal.batch import broadcast_rows, by_rows
@@ -18,15 +19,7 @@ from plausibly.credal.hull_region import smallest_events
 from plausibly.credal.outcomes import as_outcomes
 from plausibly.credal.programs import least_norm
 from plausibly.credal.validation import as_distributions
-from plausibly.credal.vectors import (
-    constant,
-    cumulative,
-    entropy,
-    for_kernel,
-    row_dot,
-    row_max,
-    row_sum,
-)
+from plausibly.credal.vectors import constant, cumulative, entropy, for_kernel, row_dot, row_max
 
 MOST_CONTAMINATED_CELLS = 2**27
 
@@ -84,8 +77,8 @@ class Hull(CredalSet):
             xp = namespace(mask)
             joint = rows.members * mask[:, None, :]
             likeliest = rows._maximizer(constant(mask, joint)) * mask
-            joint = xp.where(row_sum(joint)[..., None] > 0, joint, likeliest[:, None, :])
-            return joint / row_sum(joint)[..., None]
+            joint = xp.where(row_sums(joint)[..., None] > 0, joint, likeliest[:, None, :])
+            return joint / row_sums(joint)[..., None]
 
         return self._with_members(by_rows(conditioned, self, as_condition(self, event, 0)))
 
@@ -150,7 +143,7 @@ class Hull(CredalSet):
 
     def _farthest(self, p: Array) -> Array:
         """Return the greatest total variation between a member and p."""
-        return row_max(row_sum(abs(self.members - p[:, None, :]))) / 2
+        return row_max(row_sums(abs(self.members - p[:, None, :]))) / 2
 
     def _mmi(self) -> Array:
         if worth_compiling("diameter", self.members):

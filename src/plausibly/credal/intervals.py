@@ -6,6 +6,7 @@ import numpy as np
 
 from plausibly._arrays.checks import require
 from plausibly._arrays.libraries import Array, namespace
+from plausibly._arrays.rows import row_sums
 from plausibly.credal import events, interval_searches
 from plausibly.credal.base import CredalSet
 from plausibly.credal.batch import broadcast_rows, by_rows
@@ -21,7 +22,6 @@ from plausibly.credal.vectors import (
     round_down,
     round_up,
     row_dot,
-    row_sum,
     shifted,
     take,
 )
@@ -48,7 +48,7 @@ class ProbabilityIntervals(TwoMonotone):
         high, high_slack = as_probabilities(upper, "upper")
         require_outcome_axis(high, "upper", require_outcome_axis(low, "lower").shape[-1])
         low, high = broadcast_rows((low, 1), (high, 1))
-        slack, least, most = max(low_slack, high_slack), row_sum(low), row_sum(high)
+        slack, least, most = max(low_slack, high_slack), row_sums(low), row_sums(high)
         empty = "No distribution lies in these intervals:"
         require(low <= high + slack, low - high, "lower - upper", f"{empty} swap the bounds.")
         require(least <= 1 + slack, least, "the sums of lower", f"{empty} it must be at most 1.")
@@ -143,14 +143,14 @@ class ProbabilityIntervals(TwoMonotone):
 
 def _spare(low: Array) -> Array:
     """Return the mass that the lower bounds leave to be shared out, as a column."""
-    return (1 - row_sum(low)).clip(min=0)[:, None]
+    return (1 - row_sums(low)).clip(min=0)[:, None]
 
 
 def _tighten(low: Array, high: Array) -> tuple[Array, Array]:
     xp = namespace(low)
     # Rounding may have left the sums just on the wrong side of 1.
-    low = low / row_sum(low).clip(min=1)[:, None]
-    high = xp.maximum(low, high / row_sum(high).clip(max=1)[:, None])
-    excess = (row_sum(high) - 1).clip(min=0)[:, None]
+    low = low / row_sums(low).clip(min=1)[:, None]
+    high = xp.maximum(low, high / row_sums(high).clip(max=1)[:, None])
+    excess = (row_sums(high) - 1).clip(min=0)[:, None]
     reached = xp.minimum(high, low + _spare(low))
     return xp.minimum(xp.maximum(low, high - excess), reached), reached

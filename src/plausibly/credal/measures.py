@@ -5,12 +5,12 @@ from typing import Any, Literal, NamedTuple
 
 from plausibly._arrays.errors import InputError
 from plausibly._arrays.libraries import Array, namespace
-from plausibly._arrays.rows import sort_rows
+from plausibly._arrays.rows import row_sums, sort_rows
 from plausibly.credal.base import CredalSet
 from plausibly.credal.batch import by_rows
 from plausibly.credal.hull import Hull, as_credal_set
 from plausibly.credal.outcomes import as_function
-from plausibly.credal.vectors import entropy, increments, row_sum
+from plausibly.credal.vectors import entropy, increments
 
 
 class Bounds(NamedTuple):
@@ -110,7 +110,9 @@ def mmi_bound(s: CredalSet) -> Array:
     >>> print(mmi_bound(Hull([[0.5, 0.5, 0], [0.5, 0, 0.5], [0, 0.5, 0.5]])))
     1.0
     """
-    return as_credal_set(s, "s")._rows(lambda rows: (1 - row_sum(rows._lower_bounds())).clip(min=0))
+    return as_credal_set(s, "s")._rows(
+        lambda rows: (1 - row_sums(rows._lower_bounds())).clip(min=0)
+    )
 
 
 def mutual_information(s: Hull) -> Array:

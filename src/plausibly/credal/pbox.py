@@ -6,14 +6,14 @@ import numpy as np
 
 from plausibly._arrays.checks import require
 from plausibly._arrays.libraries import Array, namespace
-from plausibly._arrays.rows import sort_rows
+from plausibly._arrays.rows import row_sums, running_max, sort_rows
 from plausibly.credal.base import CredalSet
 from plausibly.credal.batch import broadcast_rows, by_rows
 from plausibly.credal.belief import RandomSet
 from plausibly.credal.formulas import Formulas
 from plausibly.credal.outcomes import as_outcomes, require_outcome_axis
 from plausibly.credal.validation import as_probabilities
-from plausibly.credal.vectors import increments, round_down, round_up, row_sum, running_max, shifted
+from plausibly.credal.vectors import increments, round_down, round_up, shifted
 
 
 class PBox(RandomSet):
@@ -55,7 +55,7 @@ class PBox(RandomSet):
         xp = namespace(event)
         ends = event & ~xp.flip(shifted(xp.flip(event, axis=-1)), axis=-1)
         runs = self.lower_cdf - running_max(self.upper_cdf * ~event)
-        return row_sum(runs.clip(min=0) * ends)
+        return row_sums(runs.clip(min=0) * ends)
 
     def _upper(self, event: Array) -> Array:
         return 1 - self._lower(~event)
@@ -81,7 +81,7 @@ class PBox(RandomSet):
 
     def _mmi(self) -> Array:
         # The event of every other outcome splits each focal interval that can be split.
-        return (1 - row_sum(self._lower_bounds())).clip(min=0)
+        return (1 - row_sums(self._lower_bounds())).clip(min=0)
 
     def _between(self, low: Array, high: Array) -> "PBox":
         return PBox._of(lower_cdf=_ending_at_one(low), upper_cdf=high, outcomes=self.outcomes)

@@ -6,7 +6,7 @@ import numpy as np
 
 from plausibly._arrays.compiler import worth_compiling
 from plausibly._arrays.libraries import Array, like, namespace
-from plausibly._arrays.rows import sort_rows, top_two
+from plausibly._arrays.rows import running_max, sort_rows, top_two
 from plausibly.credal import events
 from plausibly.credal.base import CredalSet
 from plausibly.credal.batch import by_rows
@@ -23,7 +23,6 @@ from plausibly.credal.vectors import (
     round_up,
     row_dot,
     row_max,
-    running_max,
     shifted,
     take,
 )

@@ -7,7 +7,7 @@ from those mixtures and compared by a kernel test. The level holds asymptoticall
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, TypedDict, Unpack
 
 import numpy as np
 
@@ -20,6 +20,15 @@ FEWEST_POINTS = 20
 
 _Part: TypeAlias = tuple[float, np.ndarray]
 """A p-value, and the weight that was fitted to each sample."""
+
+
+class Options(TypedDict, total=False):
+    """The keywords that every test takes, as `specification_test` describes them."""
+
+    bandwidth: float | None
+    exponent: float
+    draws: int
+    rng: Any
 
 
 @dataclass(frozen=True)
@@ -48,7 +57,14 @@ class _Split:
     """Samples divided into points that are held out and points that estimate the kernel means."""
 
     def __init__(
-        self, x: Any, y: Any, bandwidth: float | None, exponent: float, draws: int, rng: Any
+        self,
+        x: Any,
+        y: Any,
+        *,
+        bandwidth: float | None = None,
+        exponent: float = 2 / 3,
+        draws: int = 999,
+        rng: Any = 0,
     ) -> None:
         if not 0 < exponent < 1:
             raise InputError(
@@ -138,15 +154,7 @@ def _as_samples(x: Any, y: Any) -> list[np.ndarray]:
     return checked
 
 
-def specification_test(
-    x: Any,
-    y: Sequence[Any],
-    *,
-    bandwidth: float | None = None,
-    exponent: float = 2 / 3,
-    draws: int = 999,
-    rng: Any = 0,
-) -> TwoSampleResult:
+def specification_test(x: Any, y: Sequence[Any], **options: Unpack[Options]) -> TwoSampleResult:
     """Test that the distribution of the sample x is a mixture of those of the samples y.
 
     Parameters
@@ -155,15 +163,18 @@ def specification_test(
         A sample (points,) or (points, dimensions).
     y
         A list of samples, independent of x and of each other.
-    bandwidth
+
+    Other Parameters
+    ----------------
+    bandwidth : float
         The Gaussian kernel's; by default the median distance between the points used for fitting.
-    exponent
-        Of n points, ``m`` fit the weights and ``m ** exponent`` are tested. A larger exponent
-        gives more power, and a level that is reached more slowly.
-    draws
-        The size of the wild bootstrap; the least p-value is ``1 / (draws + 1)``.
-    rng
-        A seed or a generator, for the split, the redraw and the bootstrap.
+    exponent : float
+        Of n points, ``m`` fit the weights and ``m ** exponent`` are tested; 2/3 by default. A
+        larger exponent gives more power, and a level that is reached more slowly.
+    draws : int
+        The size of the wild bootstrap, 999 by default. The least p-value is ``1 / (draws + 1)``.
+    rng : int or numpy.random.Generator
+        For the split, the redraw and the bootstrap; the seed 0 by default.
 
     Examples
     --------
@@ -171,48 +182,33 @@ def specification_test(
     >>> specification_test(far, [low, high]).p_value
     0.001
     """
-    split = _Split([x], y, bandwidth, exponent, draws, rng)
+    split = _Split([x], y, **options)
     return split.result("x is in the hull of y", split.inclusion(split.x, split.y))
 
 
 def inclusion_test(
-    x: Sequence[Any],
-    y: Sequence[Any],
-    *,
-    bandwidth: float | None = None,
-    exponent: float = 2 / 3,
-    draws: int = 999,
-    rng: Any = 0,
+    x: Sequence[Any], y: Sequence[Any], **options: Unpack[Options]
 ) -> TwoSampleResult:
-    """Test that the hull of the samples x lies in that of y: `specification_test` on each."""
-    split = _Split(x, y, bandwidth, exponent, draws, rng)
+    """Test that the hull of the samples x lies in that of y.
+
+    This is `specification_test`, with its options, on each sample of x.
+    """
+    split = _Split(x, y, **options)
     return split.result("the hull of x is in the hull of y", split.inclusion(split.x, split.y))
 
 
 def equality_test(
-    x: Sequence[Any],
-    y: Sequence[Any],
-    *,
-    bandwidth: float | None = None,
-    exponent: float = 2 / 3,
-    draws: int = 999,
-    rng: Any = 0,
+    x: Sequence[Any], y: Sequence[Any], **options: Unpack[Options]
 ) -> TwoSampleResult:
     """Test that the hulls of the samples x and y are equal: `inclusion_test` both ways."""
-    split = _Split(x, y, bandwidth, exponent, draws, rng)
+    split = _Split(x, y, **options)
     parts = split.inclusion(split.x, split.y) + split.inclusion(split.y, split.x)
     return split.result("the hulls of x and y are equal", parts)
 
 
 def plausibility_test(
-    x: Sequence[Any],
-    y: Sequence[Any],
-    *,
-    bandwidth: float | None = None,
-    exponent: float = 2 / 3,
-    draws: int = 999,
-    rng: Any = 0,
+    x: Sequence[Any], y: Sequence[Any], **options: Unpack[Options]
 ) -> TwoSampleResult:
     """Test that the hulls of the samples x and y meet. The options are `specification_test`'s."""
-    split = _Split(x, y, bandwidth, exponent, draws, rng)
+    split = _Split(x, y, **options)
     return split.result("the hulls of x and y meet", [split.meeting(split.x, split.y)])

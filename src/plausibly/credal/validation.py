@@ -9,8 +9,9 @@ from plausibly._arrays.checks import as_floats, as_numbers, require
 from plausibly._arrays.chunks import map_rows
 from plausibly._arrays.errors import InputError
 from plausibly._arrays.libraries import Array, is_traced, namespace
+from plausibly._arrays.rows import row_sums
 from plausibly.credal.outcomes import require_outcome_axis, traceable
-from plausibly.credal.vectors import row_max, row_sum
+from plausibly.credal.vectors import row_max
 
 _NOT_NEGATIVE = "Every value must be a probability; apply a softmax to logits."
 
@@ -42,13 +43,16 @@ def as_probabilities(values: Any, name: str) -> tuple[Array, float]:
 def _reduce_checked(
     values: Array, reduce: Callable[[Array], Array], name: str
 ) -> tuple[Array, Array]:
-    """Return values that are not negative and their reduction, in one pass if they are valid."""
+    """Return a copy that is not negative and its reduction, in one pass if the values are valid."""
+
+    def checked(part: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        return part, reduce(part) if part.min(initial=0) >= 0 else np.nan * part[..., 0]
+
     if type(values) is np.ndarray and values.ndim > 1:
-        reduced = map_rows(
-            lambda part: reduce(part) if part.min(initial=0) >= 0 else np.nan * part[..., 0], values
-        )
+        # Chunks are gathered into a new array, but a small job is handed back as it came.
+        gathered, reduced = map_rows(checked, values)
         if not np.isnan(reduced).any():
-            return values, reduced
+            return values.copy() if gathered is values else gathered, reduced
     # One minus a probability of 1.00001 is still a probability.
     require(values >= -1e-3, values, name, _NOT_NEGATIVE)
     values = namespace(values).where(values < 0, 0.0, values)
@@ -64,10 +68,10 @@ def _divided(values: Array, divisors: Array, needed: Array) -> Array:
 
 
 def as_distributions(values: Any, name: str) -> Array:
-    """Return rows that sum to 1, rescaling those that rounding has left slightly off."""
+    """Return new rows that sum to 1, rescaling those that rounding has left slightly off."""
     array = require_outcome_axis(as_floats(traceable(values), name), name)
     xp = namespace(array)
-    array, totals = _reduce_checked(array, row_sum, name)
+    array, totals = _reduce_checked(array, row_sums, name)
     error = xp.abs(totals - 1)
     valid = error <= 0.0100001
     if not is_traced(valid) and not xp.all(valid):
@@ -80,7 +84,7 @@ def as_distributions(values: Any, name: str) -> Array:
 
 
 def as_contour(values: Any) -> Array:
-    """Return rows whose maximum is exactly 1."""
+    """Return new rows whose maximum is exactly 1."""
     contour = require_outcome_axis(as_floats(values, "contour"), "contour")
     contour, peaks = _reduce_checked(contour, row_max, "contour")
     remedy = "They must be 1: divide each row by its maximum, or raise its largest value to 1."

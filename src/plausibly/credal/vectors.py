@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from plausibly._arrays.libraries import Array, like, namespace
-from plausibly._arrays.rows import top_two
+from plausibly._arrays.rows import row_sums, top_two
 
 
 def constant(values: Any, reference: Array) -> Array:
@@ -13,23 +13,21 @@ def constant(values: Any, reference: Array) -> Array:
     return namespace(reference).astype(like(values, reference), reference.dtype, copy=False)
 
 
+def copied(mask: Array) -> Array:
+    """Return a mask that later changes to the given one do not reach."""
+    return mask | False
+
+
 def for_kernel(values: np.ndarray) -> np.ndarray:
     """Return the values in the one layout for which the kernels are compiled."""
     return np.require(values, np.float64, ["C", "W"])
-
-
-def row_sum(values: Array) -> Array:
-    """Sum along the last axis. NumPy's own ``sum`` is several times slower on short rows."""
-    if type(values) is np.ndarray:
-        return np.einsum("...k->...", values)
-    return namespace(values).sum(values, axis=-1)
 
 
 def row_dot(first: Array, second: Array) -> Array:
     """Sum products along the last axis."""
     if type(first) is np.ndarray and first.dtype == second.dtype:
         return np.einsum("...k,...k->...", first, second)
-    return row_sum(first * second)
+    return row_sums(first * second)
 
 
 def row_max(values: Array) -> Array:
@@ -37,17 +35,6 @@ def row_max(values: Array) -> Array:
     if type(values) is np.ndarray and values.ndim == 2 and values.shape[1] <= 32:
         return top_two(values)[0]
     return namespace(values).max(values, axis=-1)
-
-
-def running_max(values: Array) -> Array:
-    """Return the maximum so far along the last axis."""
-    xp = namespace(values)
-    if xp is np:
-        return np.maximum.accumulate(values, axis=-1)
-    for step in range((values.shape[-1] - 1).bit_length()):
-        done, rest = values[..., : 2**step], values[..., 2**step :]
-        values = xp.concat([done, xp.maximum(rest, values[..., : -(2**step)])], axis=-1)
-    return values
 
 
 def shifted(values: Array, first: float = 0) -> Array:
@@ -86,7 +73,7 @@ def information(masses: Array) -> Array:
 
 def entropy(distributions: Array) -> Array:
     """Return Shannon's entropy in bits."""
-    return row_sum(information(distributions))
+    return row_sums(information(distributions))
 
 
 def round_up(probabilities: Array, step: float) -> Array:
