@@ -41,6 +41,10 @@ def once(function):
     return function(), time.perf_counter() - start
 
 
+def ratio(ours, peer):
+    return f"{ours / peer:.2f}x slower" if ours > peer else f"{peer / ours:.2f}x faster"
+
+
 def first_start():
     outputs(1000, 10, seed=1).write_csv("small.csv")
     command = [sys.executable, "-m", "plausibly", "predict", "model", "small.csv", "-o", "out.csv"]
@@ -71,9 +75,20 @@ def streaming(kind):
     _, peer = once(lambda: (read(source).height, write(whole, target)))
     source.unlink(), target.unlink()
     work = f"predict, {STREAMED_ROWS:,} x 10, {kind}"
-    ratio = f"{ours / peer:.2f}x slower" if ours > peer else f"{peer / ours:.2f}x faster"
-    yield Row(work, duration(ours), f"Polars {duration(peer)}", ratio, "within 2x", ours < 2 * peer)
+    polars = f"Polars {duration(peer)}"
+    yield Row(work, duration(ours), polars, ratio(ours, peer), "within 2x", ours < 2 * peer)
     yield memory(f"{work}: peak memory", megabytes, under=1000)
+
+
+def wide():
+    outputs(200, 20_000).write_csv("wide.csv")
+    seconds = once(lambda: run("calibrate wide.csv -o other"))[1]
+    yield Row("calibrate, 200 x 20,000, csv, once started", duration(seconds))
+    ours = once(lambda: run("predict other wide.csv -o out.csv"))[1]
+    result = pl.read_csv("out.csv")
+    peer = once(lambda: (pl.read_csv("wide.csv"), result.write_csv("out.csv")))[1]
+    work = "predict, 200 x 20,000, csv, once started"
+    yield Row(work, duration(ours), f"Polars {duration(peer)}", ratio(ours, peer))
 
 
 def other_commands():
@@ -113,3 +128,4 @@ def rows():
         yield from streaming("parquet")
         yield from streaming("csv")
         yield from other_commands()
+        yield from wide()

@@ -134,6 +134,30 @@ def test_a_binary_column_is_not_guessed(refusal, rng):
     assert "--probability" in refusal("calibrate t.csv -o m")
 
 
+def test_confidence_in_the_predicted_class_is_not_taken_for_a_probability(run, refusal, rng):
+    table = pl.DataFrame({"label": [0, 1] * 5, "score": rng.uniform(0.5, 1, 10)})
+    table.write_csv("t.csv")
+    assert "'score' of t.csv is never below 0.5" in refusal("calibrate t.csv -o m")
+    assert found(run, table, "--probability score") == ([0, 1], ["score"])
+    assert found(run, table.rename({"score": "p_1"})) == ([0, 1], ["p_1"])
+
+
+def test_a_column_of_logits_is_told_its_option(refusal):
+    pl.DataFrame({"label": [0, 1] * 5, "z": [-2.5, 3.5] * 5}).write_csv("t.csv")
+    assert "pass --logits" in refusal("calibrate t.csv -o m")
+
+
+def test_leading_zeros_do_not_hide_a_class(run, animals):
+    def numbered(columns, labels):
+        table = animals.rename(dict(zip(CLASSES, columns, strict=True)))
+        return found(run, table.with_columns(pl.col("label").replace(CLASSES, labels)))
+
+    padded = ["p00", "p01", "p10"]
+    assert numbered(padded, ["0", "1", "10"]) == ([0, 1, 10], padded)
+    apart = ["1", "01", "001"]
+    assert numbered(apart, apart) == (apart, apart)
+
+
 def test_predictions_are_found_by_their_usual_names(run, refusal, houses):
     houses.rename({"prediction": "Predicted Price"}).write_csv("t.csv")
     assert "predictions from 'Predicted Price'" in run("calibrate t.csv --target price -o m").err

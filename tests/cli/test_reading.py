@@ -3,6 +3,7 @@
 import csv
 import gzip
 import io
+import lzma
 import re
 import unicodedata
 from pathlib import Path
@@ -190,6 +191,34 @@ def test_a_row_of_totals_is_no_observation(refusal, houses, small_batches, capti
         assert "Line 42 of houses.csv holds the totals" in refusal(command)
 
 
+@pytest.mark.parametrize(
+    ("parts", "line"),
+    [
+        (["rows", "Total", "Mean"], 42),
+        (["rows", "Mean", "Max"], 42),
+        (["Grand total", "rows"], 2),
+        (["rows", "Lyon Total", "rows", "Porto Total"], 42),
+        (["Subtotal", "rows", "Subtotal", "rows"], 2),
+    ],
+)
+def test_totals_are_found_wherever_they_stand(refusal, houses, parts, line):
+    def part(caption):
+        statistic = caption.lower() if caption in ("Mean", "Max") else "sum"
+        figures = getattr(houses.drop("id"), statistic)().select(pl.all().round(2))
+        return houses if caption == "rows" else figures.select(pl.lit(caption).alias("id"), "*")
+
+    pl.concat(map(part, parts)).write_csv("t.csv")
+    for command in ["calibrate t.csv --target price -o m", "predict houses.model t.csv -o o"]:
+        assert f"Line {line} of t.csv holds the totals" in refusal(command)
+
+
+def test_a_category_called_average_is_no_caption(run, houses):
+    mean = houses["prediction"][:-1].mean()
+    houses[39, "prediction"] = mean
+    houses.with_columns(quality=pl.Series(["good", "average"] * 20)).write_csv("t.csv")
+    assert run("predict houses.model t.csv").table.height == 40
+
+
 def test_a_last_row_called_total_may_be_an_observation(run, houses):
     houses[39, "id"] = "Total"
     houses.write_csv("houses.csv")
@@ -219,6 +248,9 @@ def test_the_layout_can_be_given(run, refusal):
     Path("t.txt").write_text("model forest\ny pred\n1 2\n3 5\n")
     assert "line 1, has 'model forest'" in refusal("calibrate t.txt --target y -o m")
     assert "2 rows" in run("calibrate t.txt --target y -o m --separator ' ' --header-line 2").err
+    Path("t.txt").write_text('"label" "a" "b"\n"a" 1 0\n')
+    for options in ["--target a", "--label label"]:
+        assert "--separator" in refusal(f"calibrate t.txt {options} -o m")
 
 
 def test_unusable_files_are_refused(refusal, animals):
@@ -232,6 +264,7 @@ def test_unusable_files_are_refused(refusal, animals):
         "damaged": Path("whole.parquet").read_bytes()[:-40],
         "workbook": Path("clean.model").read_bytes(),
         "not text": bytes(100),
+        "unpack it": lzma.compress(text),
         "over the limit of 50,000": b",".join(b"c%d" % at for at in range(50_001)),
     }
     for fault, content in files.items():

@@ -15,6 +15,8 @@ import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
 
+from plausibly.cli import main
+
 CLASSES = ["cat", "dog", "émeu"]
 PREDICT = [sys.executable, "-m", "plausibly", "predict", "clean.model"]
 posix = pytest.mark.skipif(os.name != "posix", reason="needs signals and resource limits")
@@ -148,6 +150,14 @@ def test_a_reader_that_stops_early_is_no_error_message(make_animals, animals):
         process.stdout.close()
         assert len(process.stderr.readlines()) == 1
     assert process.returncode == 141
+
+
+@pytest.mark.parametrize(("stream", "fault"), [("stdin", "No table"), ("stdout", "is closed")])
+def test_a_closed_stream_is_named(animals, monkeypatch, capsysbinary, stream, fault):
+    with monkeypatch.context() as patch:
+        patch.setattr(sys, stream, None)
+        assert main(["predict", "clean.model"]) == 1
+    assert fault in capsysbinary.readouterr().err.decode()
 
 
 def test_a_small_job_loads_nothing_slow(animals):

@@ -20,6 +20,8 @@ def check_output(output: Path | None, inputs: Iterable[Path | None], option: str
             raise CommandError(f"{output} is a folder. Give {option} the name of a file.")
         if not output.parent.is_dir():
             raise CommandError(f"There is no folder {output.parent} to write {output.name} in.")
+    elif sys.stdout is None:
+        raise CommandError("Standard output is closed. Send it to a file or a pipe.")
     written = _identity(output or sys.stdout)
     for path in filter(None, inputs):
         if written and written == _identity(sys.stdin if str(path) == "-" else path):
@@ -29,7 +31,9 @@ def check_output(output: Path | None, inputs: Iterable[Path | None], option: str
             )
 
 
-def _identity(file: Path | IO[str]) -> tuple[int, int] | None:
+def _identity(file: Path | IO[str] | None) -> tuple[int, int] | None:
+    if file is None:
+        return None
     with suppress(OSError):
         status = os.stat(file if isinstance(file, Path) else file.fileno())  # noqa: PTH116
         if stat.S_ISREG(status.st_mode):

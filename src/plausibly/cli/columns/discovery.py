@@ -49,12 +49,15 @@ class Discovery:
 
     def single_outputs(self) -> list[int]:
         """Return the columns that could be a binary model's only output."""
-        return [
-            column
-            for column in self.numeric
-            if self.has_fractions[column]
-            and not (self.summing and np.median(np.abs(self.values[column] - 0.5)) > 0.5)
-        ]
+        fractions = [column for column in self.numeric if self.has_fractions[column]]
+        in_range = [at for at in fractions if np.median(np.abs(self.values[at] - 0.5)) <= 0.5]
+        # Logits without their option are taken too, so that the error can name it.
+        return (in_range if self.summing else []) or fractions
+
+    def may_be_confidence(self, column: int) -> bool:
+        """Whether a lone output could be the probability of whichever class was predicted."""
+        values = self.values[column]
+        return self.summing and bool(((values >= 0.5) & (values <= 1)).all())
 
     def _completed(self, family: Family) -> Family:
         """Add the columns of classes that no label names."""

@@ -45,8 +45,9 @@ def between(name: str, prefix: str, suffix: str) -> str | None:
     >>> between("P(cat)", "p(", ")")
     'cat'
     """
-    found = re.fullmatch(f"{re.escape(prefix)}(.+){re.escape(suffix)}", name, re.I | re.S)
-    return tidy(found[1]) if found else None
+    start, end = len(prefix), len(name) - len(suffix)
+    fits = name[:start].lower() == prefix.lower() and name[end:].lower() == suffix.lower()
+    return tidy(name[start:end]) if fits and start < end else None
 
 
 def families(header: Sequence[str], columns: Iterable[int], classes: Iterable[str]) -> list[Family]:

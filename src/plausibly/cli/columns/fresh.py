@@ -101,7 +101,15 @@ def _discovered(discovery: Discovery, labels: Sequence[str]) -> dict[int, str]:
     if len(found) > 1 or len(found) == kinds == 1:
         return found
     candidates = discovery.single_outputs() if kinds <= 2 else list(found)
-    return {only_output(discovery.table, candidates, labels): ""}
+    table = discovery.table
+    column = only_output(table, candidates, labels)
+    if column not in found and discovery.may_be_confidence(column):
+        raise CommandError(
+            f"The column {table.header[column]!r} of {table.name} is never below 0.5, so it may be "
+            "the confidence in whichever class was predicted. Write one class's probability "
+            f"instead or, if it is that, pass --probability {table.header[column]!r}."
+        )
+    return {column: ""}
 
 
 def _is_only_class(rows: Rows, found: dict[int, str], labels: Sequence[str]) -> bool:

@@ -72,7 +72,7 @@ class Layout:
     def read_outputs(self, rows: Rows, totals: Totals | None = None) -> np.ndarray:
         """Return the model's outputs, without a class axis where there is one column."""
         values = rows.numbers(self.outputs)
-        (totals or Totals()).check(rows, values)
+        (totals or Totals()).check(rows, values, self.outputs)
         if self.paired and len(self.outputs) > 2:
             return values.reshape(len(values), len(self.outputs) // 2, 2)
         return values if len(self.classes or ()) == 1 else _squeezed(values)

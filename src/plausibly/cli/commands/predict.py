@@ -111,7 +111,9 @@ def _write(
     def frames(advance: Any) -> Iterator[pl.DataFrame]:
         done = 0
         for others, results in chain([first], batches):
-            yield pl.DataFrame(dict(zip(names, [*others, *results], strict=True)))
+            results.columns = names[len(kept) :]
+            others.columns = names[: len(kept)]
+            yield others.hstack(results) if kept else results
             if table.progress is not None:
                 advance(step := int(1000 * table.progress()) - done)
                 done += step

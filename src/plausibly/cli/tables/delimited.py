@@ -26,7 +26,7 @@ SEPARATORS = "\t;|,"
 """Where two fit equally well the earlier wins: commas also stand in numbers and in prose."""
 
 SAMPLE_CHARACTERS = 2**18
-BLOCK_CHARACTERS = 2**25
+BLOCK_CHARACTERS = 2**26
 
 
 def read_delimited(stream: IO[bytes], name: str, reading: Reading) -> Table:
@@ -161,6 +161,7 @@ class _Body:
             raise CommandError(
                 f"Line {first_line + end} of {self.name} opens a quote that does not close at the "
                 "end of its cell. Close it, and double any quote inside the cell."
+                + (" If the table has several columns, pass --separator." * (self.width == 1))
             ) from None
         flat = pl.Series(cells, dtype=pl.String).replace("", None)
         names = enumerate(position_names(self.width))

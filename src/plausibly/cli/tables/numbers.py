@@ -52,9 +52,9 @@ def parse_numbers(cells: pl.Series, decimal: str | None, *, certain: bool = Fals
     >>> parse_numbers(pl.Series(["32.1%", " 1,234.5", "0,5", "n/a"]), ".").to_list()
     [0.321, 1234.5, None, None]
     """
-    if cells.dtype.is_float():
+    if (kind := cells.dtype).is_float():
         return cells
-    if cells.dtype.is_numeric() or cells.dtype == pl.Boolean:
+    if kind.is_numeric() or kind == pl.Boolean:
         return cells.cast(pl.Float64)
     cells = as_text(cells)
     if decimal == "." or (decimal == "," and not cells.str.contains(".", literal=True).any()):
@@ -91,6 +91,8 @@ def _parse_formatted(text: pl.Series, decimal: str | None, certain: bool) -> pl.
 
 def as_text(cells: pl.Series) -> pl.Series:
     """Return a column of any type as text: JSON for lists and records, hexadecimal for bytes."""
+    if cells.dtype == pl.String:
+        return cells
     if cells.dtype.is_nested():
         records = cells.to_frame("_").to_struct(cells.name).struct.json_encode()
         text = records.str.strip_prefix('{"_":').str.strip_suffix("}")

@@ -28,7 +28,7 @@ def open_table(path: Path, reading: Reading) -> Iterator[Table]:
     """Yield the table at a path, where ``-`` is standard input."""
     piped = str(path) == "-"
     name = "standard input" if piped else str(path)
-    if piped and sys.stdin.isatty():
+    if piped and (sys.stdin is None or sys.stdin.isatty()):
         raise CommandError("No table was given. Name a file, or pipe one to standard input.")
     try:
         with ExitStack() as stack:
@@ -40,7 +40,8 @@ def open_table(path: Path, reading: Reading) -> Iterator[Table]:
     except UnicodeError:
         raise CommandError(
             f"{name} is not {reading.encoding} text. Name its encoding with --encoding: Excel on "
-            'Windows saves CSV as cp1252 in Western languages, and "Unicode text" as utf-16.'
+            'Windows saves CSV as cp1252 in Western languages, and "Unicode text" as utf-16. '
+            "If it is compressed with anything but gzip, unpack it."
         ) from None
     except (EOFError, zlib.error, gzip.BadGzipFile, pl.exceptions.PolarsError) as error:
         cause = str(error).partition("\n")[0]

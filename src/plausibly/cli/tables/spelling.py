@@ -16,10 +16,13 @@ def tidy(name: str) -> str:
 def key(name: str) -> str:
     """Return what all spellings of a name share.
 
-    >>> key(" Sea_Lion"), key("3.0")
-    ('sea lion', '3')
+    >>> key(" Sea_Lion"), key("3.0"), key("03")
+    ('sea lion', '3', '3')
     """
-    return " ".join(tidy(unicodedata.normalize("NFKC", name)).casefold().replace("_", " ").split())
+    name = tidy(unicodedata.normalize("NFKC", name))
+    if name.isdecimal():
+        return name.lstrip("0") or "0"
+    return " ".join(name.casefold().replace("_", " ").split())
 
 
 class Names:

@@ -13,7 +13,7 @@ from plausibly.cli.tables.numbers import EITHER_WAY, as_text, parse_numbers
 from plausibly.cli.tables.spelling import Names, tidy
 from plausibly.cli.terminal import CommandError, count, say
 
-BATCH_CELLS, LEAST_BATCH_ROWS = 1_000_000, 128
+BATCH_CELLS, LEAST_BATCH_ROWS = 1_000_000, 256
 
 MOST_COLUMNS = 50_000
 
@@ -90,6 +90,8 @@ class Table:
             seen = f"Its header, {self.unit.lower()} {self.header_line}, has "
             seen += f"{preview(self.header, 12)}."
             remedy += " If that is not the header, pass --header-line."
+            if self.unit == "Line" and len(self.header) == 1:
+                remedy += " If it is several columns, pass --separator."
         return CommandError(f"{self.name} has no {what}. {seen} {remedy}")
 
     def batches(self, numbers: Collection[int] = ()) -> Iterator["Rows"]:
@@ -129,7 +131,8 @@ class Rows:
     def without_empty(self) -> "Rows":
         filled = pl.repeat(False, self.frame.height, eager=True)
         # Numbers come first, since one full column of them settles the matter at no cost.
-        for cells in sorted(self.frame, key=lambda cells: not cells.dtype.is_numeric()):
+        numeric = [kind.is_numeric() for kind in self.frame.dtypes]
+        for cells in map(self.frame.to_series, np.argsort(numeric, kind="stable")[::-1]):
             is_text = cells.dtype == pl.String
             filled |= cells.str.contains(r"\S").fill_null(False) if is_text else cells.is_not_null()
             if filled.all():
@@ -153,7 +156,10 @@ class Rows:
 
     def numbers(self, columns: Sequence[int]) -> np.ndarray:
         """Return a (rows, columns) array, refusing the first cell that is no number."""
-        values = pl.DataFrame([self.parsed(column) for column in columns]).to_numpy(order="c")
+        frame = self.frame[:, list(columns)]
+        if not all(kind.is_float() for kind in frame.dtypes):
+            frame = pl.DataFrame([self.parsed(column) for column in columns])
+        values = frame.to_numpy(order="c")
         if (missing := np.isnan(values)).any():
             row, position = divmod(int(missing.argmax()), len(columns))
             cells = [(as_text(cell).item() or "").strip() for cell in self.frame.slice(row, 1)]

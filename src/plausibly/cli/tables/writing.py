@@ -108,9 +108,12 @@ def _write_text(
     header: list[str], frames: Iterator[pl.DataFrame], sink: Any, separator: str
 ) -> None:
     names = keep_as_text(pl.Series([name or None for name in header], dtype=pl.String))
-    for frame in chain([names.to_frame().transpose()], frames):
-        cells = pl.DataFrame([keep_as_text(column) for column in frame])
-        cells.write_csv(sink, include_header=False, separator=separator)
+    names.to_frame().transpose().write_csv(sink, include_header=False, separator=separator)
+    for frame in frames:
+        for column, kind in enumerate(frame.dtypes):
+            if not (kind.is_numeric() or kind in (pl.Boolean, pl.Date, pl.Datetime, pl.Time)):
+                frame.replace_column(column, keep_as_text(frame.to_series(column)))
+        frame.write_csv(sink, include_header=False, separator=separator)
 
 
 def keep_as_text(cells: pl.Series) -> pl.Series:
@@ -119,8 +122,6 @@ def keep_as_text(cells: pl.Series) -> pl.Series:
     >>> keep_as_text(pl.Series(["=1+1", "-2.5", "@home", "-"])).to_list()
     ["'=1+1", '-2.5', "'@home", '-']
     """
-    if cells.dtype.is_numeric() or cells.dtype in (pl.Boolean, pl.Date, pl.Datetime, pl.Time):
-        return cells
     cells = as_text(cells)
     formula = cells.str.contains(FORMULA)
     if not formula.any():
