@@ -64,3 +64,12 @@ def test_changing_a_tensor_of_scores_changes_no_region(outputs):
     prediction = calibration.predict(torch.tensor(probs))
     prediction.scores.neg_()
     assert_array_equal(prediction.region(0.1), calibration.predict(probs).region(0.1))
+
+
+def test_a_result_first_read_inside_jit_is_good_outside(outputs):
+    probs, labels = outputs(50)
+    new = jax.numpy.asarray(probs[:5])
+    classes = calibrate(probs, labels).predict(new)
+    reals = calibrate_regression(probs[:, 0], probs[:, 1]).predict(new[:, 0])
+    inside = jax.jit(lambda: (classes.uncertainty, reals.point))()
+    assert_array_equal(inside, (classes.uncertainty, reals.point))

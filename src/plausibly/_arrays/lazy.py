@@ -3,6 +3,8 @@
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
+from plausibly._arrays.libraries import outside_trace
+
 if TYPE_CHECKING:
     from functools import cached_property as lazy
 else:
@@ -24,7 +26,7 @@ else:
         def __get__(self, instance: Any, owner: type | None = None) -> Any:
             if instance is None:
                 return self
-            value = instance.__dict__[self.name] = self.compute(instance)
+            value = instance.__dict__[self.name] = outside_trace(self.compute, instance)
             return value
 
 

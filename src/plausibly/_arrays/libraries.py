@@ -1,6 +1,7 @@
 """NumPy, PyTorch and JAX behind one namespace. A library is imported only for its own arrays."""
 
 import sys
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
@@ -47,12 +48,28 @@ def widest_float(xp: Any) -> Any:
     return xp.float64
 
 
+def torch_is_compiling() -> bool:
+    """Whether ``torch.compile`` is tracing the caller."""
+    return "torch" in sys.modules and sys.modules["torch"].compiler.is_compiling()
+
+
 def is_traced(values: object) -> bool:
     """Whether the values are placeholders of a compiler, so that no check can read them."""
     library = library_of(values)
     if library == "torch":
-        return sys.modules["torch"].compiler.is_compiling()
+        return torch_is_compiling()
     return library == "jax" and isinstance(values, sys.modules["jax"].core.Tracer)
+
+
+def outside_trace(compute: Callable[[Any], Any], argument: Any) -> Any:
+    """Return ``compute(argument)``, traced by JAX only if the argument holds traced values.
+
+    Inside ``jax.jit`` even constants become placeholders, which must not outlive it in a cache.
+    """
+    if torch_is_compiling() or not hasattr(sys.modules.get("jax"), "ensure_compile_time_eval"):
+        return compute(argument)
+    with sys.modules["jax"].ensure_compile_time_eval():
+        return compute(argument)
 
 
 def on_host(values: Array) -> bool:

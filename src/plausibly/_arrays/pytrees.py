@@ -7,6 +7,8 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from plausibly._arrays.libraries import torch_is_compiling
+
 Kind = TypeVar("Kind", bound=type)
 
 _waiting: list[tuple[type, tuple[str, ...]]] = []
@@ -32,7 +34,7 @@ def register_pytrees() -> None:
     Making or loading one does this, if JAX has been imported. Call it yourself only if you import
     JAX later.
     """
-    if "torch" in sys.modules and sys.modules["torch"].compiler.is_compiling():
+    if torch_is_compiling():
         return
     while _waiting and hasattr(sys.modules.get("jax"), "tree_util"):
         _register(*_waiting.pop())
