@@ -105,7 +105,7 @@ class CrossClassCalibration(CrossCalibration):
         outputs = np.concatenate(probs)
         columns = encode_labels(labels, scorer.classes)[np.concatenate(rows)]
         draws = draw_pairs(as_generator(rng, 0), outputs) if scorer.score.randomized else None
-        scores = scorer.scores(outputs, draws)[np.arange(len(columns)), columns]
+        scores = scorer.true_scores(outputs, columns, draws)
         groups, codes, count = _held_out_groups(groups, rows)
         parts = len(scorer.classes) if by_class else 1
         strata = codes * parts + columns * by_class
