@@ -233,6 +233,41 @@ def test_events_and_functions_by_name():
     assert credal.Possibility([1, 0.5], outcomes=[True, False]).upper({False}) == 0.5
 
 
+def test_frames_and_series_are_matched_by_name():
+    pd = pytest.importorskip("pandas")
+    names = ["a", "b", "c"]
+    frame = pd.DataFrame([[0.7, 0.2, 0.1], [0.2, 0.5, 0.3]], columns=names)
+    turned = frame[names[::-1]]
+    s, p = credal.Hull(turned, outcomes=names), turned.iloc[0]
+    assert_allclose(s.members, frame)
+    assert_allclose(credal.Hull([frame, turned], member_axis=0).lower_bounds, frame)
+    assert_allclose(credal.ProbabilityIntervals(frame, turned).upper_bounds, frame)
+    assert_allclose(credal.Contamination(turned, 0, outcomes=names).center, frame)
+    assert_allclose(credal.Possibility(p / 0.7, outcomes=names).contour * 0.7, frame.iloc[0])
+    belief = credal.Belief(turned > 0.25, [0.75, 0.25], outcomes=names)
+    assert_allclose(belief.upper_bounds, [0.75, 0.25, 0.25])
+    assert s.upper(p > 0.5) == 0.7
+    assert s.contains(p)
+    assert s.includes(p)
+    assert s.upper_expectation(p) == pytest.approx(0.54)
+    assert credal.iipm(s, p) == credal.iipm(p, s) == pytest.approx(0.5)
+    assert credal.mmi(s, functions=turned) == credal.mmi(s, functions=frame.to_numpy())
+    assert_allclose(credal.expected_loss(s, turned), credal.expected_loss(s, frame.to_numpy()))
+
+
+def test_a_mapping_may_hold_a_value_for_each_row():
+    s = credal.Contamination(np.eye(2), 0, outcomes=["a", "b"])
+    assert_allclose(s.upper_expectation({"b": [1, 2], "a": [3, 4]}), [3, 2])
+    assert_allclose(s[0].upper_expectation({"b": [1, 2], "a": [3, 4]}), [3, 4])
+
+
+def test_a_list_of_tensors_keeps_its_gradients():
+    torch = pytest.importorskip("torch")
+    members = [torch.tensor(p, requires_grad=True) for p in ([0.75, 0.25], [0.5, 0.5])]
+    credal.Hull(members).upper(0).backward()
+    assert_allclose([member.grad for member in members], [[1, 0], [0, 0]])
+
+
 def test_rounded_members_are_rescaled(rng):
     members = rng.dirichlet(np.ones(20), 50)
     for rounded in members.round(2), members.astype(np.float16), members * 1.00001:
@@ -248,6 +283,7 @@ REFUSALS = [
     (lambda: credal.Possibility([1, -0.1]), "-0.1"),
     (lambda: credal.Possibility([]), "at least 1"),
     (lambda: credal.Possibility([1, 0], outcomes=["a", "a"]), "distinct"),
+    (lambda: credal.Possibility([1, 0], outcomes={"a", "b"}), "no order"),
     (lambda: credal.Hull(np.full((2, 2, 2), 0.5)), "member_axis"),
     (lambda: credal.Hull(np.eye(2), member_axis=1), "last axis"),
     (lambda: credal.Hull(np.zeros((0, 2))), "at least one member"),

@@ -104,7 +104,7 @@ def test_many_equal_intervals_are_no_harder_than_few():
 
 
 def test_searches_that_are_too_long_are_refused(rng, monkeypatch):
-    monkeypatch.setattr(interval_searches, "MOST_STEPS", 5)
+    monkeypatch.setattr(interval_searches, "MOST_WORK", 500)
     monkeypatch.setattr(interval_searches, "MOST_SUMS", 16)
     radius = (1 + rng.random(41) / 100) / 100
     s = credal.ProbabilityIntervals(1 / 41 - radius, 1 / 41 + radius)
@@ -112,6 +112,12 @@ def test_searches_that_are_too_long_are_refused(rng, monkeypatch):
         credal.lower_entropy(s)
     with pytest.raises(InputError, match="mmi_bound"):
         credal.mmi(s)
+
+
+def test_imprecision_of_very_many_intervals_takes_no_square_of_memory(rng):
+    radius = rng.random(100_000) / 300_000
+    s = credal.ProbabilityIntervals(1e-5 - radius, 1e-5 + radius)
+    assert credal.mmi(s) == pytest.approx(radius.sum(), abs=1e-11)
 
 
 @pytest.mark.parametrize("size", [1, 2, 10, 40])

@@ -143,7 +143,7 @@ def test_regions_of_larger_hulls(rng, monkeypatch, attempts):
     if attempts is not None:
         monkeypatch.setattr("plausibly.credal.hull_region.ATTEMPTS", attempts)
     for members in distributions(rng, 4, 4, 13), rng.dirichlet(np.full(13, 0.3), (4, 4)):
-        for alpha in 0.01, 0.25, 0.7:
+        for alpha in 1e-7, 0.01, 0.25, 0.7:
             assert_smallest(credal.Hull(members, member_axis=1), alpha, likeliest=attempts != ())
 
 
@@ -158,9 +158,15 @@ def test_regions_of_larger_boxes_and_beliefs(rng):
 
 def test_a_region_that_cannot_be_settled_is_refused(rng, monkeypatch):
     monkeypatch.setattr("plausibly.credal.hull_region.ATTEMPTS", ())
-    monkeypatch.setattr("plausibly.credal.programs.MOST_NODES", 0)
+    monkeypatch.setattr("plausibly.credal.programs.MOST_BRANCHES", 0)
     with pytest.raises(InputError, match="to_intervals"):
         credal.Hull(rng.dirichlet(np.ones(60), 10)).highest_density_region(0.5)
+
+
+def test_an_integer_program_that_is_too_large_is_not_begun(monkeypatch):
+    monkeypatch.setattr("scipy.optimize.milp", None)
+    with pytest.raises(InputError, match="to_intervals"):
+        credal.Belief(np.tri(400, dtype=bool), np.full(400, 1 / 400)).highest_density_region(0.5)
 
 
 def test_large_beliefs_need_no_enumeration(rng):

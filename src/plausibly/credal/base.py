@@ -115,7 +115,7 @@ class CredalSet(Formulas):
         """Return whether the other set lies in this one, to 1e-9 (float32: 2e-6). On the CPU."""
         from plausibly.credal.hull import as_credal_set
 
-        inner = as_credal_set(other, "other")._coherent()
+        inner = as_credal_set(other, "other", self.outcomes)._coherent()
         common_outcomes(self.outcomes, inner.outcomes)
         tolerance = comparison_tolerance(self._arrays()[0], inner._arrays()[0])
         return self._rows(lambda rows, inner: rows._includes(inner, tolerance), inner, cpu=True)
@@ -159,7 +159,7 @@ class CredalSet(Formulas):
         """
         from plausibly.credal.hull import as_credal_set
 
-        other = as_credal_set(other, "other")
+        other = as_credal_set(other, "other", self.outcomes)
         outcomes = common_outcomes(self.outcomes, other.outcomes)
         union = self._union(other)
         union.outcomes = outcomes

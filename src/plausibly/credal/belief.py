@@ -6,14 +6,15 @@ import numpy as np
 
 from plausibly._arrays.checks import require
 from plausibly._arrays.errors import InputError
+from plausibly._arrays.frames import column_names
 from plausibly._arrays.libraries import Array, library_of, like, namespace
 from plausibly._arrays.names import factorize
 from plausibly._arrays.rows import row_sums
 from plausibly.credal import events
 from plausibly.credal.base import CredalSet
 from plausibly.credal.batch import broadcast_rows, by_rows
-from plausibly.credal.outcomes import Outcomes, as_event, as_outcomes
-from plausibly.credal.programs import smallest_by_integer_program
+from plausibly.credal.outcomes import Outcomes, as_event, as_list, as_outcomes, by_name
+from plausibly.credal.programs import reaching, smallest_by_integer_program
 from plausibly.credal.two_monotone import TwoMonotone
 from plausibly.credal.validation import as_distributions
 from plausibly.credal.vectors import constant, copied, row_dot, take
@@ -133,8 +134,10 @@ class Belief(RandomSet):
 
 
 def _as_focal_sets(focal_sets: Any, outcomes: Any) -> tuple[Array, Outcomes]:
+    if column_names(focal_sets):
+        focal_sets = np.asarray(by_name(focal_sets, outcomes, "focal_sets"))
     if library_of(focal_sets) == "numpy" and not isinstance(focal_sets, np.ndarray):
-        groups = [[group] if isinstance(group, str) else list(group) for group in focal_sets]
+        groups = [as_list(group) for group in as_list(focal_sets)]
         names = [name for group in groups for name in group]
         if not all(isinstance(name, bool | np.bool_ | list | np.ndarray) for name in names):
             outcomes = factorize(names, "focal_sets")[0] if outcomes is None else outcomes
@@ -153,10 +156,10 @@ def _region(masses: np.ndarray, sets: np.ndarray, level: float) -> np.ndarray:
     count = sets.shape[1]
     owner, outcome = np.nonzero(sets)
     variables = eye_array(count + len(masses), format="csr")
-    worth = np.concatenate([np.zeros(count), masses])
+    worth, limit = reaching(np.concatenate([np.zeros(count), masses])[None], level)
     return smallest_by_integer_program(
-        vstack([variables[outcome] - variables[count + owner], 1e3 * worth[None]]),
-        np.append(np.zeros(len(owner)), 1e3 * level),
+        vstack([variables[outcome] - variables[count + owner], worth]),
+        np.append(np.zeros(len(owner)), limit),
         count,
         lambda event: masses @ (event | ~sets).all(axis=1) >= level,
     )

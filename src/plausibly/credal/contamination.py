@@ -12,7 +12,7 @@ from plausibly.credal.batch import broadcast_rows
 from plausibly.credal.belief import Belief
 from plausibly.credal.hull import Hull
 from plausibly.credal.intervals import ProbabilityIntervals
-from plausibly.credal.outcomes import as_outcomes
+from plausibly.credal.outcomes import as_outcomes, by_name
 from plausibly.credal.validation import as_distributions, as_probabilities
 from plausibly.credal.vectors import constant, entropy, row_dot, row_max
 from plausibly.credal.vertices import distinct
@@ -33,10 +33,8 @@ class Contamination(ProbabilityIntervals):
     _batched: ClassVar = {"center": 1, "epsilon": 0}
 
     def __init__(self, center: Any, epsilon: Any, *, outcomes: Any = None) -> None:
-        center, epsilon = (
-            as_distributions(center, "center"),
-            as_probabilities(epsilon, "epsilon")[0],
-        )
+        center = as_distributions(by_name(center, outcomes, "center"), "center")
+        epsilon = as_probabilities(epsilon, "epsilon")[0]
         self.center, epsilon = broadcast_rows((center, 1), (epsilon, 0))
         self.epsilon = constant(epsilon, self.center)
         self.outcomes = as_outcomes(outcomes, center.shape[-1])

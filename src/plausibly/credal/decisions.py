@@ -9,7 +9,6 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from plausibly._arrays.checks import as_finite
 from plausibly._arrays.errors import InputError
 from plausibly._arrays.libraries import Array, namespace
 from plausibly.credal.base import CredalSet, as_share
@@ -17,7 +16,7 @@ from plausibly.credal.batch import Batch, by_rows
 from plausibly.credal.generation import least_violation
 from plausibly.credal.hull import as_credal_set
 from plausibly.credal.measures import Bounds
-from plausibly.credal.outcomes import require_outcome_axis, traceable
+from plausibly.credal.outcomes import as_function
 from plausibly.credal.validation import comparison_tolerance
 
 
@@ -28,7 +27,7 @@ class _Losses(Batch):
 
 def _problem(s: Any, loss: Any) -> tuple[CredalSet, Array]:
     s = as_credal_set(s, "s")
-    loss = require_outcome_axis(as_finite(traceable(loss), "loss"), "loss", len(s.outcomes))
+    loss = as_function(loss, s.outcomes, "loss")
     if loss.ndim < 2 or loss.shape[-2] == 0:
         raise InputError(
             f"loss has shape {tuple(loss.shape)}, but needs a row for each action and a column "

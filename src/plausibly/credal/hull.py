@@ -8,7 +8,7 @@ import numpy as np
 from plausibly._arrays.checks import as_floats
 from plausibly._arrays.compiler import worth_compiling
 from plausibly._arrays.errors import InputError
-from plausibly._arrays.libraries import Array, is_traced, namespace
+from plausibly._arrays.libraries import Array, home_of, is_traced, namespace
 from plausibly._arrays.rows import row_sums
 from plausibly.credal import events
 from plausibly.credal.base import CredalSet
@@ -16,7 +16,7 @@ from plausibly.credal.batch import broadcast_rows, by_rows
 from plausibly.credal.conditional import as_condition
 from plausibly.credal.formulas import Formulas
 from plausibly.credal.hull_region import smallest_events
-from plausibly.credal.outcomes import as_outcomes
+from plausibly.credal.outcomes import aligned, as_outcomes, by_name
 from plausibly.credal.programs import least_norm
 from plausibly.credal.validation import as_distributions
 from plausibly.credal.vectors import constant, cumulative, entropy, for_kernel, row_dot, row_max
@@ -31,7 +31,7 @@ class Hull(CredalSet):
     ----------
     members
         Probabilities, with the outcomes along the last axis. Sums that are off by rounding (up to
-        0.01) are rescaled.
+        0.01) are rescaled. A list of arrays, tensors or frames is stacked along axis 0.
     member_axis
         The axis along which the members lie. Required above two dimensions.
     outcomes
@@ -54,7 +54,11 @@ class Hull(CredalSet):
     def __init__(
         self, members: Any, *, member_axis: int | None = None, outcomes: Any = None
     ) -> None:
-        array = as_floats(members, "members")
+        if isinstance(members, (list, tuple)) and members:
+            members = aligned(members, outcomes, "a member")
+            if (home := home_of(*members)).library != "numpy":
+                members = namespace(*members).stack([home.put(member) for member in members])
+        array = as_floats(by_name(members, outcomes, "members"), "members")
         if member_axis is None and array.ndim > 2:
             raise InputError(
                 f"members has shape {tuple(array.shape)}, so say which axis holds the members: "
@@ -196,11 +200,11 @@ class Hull(CredalSet):
         return self._with_members(namespace(ours).concat([ours, constant(theirs, ours)], axis=-2))
 
 
-def as_credal_set(value: Any, name: str) -> CredalSet:
+def as_credal_set(value: Any, name: str, outcomes: Any = None) -> CredalSet:
     """Return a credal set as it is, and probabilities as sets of one distribution."""
     if isinstance(value, CredalSet):
         return value
     if hasattr(value, "credal_set"):
         raise InputError(f"{name} is a {type(value).__name__}. Pass its .credal_set.")
-    p = as_distributions(value, name)
+    p = as_distributions(by_name(value, outcomes, name), name)
     return Hull._of(members=p[..., None, :], outcomes=range(p.shape[-1]))

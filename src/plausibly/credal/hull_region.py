@@ -6,7 +6,7 @@ well-chosen mixture bound a search. The rare row that outlasts it goes to an int
 
 import numpy as np
 
-from plausibly.credal.programs import smallest_by_integer_program
+from plausibly.credal.programs import reaching, smallest_by_integer_program
 from plausibly.credal.vectors import for_kernel, take
 
 ATTEMPTS = ((0, 2_000), (100, 2_000_000))
@@ -60,10 +60,6 @@ def _bounding_mixture(members: np.ndarray, sizes: np.ndarray, rounds: int) -> np
 
 
 def _by_integer_program(members: np.ndarray, level: float) -> np.ndarray:
-    # Scaled up, the constraints are met far more closely than the solver's absolute tolerance.
     return smallest_by_integer_program(
-        1e3 * members,
-        np.full(len(members), 1e3 * level),
-        members.shape[1],
-        lambda event: (members @ event).min() >= level,
+        *reaching(members, level), members.shape[1], lambda event: (members @ event).min() >= level
     )

@@ -7,8 +7,8 @@ import numpy as np
 from plausibly._arrays.errors import InputError
 from plausibly.credal.vectors import entropy, for_kernel, information, take
 
-MOST_STEPS = 2**26
-"""The steps allowed to one row's search: enough for the least entropy of any 20 outcomes."""
+MOST_WORK = 2**29
+"""The steps of one row's search times its outcomes: enough for the least entropy of any 20."""
 
 MOST_SUMS = 2**20
 """The subset sums listed for each half of a row's outcomes: enough for any 40 outcomes."""
@@ -25,11 +25,13 @@ def least_entropy(low: np.ndarray, high: np.ndarray) -> np.ndarray:
     slopes = np.divide(gains, widths, out=np.full_like(gains, np.inf), where=widths > 1e-16)
     order = np.argsort(slopes, axis=1, kind="stable")
     columns = [for_kernel(take(values, order)) for values in (low, widths, slopes)]
-    gain = least_entropy_gain(*columns, MOST_STEPS)
+    count = low.shape[1]
+    steps = MOST_WORK // count
+    gain = least_entropy_gain(*columns, steps)
     if np.isnan(gain).any():
         raise InputError(
-            f"lower_entropy of intervals is NP-hard, and a row of these {low.shape[1]} outcomes "
-            f"was not settled in {MOST_STEPS:,} steps, as any of up to 20 outcomes is. "
+            f"lower_entropy of intervals is NP-hard, and a row of these {count} outcomes "
+            f"was not settled in {steps:,} steps, as any of up to 20 outcomes is. "
             "lower_entropy_bounds encloses it at any size."
         )
     return np.maximum(entropy(low) + gain, 0)
@@ -44,14 +46,12 @@ def widest_event(low: np.ndarray, high: np.ndarray) -> np.ndarray:
     # Either one width outweighs the rest, or none is wide enough to jump over [cap, total - cap].
     hard = np.flatnonzero((2 * widest < total) & (widest > total - 2 * cap))
     if len(hard):
-        from plausibly.credal.interval_kernels import even_split
-
         ascending, enough = for_kernel(np.sort(widths[hard], axis=1)), cap[hard] - _PRECISION
-        split[hard] = even_split(ascending, enough, 200_000)
+        split[hard] = _search(ascending, enough, MOST_WORK // 64)
         for row in np.flatnonzero(np.isnan(split[hard])):
             found = _meet_in_the_middle(ascending[row], enough[row])
             if np.isnan(found):
-                found = even_split(ascending[[row]], enough[[row]], MOST_STEPS)[0]
+                found = _search(ascending[[row]], enough[[row]], MOST_WORK)[0]
             if np.isnan(found):
                 raise InputError(
                     f"mmi of intervals is NP-hard, and a row of these {low.shape[1]} outcomes was "
@@ -60,6 +60,16 @@ def widest_event(low: np.ndarray, high: np.ndarray) -> np.ndarray:
                 )
             split[hard[row]] = found
     return np.minimum(split, cap)
+
+
+def _search(ascending: np.ndarray, enough: np.ndarray, work: int) -> np.ndarray:
+    """Return the most even splits, or NaN. Even the first split takes K² time and memory."""
+    from plausibly.credal.interval_kernels import even_split
+
+    rows, count = ascending.shape
+    if count**2 > min(work, 2**24):
+        return np.full(rows, np.nan)
+    return even_split(ascending, enough, work // count)
 
 
 def _meet_in_the_middle(ascending: np.ndarray, enough: float) -> float:

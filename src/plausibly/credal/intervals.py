@@ -11,7 +11,7 @@ from plausibly.credal import events, interval_searches
 from plausibly.credal.base import CredalSet
 from plausibly.credal.batch import broadcast_rows, by_rows
 from plausibly.credal.formulas import Formulas
-from plausibly.credal.outcomes import Outcomes, as_outcomes, require_outcome_axis
+from plausibly.credal.outcomes import Outcomes, aligned, as_outcomes, require_outcome_axis
 from plausibly.credal.two_monotone import TwoMonotone
 from plausibly.credal.validation import as_probabilities
 from plausibly.credal.vectors import (
@@ -44,6 +44,7 @@ class ProbabilityIntervals(TwoMonotone):
     _high: Array
 
     def __init__(self, lower: Any, upper: Any, *, outcomes: Any = None) -> None:
+        lower, upper = aligned([lower, upper], outcomes, "a bound")
         low, low_slack = as_probabilities(lower, "lower")
         high, high_slack = as_probabilities(upper, "upper")
         require_outcome_axis(high, "upper", require_outcome_axis(low, "lower").shape[-1])

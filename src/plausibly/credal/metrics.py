@@ -15,13 +15,14 @@ from plausibly.credal.gaussian import as_points, choose_bandwidth
 from plausibly.credal.hull import as_credal_set
 from plausibly.credal.kernel_family import Kernel
 from plausibly.credal.lipschitz import Dudley, Kantorovich
-from plausibly.credal.outcomes import Outcomes, common_outcomes
+from plausibly.credal.outcomes import Outcomes, by_name, common_outcomes
 
 _ON_POINTS = {"kantorovich": Kantorovich, "dudley": Dudley, "kernel": Kernel}
 
 
 def _as_family(functions: Any, outcomes: Outcomes) -> Family:
     if not isinstance(functions, str):
+        functions = by_name(functions, outcomes, "functions")
         family = functions if isinstance(functions, Family) else Finite(functions)
         if family.count not in (None, len(outcomes)):
             raise InputError(
@@ -69,7 +70,8 @@ def iipm(s: CredalSet, t: CredalSet, *, functions: Any = "total_variation") -> A
     >>> print(iipm(plausibly.credal.Possibility([1, 0.5, 0]), [0.75, 0.25, 0]))
     0.25
     """
-    s, t = as_credal_set(s, "s"), as_credal_set(t, "t")
+    s = as_credal_set(s, "s", getattr(t, "outcomes", None))
+    t = as_credal_set(t, "t", s.outcomes)
     return _as_family(functions, common_outcomes(s.outcomes, t.outcomes))._distance(s, t)
 
 

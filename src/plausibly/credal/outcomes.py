@@ -1,20 +1,22 @@
 """Outcomes by name, and events and functions on them."""
 
 import sys
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
 
 from plausibly._arrays.checks import as_finite
 from plausibly._arrays.errors import InputError
+from plausibly._arrays.frames import column_names, in_order, row_names
 from plausibly._arrays.libraries import Array, library_of, namespace, to_numpy
 from plausibly._arrays.names import positions, preview
 
 Outcomes: TypeAlias = tuple[Any, ...] | range
 
 
-def _as_list(names: Any) -> list[Any]:
+def as_list(names: Any) -> list[Any]:
+    """Return some names, or one, as a list."""
     names = names.tolist() if hasattr(names, "tolist") else names
     return list(names) if isinstance(names, Iterable) and not isinstance(names, str) else [names]
 
@@ -34,13 +36,28 @@ def as_outcomes(outcomes: Any, count: int) -> Outcomes:
     """Return the names of ``count`` outcomes, which are 0, 1, ... unless given."""
     if outcomes is None:
         return range(count)
-    names = outcomes if isinstance(outcomes, range) else tuple(_as_list(outcomes))
+    if isinstance(outcomes, (set, frozenset)):
+        raise InputError("outcomes is a set, which has no order. Pass a list.")
+    names = outcomes if isinstance(outcomes, range) else tuple(as_list(outcomes))
     if len(names) != count or len(set(names)) != count:
         raise InputError(
             f"outcomes ({preview(names)}) must be {count} distinct names, one for each position "
             "of the last axis."
         )
     return names
+
+
+def by_name(values: Any, outcomes: Any, name: str) -> Any:
+    """Put a frame or a Series that names the outcomes in their order. All else passes through."""
+    if outcomes is None or isinstance(outcomes, range):
+        return values
+    return in_order(values, as_list(outcomes), name)
+
+
+def aligned(parts: Sequence[Any], outcomes: Any, name: str) -> list[Any]:
+    """Put frames in the order of the outcomes or, if those have no names, of the first frame."""
+    names = (column_names(parts[0]) or row_names(parts[0])) if outcomes is None else outcomes
+    return [by_name(part, names, name) for part in parts]
 
 
 def require_outcome_axis(values: Array, name: str, count: int | None = None) -> Array:
@@ -81,9 +98,10 @@ def as_event(event: Any, outcomes: Outcomes) -> Array:
     >>> as_event({"dog"}, ("cat", "dog"))
     array([False,  True])
     """
-    if (mask := _as_mask(event)) is not None:
+    if _as_mask(event) is not None:
+        mask = _as_mask(by_name(event, outcomes, "event"))
         return require_outcome_axis(mask, "event", len(outcomes))
-    names = _as_list(event)
+    names = as_list(event)
     if any(isinstance(name, (list, set, np.ndarray)) for name in names) or len(set(names)) < len(
         names
     ):
@@ -102,8 +120,9 @@ def as_function(values: Any, outcomes: Outcomes, name: str = "f") -> Array:
     """Return a function on the outcomes, given as an array or as a mapping from their names."""
     if isinstance(values, Mapping):
         columns = _columns(list(values), outcomes)
-        values = np.asarray(list(values.values()))[np.argsort(columns)]
-    return require_outcome_axis(as_finite(traceable(values), name), name, len(outcomes))
+        values = np.moveaxis(as_finite(list(values.values()), name)[np.argsort(columns)], 0, -1)
+    values = traceable(by_name(values, outcomes, name))
+    return require_outcome_axis(as_finite(values, name), name, len(outcomes))
 
 
 def common_outcomes(first: Outcomes, second: Outcomes) -> Outcomes:

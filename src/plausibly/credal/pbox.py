@@ -11,7 +11,7 @@ from plausibly.credal.base import CredalSet
 from plausibly.credal.batch import broadcast_rows, by_rows
 from plausibly.credal.belief import RandomSet
 from plausibly.credal.formulas import Formulas
-from plausibly.credal.outcomes import as_outcomes, require_outcome_axis
+from plausibly.credal.outcomes import aligned, as_outcomes, require_outcome_axis
 from plausibly.credal.validation import as_probabilities
 from plausibly.credal.vectors import increments, round_down, round_up, shifted
 
@@ -32,6 +32,7 @@ class PBox(RandomSet):
     _batched: ClassVar = {"lower_cdf": 1, "upper_cdf": 1}
 
     def __init__(self, lower_cdf: Any, upper_cdf: Any, *, outcomes: Any = None) -> None:
+        lower_cdf, upper_cdf = aligned([lower_cdf, upper_cdf], outcomes, "a bound")
         low, slack = _as_cdf(lower_cdf, "lower_cdf", None)
         high, _ = _as_cdf(upper_cdf, "upper_cdf", low.shape[-1])
         low, high = broadcast_rows((low, 1), (high, 1))

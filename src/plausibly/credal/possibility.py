@@ -12,7 +12,7 @@ from plausibly.credal.base import CredalSet
 from plausibly.credal.batch import by_rows
 from plausibly.credal.belief import Belief
 from plausibly.credal.formulas import Formulas
-from plausibly.credal.outcomes import as_outcomes
+from plausibly.credal.outcomes import as_outcomes, by_name
 from plausibly.credal.two_monotone import TwoMonotone
 from plausibly.credal.validation import as_contour
 from plausibly.credal.vectors import (
@@ -50,7 +50,7 @@ class Possibility(TwoMonotone):
     _batched: ClassVar = {"contour": 1}
 
     def __init__(self, contour: Any, *, outcomes: Any = None) -> None:
-        self.contour = as_contour(contour)
+        self.contour = as_contour(by_name(contour, outcomes, "contour"))
         self.outcomes = as_outcomes(outcomes, self.contour.shape[-1])
 
     def highest_density_region(self, alpha: float) -> Array:

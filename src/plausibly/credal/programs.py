@@ -7,7 +7,10 @@ import numpy as np
 
 from plausibly._arrays.errors import InputError
 
-MOST_NODES = 5_000
+MOST_BRANCHES = 2_000
+"""The branches allowed to one row's integer program, if it is small."""
+
+MOST_COEFFICIENTS = 100_000
 MOST_ROUNDS = 20
 _TIGHT = {"primal_feasibility_tolerance": 1e-10, "dual_feasibility_tolerance": 1e-10}
 
@@ -47,6 +50,17 @@ def least_norm(points: np.ndarray, rays: np.ndarray | None = None) -> tuple[np.n
     return weights[: len(points)], weights @ vectors
 
 
+def reaching(masses: np.ndarray, level: float) -> tuple[np.ndarray, np.ndarray]:
+    """Return a matrix and limits that say ``masses @ x >= level`` of every x of zeros and ones.
+
+    The unit follows the mass that may be left out, so the solver's tolerance is a share of alpha.
+    Coefficients stay small, since HiGHS prints a line whenever rounding breaks a solution.
+    """
+    spare = (masses.sum(axis=1, keepdims=True) - level).clip(min=1e-300)
+    shares = np.minimum(masses / spare, 2)
+    return shares / 64, (shares.sum(axis=1) - 1) / 64
+
+
 def smallest_by_integer_program(
     matrix: Any, limits: np.ndarray, count: int, is_enough: Callable[[np.ndarray], bool]
 ) -> np.ndarray:
@@ -59,13 +73,15 @@ def smallest_by_integer_program(
 
     is_outcome = np.arange(matrix.shape[1]) < count
     constraints = [LinearConstraint(matrix, limits)]
-    for _ in range(MOST_ROUNDS):
+    # A branch takes time in proportion to the coefficients, or to the constraints if they are many.
+    branches = MOST_BRANCHES * 5_000 // max(5_000, matrix.size, 100 * len(limits))
+    for _ in range(MOST_ROUNDS if matrix.size <= MOST_COEFFICIENTS else 0):
         solution = milp(
             1.0 * is_outcome,
             integrality=1,
             bounds=Bounds(0, 1),
             constraints=constraints,
-            options={"mip_rel_gap": 0, "node_limit": MOST_NODES, "presolve": False},
+            options={"mip_rel_gap": 0, "node_limit": max(branches, 0), "presolve": False},
         )
         if solution.status == 2:
             return np.ones(count, bool)
@@ -76,8 +92,9 @@ def smallest_by_integer_program(
             return event
         # The solver's tolerance let it through, so demand an outcome from outside it.
         constraints.append(LinearConstraint(1.0 * (is_outcome & (solution.x <= 0.5)), 1))
+        branches -= solution.mip_node_count
     raise InputError(
-        f"The highest density region is NP-hard, and a row of these {count} outcomes was not "
-        f"settled in {MOST_NODES:,} branches. to_intervals().highest_density_region(alpha) is "
-        "cheap and as well covered, but may be larger."
+        f"The highest density region is NP-hard, and a row of these {count} outcomes needs a "
+        "longer search than is allowed. to_intervals().highest_density_region(alpha) is cheap and "
+        "as well covered, but may be larger."
     )
