@@ -54,7 +54,7 @@ def reaching(masses: np.ndarray, level: float) -> tuple[np.ndarray, np.ndarray]:
     """Return a matrix and limits that say ``masses @ x >= level`` of every x of zeros and ones.
 
     The unit follows the mass that may be left out, so the solver's tolerance is a share of alpha.
-    Coefficients stay small, since HiGHS prints a line whenever rounding breaks a solution.
+    Coefficients stay small, which makes it rarer for HiGHS to print a stray line.
     """
     spare = (masses.sum(axis=1, keepdims=True) - level).clip(min=1e-300)
     shares = np.minimum(masses / spare, 2)
