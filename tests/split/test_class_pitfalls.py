@@ -319,3 +319,10 @@ def test_calibration_never_holds_the_scores_of_all_classes(monkeypatch):
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < logits.nbytes / 2
+
+
+@pytest.mark.parametrize("library", [pd, pl])
+def test_a_frame_of_mixed_precision_splits_no_tie(library):
+    calibration = calibrate([[0.7, 0.2, 0.1]] * 19, [0] * 19)
+    frame = library.DataFrame({"0": np.float32([0.7]), "1": [0.2], "2": [0.1]})
+    assert calibration.predict(frame).p_values[0, 0] == 1

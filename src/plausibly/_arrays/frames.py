@@ -30,6 +30,13 @@ def column_names(values: Any) -> list[Any] | None:
         raise InputError(f"Every column needs a name of its own. {error}") from None
 
 
+def has_float32(frame: Any) -> bool:
+    """Whether some column of a data frame is in single precision."""
+    import narwhals
+
+    return narwhals.Float32 in narwhals.from_native(frame).collect_schema().values()
+
+
 def row_names(values: Any) -> list[str] | None:
     """Return the text labels of a pandas Series, such as one row of a frame, or else None."""
     if type(values) is np.ndarray or not hasattr(type(values), "iloc") or values.ndim != 1:

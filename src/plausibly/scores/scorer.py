@@ -10,7 +10,7 @@ import numpy as np
 from plausibly._arrays.checks import as_floats, as_numbers
 from plausibly._arrays.chunks import map_rows
 from plausibly._arrays.errors import InputError
-from plausibly._arrays.frames import column_names, row_names, select_columns
+from plausibly._arrays.frames import column_names, has_float32, row_names, select_columns
 from plausibly._arrays.lazy import lazy
 from plausibly._arrays.libraries import (
     Array,
@@ -96,9 +96,10 @@ class Scorer:
     def read(self, outputs: Any) -> Array:
         """Return the outputs as an array whose last axis is the classes (of length 1 if binary)."""
         if (columns := column_names(outputs)) is not None:
-            outputs = as_numbers(
-                select_columns(outputs, self._columns_among(columns), "probs"), "probs"
-            )
+            frame = select_columns(outputs, self._columns_among(columns), "probs")
+            outputs = as_numbers(frame, "probs")
+            if outputs.dtype == np.float64 and has_float32(frame):
+                outputs = outputs.astype(np.float32)  # Ties must allow for the coarsest column.
             outputs = outputs[:, 0] if self.binary and outputs.shape[1] == 1 else outputs
         elif not self.binary and (columns := row_names(outputs)):
             outputs = select_columns(outputs, self._columns_among(columns), "probs")
