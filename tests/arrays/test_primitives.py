@@ -95,3 +95,28 @@ def test_round_down_gives_the_largest_float32_not_above(value):
     assert float(rounded) <= value or value < float(np.finfo(np.float32).min)
     with np.errstate(over="ignore"):
         assert value == np.inf or float(np.nextafter(rounded, np.float32(np.inf))) > value
+
+
+@pytest.mark.parametrize("total", [7, 2**15 - 1, 2**15, 2**26])
+@pytest.mark.parametrize("width", [1, 2, 100, 200])
+def test_gap_sums_of_counts_are_exact(total, width, rng):
+    counts = rng.integers(1, total + 1, (200, width))
+    levels = np.sort(counts, axis=1)
+    levels[:, -1] = total
+
+    def gap_sum(shares):
+        return rows.gap_sum(rows.sort_rows(rows.as_counts(shares, total)), total)
+
+    expected = (np.diff(levels, axis=1) * levels[:, :-1]).sum(axis=1)
+    np.testing.assert_array_equal(both_ways(gap_sum, counts / total), expected)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize(
+    "fault", [[0, 0], [np.nan, 0], [np.inf, 0], [np.inf, -np.inf], [0.02, 0], [-0.5, 0.5]]
+)
+def test_unit_sums(fault, dtype, rng):
+    values = rng.dirichlet(np.ones(40), 9).astype(dtype)
+    values[4, 7:9] += fault
+    valid = both_ways(lambda values: rows.has_unit_sums(values, 0.01, -1e-3), values)
+    assert valid == (fault == [0, 0])

@@ -123,13 +123,14 @@ def test_a_full_disk_leaves_nothing(refusal, make_animals, animals, name):
 @posix
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
 def test_an_interruption_leaves_nothing(animals, number):
+    # A background job ignores SIGINT, and so would its child unless there is a handler.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     before = set(Path().iterdir())
     header, rows = Path("clean.csv").read_bytes().split(b"\n", 1)
     with subprocess.Popen(
         [*PREDICT, "-o", "out.parquet"],
         stdin=subprocess.PIPE,
         stderr=subprocess.PIPE,
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     ) as process:
         process.stdin.write(header + b"\n")
         while set(Path().iterdir()) == before:

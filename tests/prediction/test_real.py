@@ -8,6 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from plausibly import InputError
+from plausibly._arrays.chunks import CHUNK_CELLS
 from plausibly._arrays.libraries import home_of, to_numpy
 from plausibly.prediction.real import RealPrediction
 from plausibly.prediction.real_functions import PValueFunctions
@@ -96,7 +97,7 @@ class Shifted(PValueFunctions):
 
     shift: np.ndarray
     per_row = ("shift",)
-    row_cells = 2**16
+    row_cells = CHUNK_CELLS // 2
 
     def steps(self):
         assert len(self.shift) <= 2

@@ -169,7 +169,7 @@ def _room_for_temporaries(cells: int) -> Iterator[None]:
     Dask starts its workers with ``MALLOC_TRIM_THRESHOLD_`` set. Without such a stretch, glibc then
     maps fresh pages for each chunk's temporaries, and the page faults triple the time.
     """
-    pieces = [np.empty(2**16, np.uint8) for _ in range(128 * (cells > CHUNK_CELLS))]
+    pieces = [np.empty(2**16, np.uint8) for _ in range(256 * (cells > CHUNK_CELLS))]
     del pieces[:-1]
     yield
 

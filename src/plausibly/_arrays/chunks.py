@@ -13,7 +13,8 @@ import numpy as np
 
 from plausibly._arrays.libraries import Array
 
-CHUNK_CELLS = 2**17
+CHUNK_CELLS = 2**18
+_LONGEST_RUN = 16
 
 _job = threading.local()
 
@@ -63,7 +64,9 @@ def for_chunks(
     if rows <= step:
         work(slice(0, rows))
         return
-    starts = iter(range(0, rows, step))
+    # Threads take runs of chunks: two that write to one fresh memory page would both clear it.
+    run = step * min(_LONGEST_RUN, max(1, rows // (8 * step * thread_count())))
+    runs = iter(range(0, rows, run))
     cells = max(job_cells(), rows * row_cells)
     failures: dict[int, BaseException] = {}
 
@@ -71,8 +74,9 @@ def for_chunks(
         start = 0
         try:
             with part_of_job(cells):
-                while not failures and (start := next(starts, rows)) < rows:
-                    work(slice(start, min(start + step, rows)))
+                while not failures and (first := next(runs, rows)) < rows:
+                    for start in range(first, min(first + run, rows), step):
+                        work(slice(start, min(start + step, rows)))
         except BaseException as failure:
             failures[start] = failure
 

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from plausibly._arrays.chunks import CHUNK_CELLS, for_chunks
 from plausibly._arrays.compiler import worth_compiling
 from plausibly._arrays.lazy import lazy
 from plausibly._arrays.libraries import Array, like, namespace
@@ -33,9 +34,21 @@ class Lookup:
 
     def __call__(self, x: Array, which: Array | None = None) -> Array:
         """Evaluate function ``which``, broadcast against x; None if there is only one."""
+        if type(x) is not np.ndarray or which is not None or x.size <= CHUNK_CELLS:
+            return self._evaluate(x, which)
+        flat, result = x.reshape(-1), np.empty(x.size, self.values.dtype)
+        for_chunks(lambda cells: self._evaluate(flat[cells], None, result[cells]), x.size, 1)
+        return result.reshape(x.shape)
+
+    def _evaluate(self, x: Array, which: Array | None, out: np.ndarray | None = None) -> Array:
         if worth_compiling("lookup" if which is None else "stratified lookup", x):
-            return self._index(x, which)
-        return gather(self.values, self._positions(x, which))
+            return self._index(
+                x, which, np.empty(x.size, self.values.dtype) if out is None else out
+            )
+        positions = self._positions(x, which)
+        return (
+            gather(self.values, positions) if out is None else self.values.take(positions, out=out)
+        )
 
     def _positions(self, x: Array, which: Array | None) -> Array:
         xp = namespace(x)

@@ -4,7 +4,7 @@ import numpy as np
 
 from plausibly._arrays.compiler import kernel
 
-_BUCKETS_PER_KNOT = 4
+_BUCKETS_PER_KNOT = 8
 
 _SCALE = np.dtype(
     [(name, "f8") for name in ("low", "high", "low_gap", "high_gap")]
@@ -19,13 +19,14 @@ class BucketIndex:
         distinct = np.ones(len(knots), bool)
         distinct[1:] = knots[1:] != knots[:-1]
         distinct[starts[:-1]] = True
-        self.knots, self.values = knots[distinct], values[distinct]
+        # A spare knot lets the search read one ahead.
+        self.knots, self.values = np.append(knots[distinct], knots[-1:]), values[distinct]
         starts = np.append(0, np.cumsum(distinct)[starts[1:] - 1])
         self.scales = np.zeros(len(starts) - 1, _SCALE)
         self.table = np.zeros((_BUCKETS_PER_KNOT + 2) * len(self.knots), np.uint32)
         _build(self.knots.astype(np.float64), starts, self.scales, self.table)
 
-    def __call__(self, x: np.ndarray, which: np.ndarray | None) -> np.ndarray:
+    def __call__(self, x: np.ndarray, which: np.ndarray | None, out: np.ndarray) -> np.ndarray:
         flat = x.ravel()
         if which is None:
             buckets = _buckets(flat, self.scales)
@@ -33,7 +34,8 @@ class BucketIndex:
             matrix = flat.reshape(-1, x.shape[-1]) if x.size and x.ndim else flat[:, None]
             which = np.broadcast_to(which.astype(np.intp, copy=False), x.shape)
             buckets = _buckets_of_each(matrix, self.scales, which.reshape(matrix.shape)).ravel()
-        return _search(flat, buckets, self.table, self.knots, self.values).reshape(x.shape)
+        _search(flat, buckets, self.table, self.knots, self.values, out)
+        return out.reshape(x.shape)
 
 
 @kernel(forceinline=True)
@@ -98,15 +100,20 @@ def _buckets_of_each(x: np.ndarray, scales: np.ndarray, which: np.ndarray) -> np
 
 @kernel
 def _search(
-    x: np.ndarray, buckets: np.ndarray, table: np.ndarray, knots: np.ndarray, values: np.ndarray
-) -> np.ndarray:
-    found, one = np.empty(len(x), values.dtype), np.uint64(1)
+    x: np.ndarray,
+    buckets: np.ndarray,
+    table: np.ndarray,
+    knots: np.ndarray,
+    values: np.ndarray,
+    found: np.ndarray,
+) -> None:
+    one = np.uint64(1)
     for cell in range(len(x)):
         value, position = x[cell], np.uint64(table[buckets[cell]])
-        # Two steps without a branch settle nearly every value.
-        position += np.uint64(knots[position] < value)
-        position += np.uint64(knots[position] < value)
-        if knots[position] < value:
+        # Few buckets hold two knots, so one step without a branch settles nearly every value.
+        first, second = knots[position], knots[position + one]
+        position += np.uint64(first < value)
+        if max(first, second) < value:
             end = np.uint64(table[buckets[cell] + one])
             while position < end:
                 middle = (position + end) >> one
@@ -115,4 +122,3 @@ def _search(
                 else:
                     end = middle
         found[cell] = values[position]
-    return found

@@ -59,13 +59,22 @@ def sort_rows(values: Array) -> Array:
     return np.sort(values, axis=1)
 
 
-def gap_sum(ascending: Array) -> Array:
-    """Sum ``(next value - value) * value`` along rows whose last value counts as 1."""
+def as_counts(shares: Array, total: int) -> Array:
+    """Return the whole numbers behind multiples of ``1 / total``. Short integers sort fastest."""
+    if worth_compiling("as_counts", shares) and total < 2**31:
+        short = total < 2**15 and shares.shape[1] <= _NETWORK_COLUMNS
+        counts = np.empty(shares.shape, np.int16 if short else np.int32)
+        return _kernels().as_counts(shares.ravel(), total, counts.ravel()).reshape(shares.shape)
+    return (shares * total).round()
+
+
+def gap_sum(ascending: Array, top: int = 1) -> Array:
+    """Sum ``(next value - value) * value`` along rows whose last value counts as ``top``."""
     if worth_compiling("gap_sum", ascending):
-        return _kernels().gap_sum(ascending)
+        return _kernels().gap_sum(ascending, top, 0 if ascending.dtype.kind == "i" else 0.0)
     xp = namespace(ascending)
     one = xp.ones_like(ascending[:, :1])
-    values = xp.concat([0 * one, ascending[:, :-1], one], axis=1)
+    values = xp.concat([0 * one, ascending[:, :-1], top * one], axis=1)
     # A running sum adds in the kernel's order, so both forms round alike.
     return ((values[:, 1:] - values[:, :-1]) * values[:, :-1]).cumsum(1)[:, -1]
 
@@ -114,3 +123,12 @@ def row_sums(values: Array) -> Array:
         # Several times faster than `sum` on short rows. The layout fixes the order of adding.
         return np.einsum("...k->...", np.ascontiguousarray(values))
     return namespace(values).sum(values, axis=-1)
+
+
+def has_unit_sums(values: Array, tolerance: float, least: float) -> bool:
+    """Whether every row sums to about 1 and no value is below the least. NaN fails both."""
+    if worth_compiling("has_unit_sums", values):
+        return _kernels().has_unit_sums(values, tolerance, values.dtype.type(least))
+    sums = row_sums(values)
+    low, high = (sums[0], sums[0]) if len(sums) == 1 else (sums.min(), sums.max())
+    return 1 - tolerance <= low <= high <= 1 + tolerance and values.min() >= least

@@ -6,8 +6,6 @@ import numpy as np
 
 from plausibly._arrays.compiler import kernel
 
-_LANES = 48
-
 
 @kernel(forceinline=True)
 def _least(values: np.ndarray, row: int) -> int:
@@ -64,42 +62,66 @@ def _network(width: int) -> np.ndarray:
 
 
 def sort_rows(values: np.ndarray) -> np.ndarray:
-    return _sort_by_network(values, _network(values.shape[1]))
+    return _sort_by_network(values, _network(values.shape[1]), values.dtype.type(0))
 
 
 @kernel
-def _sort_by_network(values: np.ndarray, network: np.ndarray) -> np.ndarray:
+def _sort_by_network(values: np.ndarray, network: np.ndarray, zero: float) -> np.ndarray:
     rows, width = values.shape
-    result = np.empty_like(values)
+    result, lanes = np.empty_like(values), 384 // values.itemsize
     # With a row in each SIMD lane, a comparison is a minimum and a maximum, and nothing branches.
-    tile = np.zeros((width, _LANES), values.dtype)
-    for start in range(0, rows, _LANES):
-        block, done = values[start : start + _LANES], result[start : start + _LANES]
-        for column in range(width):
-            for lane in range(len(block)):
-                tile[column, lane] = block[lane, column]
+    tile = np.zeros((width, lanes), values.dtype)
+    for start in range(0, rows, lanes):
+        block, done = values[start : start + lanes], result[start : start + lanes]
+        _transpose(block, tile)
         for pair in range(len(network)):
             left, right = tile[network[pair, 0]], tile[network[pair, 1]]
             for lane in range(len(left)):
                 a, b = left[lane], right[lane]
                 # Adding zero stops LLVM from using masked stores, which are several times slower.
-                left[lane], right[lane] = min(a, b) + 0.0, max(a, b) + 0.0
-        for lane in range(len(block)):
-            for column in range(width):
-                done[lane, column] = tile[column, lane]
+                left[lane], right[lane] = min(a, b) + zero, max(a, b) + zero
+        _transpose(tile[:, : len(block)], done)
     return result
 
 
 @kernel
-def gap_sum(ascending: np.ndarray) -> np.ndarray:
-    sums = np.empty(len(ascending))
-    for row in range(len(ascending)):
-        total = value = 0.0
-        for column in range(ascending.shape[1] - 1):
-            total += (ascending[row, column] - value) * value
+def _transpose(source: np.ndarray, target: np.ndarray) -> None:
+    for column in range(source.shape[1]):
+        for row in range(source.shape[0]):
+            target[column, row] = source[row, column]
+
+
+@kernel
+def as_counts(shares: np.ndarray, total: int, counts: np.ndarray) -> np.ndarray:
+    for cell in range(len(shares)):
+        counts[cell] = np.int32(shares[cell] * total + 0.5)
+    return counts
+
+
+@kernel
+def gap_sum(ascending: np.ndarray, top: int, zero: float) -> np.ndarray:
+    """The type of ``zero`` is that of the sum, since only a sum of integers becomes SIMD code."""
+    sums = np.zeros(len(ascending))
+    last = ascending.shape[1] - 2
+    for row in range(len(ascending) if last >= 0 else 0):
+        total = zero
+        for column in range(last):
             value = ascending[row, column]
-        sums[row] = total + (1 - value) * value
+            total += (ascending[row, column + 1] - value) * value
+        sums[row] = total + (top - ascending[row, last]) * ascending[row, last]
     return sums
+
+
+@kernel(fastmath={"reassoc"})
+def has_unit_sums(values: np.ndarray, tolerance: float, least: float) -> bool:
+    valid = True
+    for row in range(len(values)):
+        total = shortfall = values.dtype.type(0)
+        for column in range(values.shape[1]):
+            total += values[row, column]
+            shortfall += max(least, values[row, column]) - values[row, column]
+        valid &= (abs(total - 1) <= tolerance) & (shortfall == 0)
+    return valid
 
 
 @kernel(forceinline=True)

@@ -142,7 +142,7 @@ class Capacity(CredalSet):
         return self.values[:, like(2 ** np.arange(len(self.outcomes)), self.values)]
 
     def _upper_chain(self, order: Array) -> Array:
-        chain = namespace(order).cumulative_sum(2**order, axis=-1)
+        chain = (2**order).cumsum(-1)
         return 1 - take(self.values, self.values.shape[-1] - 1 - chain)
 
     def _lower_table(self) -> Array:

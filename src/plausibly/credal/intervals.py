@@ -112,8 +112,8 @@ class ProbabilityIntervals(TwoMonotone):
         bounds = xp.concat([low, high], axis=-1)
         order = xp.argsort(bounds, axis=-1)
         levels = take(bounds, order)
-        rising = xp.cumulative_sum(2 * constant(order < low.shape[1], low) - 1, axis=-1)
-        filled = xp.cumulative_sum(shifted(rising) * increments(levels), axis=-1)
+        rising = (2 * constant(order < low.shape[1], low) - 1).cumsum(-1)
+        filled = (shifted(rising) * increments(levels)).cumsum(-1)
         last = xp.sum(filled <= spare, axis=-1, keepdims=True) - 1
         rest = (spare - take(filled, last)) / take(rising, last).clip(min=1)
         return entropy(xp.minimum(xp.maximum(take(levels, last) + rest, low), high))

@@ -55,7 +55,7 @@ def take(values: Array, order: Array) -> Array:
 
 def cumulative(values: Array, order: Array) -> Array:
     """Return the sums over the first 1, 2, ... outcomes of an order."""
-    return namespace(values).cumulative_sum(take(values, order), axis=-1)
+    return take(values, order).cumsum(-1)
 
 
 def descending_order(values: Array) -> Array:

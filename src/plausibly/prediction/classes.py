@@ -190,8 +190,9 @@ class ClassPrediction:
         """
 
         def measure(p_values: Array) -> Array:
-            rescaled = self.consonance == "rescale"
-            return consonance.mmi_pi(consonance.rescale(p_values) if rescaled else p_values)
+            if self.consonance == "rescale":
+                return consonance.mmi_pi(consonance.rescale(p_values))
+            return consonance.mmi_pi(p_values, self.transducer.denominator)
 
         return self._give(map_batch(measure, self._p_values))
 
@@ -226,6 +227,8 @@ class ClassPrediction:
     def _p_values(self) -> Array:
         if isinstance(self.transducer, Known):
             return self.inputs[1]
+        if self.transducer.denominator is not None:  # One look-up, which writes its own chunks.
+            return self.transducer.p_values(*self.inputs)
         return map_batch(self.transducer.p_values, *self.inputs)
 
     @lazy

@@ -5,7 +5,7 @@ Every function takes matrices of (rows, classes). Both repairs only raise p, so 
 
 from plausibly._arrays.libraries import Array, namespace
 from plausibly._arrays.parameters import check_choice
-from plausibly._arrays.rows import column_mask, gap_sum, least_column, sort_rows, top_two
+from plausibly._arrays.rows import as_counts, column_mask, gap_sum, least_column, sort_rows, top_two
 
 
 def check_consonance(consonance: str) -> str:
@@ -52,13 +52,17 @@ def two_largest(p_values: Array) -> tuple[Array, Array]:
     return first, (second if p_values.shape[1] > 1 else 0 * first)
 
 
-def mmi_pi(p_values: Array) -> Array:
+def mmi_pi(p_values: Array, denominator: int | None = None) -> Array:
     """Return the sum of ``(pi_k - pi_k+1) pi_k+1`` down the sorted, stretched p-values.
+
+    A ``denominator`` that all the p-values share lets the sum be taken exactly, on their counts.
 
     >>> mmi_pi(np.array([[0.8, 0.6, 0.3, 0.1]])).round(12)
     array([0.35])
     """
-    return gap_sum(sort_rows(p_values))
+    if denominator is None:
+        return gap_sum(sort_rows(p_values))
+    return gap_sum(sort_rows(as_counts(p_values, denominator)), denominator) / float(denominator**2)
 
 
 def uncertainty(p_values: Array, labels: Array) -> Array:

@@ -21,6 +21,11 @@ class Transducer(ABC):
         """Whether the class of lowest score always has the largest p-value."""
         return False
 
+    @property
+    def denominator(self) -> int | None:
+        """The number that every p-value is a count out of, if there is one."""
+        return None
+
     @abstractmethod
     def p_values(self, scores: Array, *context: Any) -> Array:
         """Return the raw p-values."""

@@ -8,7 +8,7 @@ import numpy as np
 from plausibly._arrays.checks import require
 from plausibly._arrays.errors import InputError
 from plausibly._arrays.libraries import Array, namespace, to_numpy
-from plausibly._arrays.rows import row_sums
+from plausibly._arrays.rows import has_unit_sums, row_sums
 
 _LEAST = -1e-3
 """One minus a probability of 1.00001 is still a probability."""
@@ -25,12 +25,10 @@ def _check_entries(values: Array, first_row: int) -> None:
 
 def check_probabilities(values: Array, first_row: int) -> None:
     """Refuse rows that miss a sum of 1 by more than rounding explains."""
-    sums = row_sums(values)
-    low, high = (sums[0], sums[0]) if len(sums) == 1 else (sums.min(), sums.max())
-    if 1 - _SUM_TOLERANCE <= low <= high <= 1 + _SUM_TOLERANCE and values.min() >= _LEAST:
+    if has_unit_sums(values, _SUM_TOLERANCE, _LEAST):
         return
     _check_entries(values, first_row)
-    values, sums = to_numpy(values), to_numpy(sums)
+    values, sums = to_numpy(values), to_numpy(row_sums(values))
     # Half precision stores a two-decimal number to within a 2,000th of itself.
     two_decimals = (abs(values - values.round(2)) <= 1e-7 + values * 2.0**-11).all(axis=1)
     allowance = np.where(two_decimals, min(0.3, 0.005 * values.shape[1]) + 1e-3, 0)

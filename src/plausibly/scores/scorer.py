@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 
 from plausibly._arrays.checks import as_floats, as_numbers
-from plausibly._arrays.chunks import map_rows
+from plausibly._arrays.chunks import for_chunks, map_rows
 from plausibly._arrays.errors import InputError
 from plausibly._arrays.frames import column_names, has_float32, row_names, select_columns
 from plausibly._arrays.lazy import lazy
@@ -27,6 +27,7 @@ from plausibly._arrays.rows import row_sums
 from plausibly.scores import checks
 from plausibly.scores.base import Function, Precomputed, Score, softmax
 from plausibly.scores.columns import as_classes, is_unnamed, match_columns, missing_columns
+from plausibly.scores.probability import LAC
 from plausibly.scores.registry import ScoreLike, as_score, describe_score, restore_score
 
 
@@ -138,6 +139,8 @@ class Scorer:
         """
         batch, (matrix, numbers, noise) = tuple(outputs.shape[:-1]), self._as_rows(outputs, draws)
         shape = (matrix.shape[0], len(self.classes))
+        if type(self.score) is LAC and self.is_exact and type(matrix) is np.ndarray:
+            return self._negated(matrix).reshape(*batch, shape[1])
         if not isinstance(self.score, Function):
             return map_rows(self._score_chunk, matrix, numbers, noise).reshape(*batch, shape[1])
         probabilities = like(map_rows(self._probabilities, matrix, numbers), outputs)
@@ -175,6 +178,16 @@ class Scorer:
         chunk = self._prepare(chunk, rows)
         noise = None if noise is None else namespace(noise).astype(noise, chunk.dtype)
         return (self.score.of_logits if self.logits else self.score)(chunk, noise)
+
+    def _negated(self, matrix: np.ndarray) -> np.ndarray:
+        """Write `LAC` straight into the result: so cheap a score would double with a temporary."""
+        scores = np.empty(matrix.shape, np.promote_types(matrix.dtype, np.float32))
+
+        def fill(rows: slice) -> None:
+            np.negative(self._prepare(matrix[rows], range(rows.start, rows.stop)), out=scores[rows])
+
+        for_chunks(fill, *matrix.shape)
+        return scores
 
     def _probabilities(self, chunk: Array, rows: range) -> Array:
         chunk = self._prepare(chunk, rows)

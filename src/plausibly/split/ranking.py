@@ -39,6 +39,13 @@ class Ranking(Transducer):
     def ordered(self) -> bool:
         return not self.calibration.by_class
 
+    @property
+    def denominator(self) -> int | None:
+        reference, calibration = self.reference, self.calibration
+        counted = reference.mass is None and len(reference.starts) == 2 and not calibration.smooth
+        # Up to here, sums of products of counts are exact in float64.
+        return calibration.size + 1 if counted and calibration.size < 2**26 else None
+
     def p_values(self, scores: Array, *context: Any) -> Array:
         groups, weights, noise = context
         return self.reference.p_values(scores, self._strata(scores, groups), weights, noise)
