@@ -187,3 +187,12 @@ def test_draws_that_are_not_uniform_are_refused(outputs):
     calibration = plausibly.calibrate(probs, labels, smooth=True)
     with pytest.raises(InputError, match="Row 1 of rng"):
         calibration.predict(probs, rng=torch.tensor([[0.5, 0.5], [0.5, -2]]))
+
+
+def test_large_results_reach_the_framework_whole(asarray, outputs):
+    probs, labels = outputs(70_001)
+    probs = probs.astype(np.float32)
+    calibration = plausibly.calibrate(probs[:99], labels[:99])
+    found, expected = calibration.predict(asarray(probs)), calibration.predict(probs)
+    np.testing.assert_allclose(to_numpy(found.p_values), expected.p_values, rtol=1e-7)
+    np.testing.assert_array_equal(to_numpy(found.region(0.1)), expected.region(0.1))

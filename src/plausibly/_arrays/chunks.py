@@ -11,8 +11,6 @@ from typing import Any
 
 import numpy as np
 
-from plausibly._arrays.libraries import Array
-
 CHUNK_CELLS = 2**18
 _LONGEST_RUN = 16
 
@@ -90,7 +88,7 @@ def for_chunks(
         raise failures[min(failures)]
 
 
-def map_rows(function: Callable[..., Any], *arrays: Array, row_cells: int | None = None) -> Any:
+def map_rows(function: Callable[..., Any], *arrays: Any, row_cells: int | None = None) -> Any:
     """Return ``function(*arrays)``, computed in chunks of rows so that temporaries stay small.
 
     The function treats each row alone and returns an array, or a tuple of arrays, with one entry
@@ -122,7 +120,7 @@ def map_rows(function: Callable[..., Any], *arrays: Array, row_cells: int | None
     return tuple(results) if is_tuple else results[0]
 
 
-def map_batch(function: Callable[..., Any], *arrays: Array) -> Any:
+def map_batch(function: Callable[..., Any], *arrays: Any) -> Any:
     """`map_rows` for arrays whose leading axes are a batch and whose last axis is a row."""
     if arrays[0].ndim == 2:
         return map_rows(function, *arrays)
@@ -139,3 +137,12 @@ def transpose(matrix: np.ndarray) -> np.ndarray:
     columns = np.empty(matrix.shape[::-1], matrix.dtype)
     for_chunks(lambda rows: np.copyto(columns[:, rows], matrix[rows].T), *matrix.shape)
     return columns
+
+
+def aligned(values: np.ndarray, dtype: np.dtype) -> np.ndarray:
+    """Return a copy of this type at a multiple of 64 bytes, which JAX adopts without another."""
+    size = values.size * dtype.itemsize
+    room = np.empty(size + 64, np.uint8)
+    copy = room[-room.ctypes.data % 64 :][:size].view(dtype).reshape(values.shape)
+    for_chunks(lambda rows: np.copyto(copy[rows], values[rows]), len(copy), copy[0].size)
+    return copy

@@ -7,6 +7,8 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from plausibly._arrays.chunks import CHUNK_CELLS, aligned
+
 Array: TypeAlias = Any
 """An array of NumPy, PyTorch or JAX."""
 
@@ -111,6 +113,8 @@ class Home:
             if library != "jax":
                 listed = not hasattr(values, "dtype")  # A list may hold tracers.
                 values = (_namespace_of("jax") if listed else np).asarray(values)
+            if type(values) is np.ndarray and values.size > CHUNK_CELLS:
+                values = aligned(values, sys.modules["jax"].dtypes.canonicalize_dtype(values.dtype))
             return sys.modules["jax"].device_put(values, self.device)
         torch = sys.modules["torch"]
         if library == "numpy" and not torch.compiler.is_compiling():
