@@ -26,7 +26,7 @@ docs: .venv/test
 wheel: .venv/base
 	rm -rf dist
 	$(BIN)/python -m pip wheel --quiet --no-deps --wheel-dir dist .
-	$(BIN)/python -m zipfile --list dist/*.whl | grep -q py.typed
+	$(BIN)/python -m zipfile --list dist/*.whl | grep py.typed
 	folder=$$(mktemp -d) && trap 'rm -rf "$$folder"' EXIT && \
 	  $(PYTHON) -m venv --without-pip "$$folder" && \
 	  $(BIN)/python -m pip --python "$$folder" install --quiet --no-compile dist/*.whl && \
