@@ -67,6 +67,7 @@ nav:
       - reference/summary-format.md
   - Evidence:
       - performance.md
+      - performance-by-feature.md
       - Experiments:
           - experiments/index.md
           - experiments/selective-classification.md

@@ -107,7 +107,7 @@ def features(rows):
         "MMI": lambda: quantile.predict(new_band).mmi_pi,
     }
     for name, call in work.items():
-        yield clock(f"{name}, {rows:,} rows", call)
+        yield clock(f"{name}, {rows:,} row{'s' * (rows > 1)}", call)
 
 
 def rows():
