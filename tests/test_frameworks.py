@@ -1,6 +1,7 @@
 """Classification on PyTorch and JAX arrays: eager, compiled, and differentiated."""
 
 import pickle
+import re
 import tracemalloc
 
 import jax
@@ -196,3 +197,11 @@ def test_large_results_reach_the_framework_whole(asarray, outputs):
     found, expected = calibration.predict(asarray(probs)), calibration.predict(probs)
     np.testing.assert_allclose(to_numpy(found.p_values), expected.p_values, rtol=1e-7)
     np.testing.assert_array_equal(to_numpy(found.region(0.1)), expected.region(0.1))
+
+
+def test_the_training_example_runs(capsys):
+    from examples.train_for_small_sets import main
+
+    main(seeds=2, steps=3)
+    coverages = re.findall(r"coverage (\S+),", capsys.readouterr().out)
+    assert [float(coverage) > 0.95 for coverage in coverages] == [True, True]
