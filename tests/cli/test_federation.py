@@ -78,8 +78,24 @@ def test_no_label_reaches_the_plan(run, refusal, rng):
     table.write_csv("t.csv")
     assert "--classes" in refusal("summarize t.csv --site a --not-private -o a.json")
     table.with_columns(label=pl.lit(1)).rename({"p_well": "p_1"}).write_csv("t.csv")
+    assert "--classes" in refusal("summarize t.csv --site a --not-private -o a.json")  # 0 or -1?
+    table.with_columns(label=pl.lit(0)).rename({"p_well": "p_1"}).write_csv("t.csv")
     run("summarize t.csv --site a --not-private -o a.json")
     assert federated.Plan.load("a.json").settings["classes"] == [0, 1]
+
+
+@pytest.mark.parametrize(
+    ("outputs", "options"),
+    [("0.6,0.4,0.001", ""), ("1,2,3", "--score precomputed --score-range 3")],
+)
+def test_the_classes_do_not_tell_that_a_label_is_absent(run, refusal, outputs, options):
+    command = f"summarize t.csv --site a --not-private -o a.json {options}"
+    rows = f"label,cat,dog,rare\ncat,{outputs}\ndog,{outputs}\n"
+    Path("t.csv").write_text(f"{rows}rare,{outputs}\n")
+    run(command)
+    assert federated.Plan.load("a.json").settings["classes"] == ["cat", "dog", "rare"]
+    Path("t.csv").write_text(f"{rows}dog,{outputs}\n")
+    assert "'rare', which may or may not be a class" in refusal(command)
 
 
 def test_what_cannot_merge_is_named(run, refusal, animals):

@@ -45,7 +45,10 @@ def two_classes(
     A ``public`` answer holds no name that was read from the labels.
     """
     usual = list(dict.fromkeys(map(key, labels)))[:2]
-    pair = next((list(pair) for pair in PAIRS if set(usual) <= set(pair)), [] if public else usual)
+    fitting = [list(pair) for pair in PAIRS if set(usual) <= set(pair)]
+    if public and len(fitting) != 1:
+        fitting = [[]]  # Choosing 0 over -1 would tell that every label is 1.
+    pair = fitting[0] if fitting else usual
     named = [family.members[0] for family in families([name], [0], pair)]
     if len(pair) == 2 and (positives := set(map(key, named))) != set(pair):
         if positives:

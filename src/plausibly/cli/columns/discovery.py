@@ -20,10 +20,14 @@ CLEARLY = 1.5
 
 
 class Discovery:
-    """The search through one table. ``summing`` says that the outputs are probabilities."""
+    """The search through one table. ``summing`` says that the outputs are probabilities.
 
-    def __init__(self, rows: Rows, free: Collection[int], *, summing: bool) -> None:
-        self.table, self.summing = rows.table, summing
+    A ``public`` search does not drop a column that one label could have made a class, since the
+    classes would then tell that no row has that label.
+    """
+
+    def __init__(self, rows: Rows, free: Collection[int], *, summing: bool, public: bool) -> None:
+        self.table, self.summing, self.public = rows.table, summing, public
         self.values = np.full((len(self.table.header), rows.frame.height), np.nan)
         for column in free:
             self.values[column] = rows.parsed(column).to_numpy()
@@ -66,7 +70,7 @@ class Discovery:
             if not self._sums_to_one([*family.members, *candidates]):
                 return family
             effects = self._effects(family, candidates)
-            candidates = [at for at in candidates if effects[at] >= 0]
+            candidates = [at for at in candidates if self.public or effects[at] >= 0]
             unclear = [
                 at for at, effect in self._effects(family, candidates).items() if effect <= 0
             ]
@@ -88,6 +92,8 @@ class Discovery:
             if column not in family.members and family.class_of(self.table.header[column])
         ]
         if not self.summing:
+            if self.public and not self.has_fractions[list(family.members)].all():
+                return others
             return [at for at in others if self.has_fractions[at] or self._named_alike(family, at)]
         room = np.maximum(0, self._gap(family.members)) + SLACK
         return [at for at in others if not ((self.values[at] < 0) | (self.values[at] > room)).any()]

@@ -76,7 +76,7 @@ def class_layout(
     elif columns.classes:
         found = named_columns(table, columns.classes, labels, layout.free)
     else:
-        found = _discovered(Discovery(filled, layout.free, summing=summing), labels)
+        found = _discovered(Discovery(filled, layout.free, summing=summing, public=public), labels)
     outputs, classes = list(found), list(found.values())
     if columns.probability is not None and columns.classes:
         if len(classes := entries(table, columns.classes)) != 2:
