@@ -7,6 +7,7 @@ from itertools import permutations
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 
@@ -211,3 +212,20 @@ def test_a_summary_survives_an_editor(encoding, tmp_path):
     text = json.dumps(fields, indent="\t", sort_keys=True, ensure_ascii=False)
     (tmp_path / "edited.json").write_text(text, encoding=encoding, newline="\r\n")
     assert Summary.load(tmp_path / "edited.json") == SUMMARIES[1]
+
+
+def test_a_plan_does_not_guess_which_named_column_is_which_class():
+    probs = pd.DataFrame({"p_dog": [0.9], "p_cat": [0.1]})
+    with pytest.raises(InputError, match="no column for 'cat', 'dog'"):
+        summarize(probs, ["dog"], site="a", not_private=True, plan=PLAN)
+
+
+def test_targets_follow_a_plan_in_any_order(rng):
+    y = pd.DataFrame(rng.normal(size=(50, 2)), columns=["a", "b"])
+    terms = {"site": "a", "not_private": True, "plan": Plan.for_regression(9, targets=["a", "b"])}
+    expected = summarize_regression(y / 2, y, **terms)
+    assert summarize_regression(y[["b", "a"]] / 2, y, **terms) == expected
+    assert summarize_regression(y.to_numpy() / 2, y.to_numpy(), **terms) == expected
+    other = y.rename(columns={"b": "c"})
+    with pytest.raises(InputError, match="do not follow the plan"):
+        summarize_regression(other / 2, other, **terms)

@@ -194,3 +194,19 @@ def test_every_array_library(rng, asarray):
 def test_bin_count_is_bounded():
     assert bin_count(10, sites=5, epsilon=0.1) == 4
     assert bin_count(10**9, sites=2) == bin_count(100, sites=1, epsilon=1e6) == 1024
+
+
+@pytest.mark.parametrize("score", ["lac", "margin", "aps"])
+@pytest.mark.parametrize("binary", [False, True])
+@pytest.mark.parametrize("logits", [False, True])
+def test_a_tie_on_an_edge_survives_a_change_of_precision(score, binary, logits):
+    options = {"score": score, "logits": logits}
+    for chance in np.arange(1, 10) / 10:
+        row = np.log([1, chance / (1 - chance)]) if logits else np.array([1 - chance, chance])
+        rows, labels = np.array([row[1] if binary else row] * 20), [1] * 20
+        edge = round(float(plausibly.calibrate(rows, labels, **options).reference.knots[0]), 7)
+        plan = Plan.for_classes([0, 1], binary=binary, bins=[edge - 5, edge, edge + 5], **options)
+        for summarized, predicted in product([np.float32, np.float64], repeat=2):
+            exact = {"site": "a", "not_private": True, "plan": plan}
+            calibration = merge([summarize(rows.astype(summarized), labels, **exact)])
+            assert calibration.predict(rows[:1].astype(predicted)).p_values[0, 1] == 1

@@ -11,10 +11,11 @@ from plausibly.federated.documents import FilePath
 from plausibly.federated.noise import check_epsilon, mechanism
 from plausibly.federated.plan import CLASSIFICATION, REGRESSION, Plan
 from plausibly.federated.summary import Summary, check_site_name
+from plausibly.scores.columns import missing_columns
 from plausibly.scores.registry import ScoreLike
 from plausibly.split.calibrate import calibrate
 from plausibly.split.calibration import Calibration
-from plausibly.split.regression import calibrate_regression
+from plausibly.split.regression import RealCalibration, calibrate_regression
 
 DEFAULT_EPSILON = 1.0
 
@@ -68,6 +69,8 @@ def summarize(
     release = _Release(site, epsilon, not_private, plan, CLASSIFICATION)
     options = release.options(classes=classes, score=score, logits=logits, normalize=normalize)
     local = calibrate(probs, labels, rng=rng, **options)
+    if release.plan is not None and classes is None and local.scorer.columns:
+        raise missing_columns(local.scorer.classes, local.scorer.columns)
     followed = Plan.for_classes(
         local.scorer.classes,
         score=local.score,
@@ -77,7 +80,12 @@ def summarize(
         bins=release.bins(score_range),
         score_range=score_range,
     )
-    return release.of(local, followed)
+    edges = np.array(followed.edges)
+    if local.precision == "float32":
+        # In double precision, a score this close to an edge may lie above it, so count it there.
+        # The size of the logits stays out of this: one row must not move the others' bins.
+        edges = edges - local.scorer.rounding_error(edges, local.precision, logit_size=0)
+    return release.of(local, followed, edges)
 
 
 def summarize_regression(
@@ -115,10 +123,19 @@ def summarize_regression(
         score_range,
         score=local.score,
         scaled=local.scaled,
-        targets=local.target_names or max((1, *local.target_shape)),
+        targets=_targets(local, release.plan),
         bins=release.bins(score_range),
     )
-    return release.of(local, followed)
+    return release.of(local, followed, followed.edges)
+
+
+def _targets(local: RealCalibration, plan: Plan | None) -> Any:
+    """Return the plan's targets if these are they. A row's score is the same in any order."""
+    names, count = local.target_names, max((1, *local.target_shape))
+    planned = None if plan is None else plan.settings["targets"]
+    if isinstance(planned, list) and len(planned) == count and set(names or ()) <= set(planned):
+        return planned
+    return names or count
 
 
 class _Release:
@@ -150,12 +167,12 @@ class _Release:
             raise InputError("The plan has fixed the bins. Leave score_range out.")
         return self.plan.edges
 
-    def of(self, local: Calibration, plan: Plan) -> Summary:
+    def of(self, local: Calibration, plan: Plan, edges: Any) -> Summary:
         if self.plan is not None and (difference := plan.difference(self.plan)):
             raise InputError(f"These rows and options do not follow the plan: {difference}.")
         # The last stratum is the only one, or else holds the signed score y - prediction.
         sorted_scores = local.reference.knots[local.reference.starts[-2] : -1]
-        below = np.searchsorted(sorted_scores, plan.edges, side="right")
+        below = np.searchsorted(sorted_scores, edges, side="right")
         counts = np.diff(below, prepend=0, append=local.size).tolist()
         if self.add_noise is None:
             return Summary(self.site, local.size, None, plan, counts)
