@@ -124,3 +124,31 @@ def test_a_regression_is_refused():
     calibration = plausibly.calibrate_regression([0, 0], [1, 2])
     with pytest.raises(InputError, match="classifier"):
         calibrate_abstention(calibration, [0], [1], error=0.1)
+
+
+@pytest.mark.parametrize("reused", [slice(500), slice(499, None, -1), slice(None)])
+def test_the_calibration_rows_are_refused(rng, reused):
+    probs, labels = classified(rng, 2000)
+    calibration = plausibly.calibrate(probs[:500], labels[:500])
+    with pytest.raises(InputError, match="repeat those that were calibrated on"):
+        calibrate_abstention(calibration, probs[reused], labels[reused], error=0.2)
+
+
+@pytest.mark.parametrize("rows", [500, 20_000])
+def test_fresh_rows_with_tied_scores_are_not_taken_for_reused_ones(rng, rows):
+    probs, labels = classified(rng, 500 + rows)
+    probs = probs.round(3)
+    calibration = plausibly.calibrate(probs[:500], labels[:500])
+    result = calibrate_abstention(calibration, probs[500:], labels[500:], error=0.3)
+    assert result.acceptance.threshold > 0
+
+
+def test_dask_rows_give_the_same_threshold(rng):
+    array = pytest.importorskip("dask.array")
+    probs, labels = classified(rng, 2000)
+    calibration = plausibly.calibrate(probs[:500], labels[:500])
+    plain, lazy = (
+        calibrate_abstention(calibration, rows, labels[500:], error=0.2).acceptance
+        for rows in (probs[500:], array.from_array(probs[500:], (400, 4)))
+    )
+    assert plain == lazy

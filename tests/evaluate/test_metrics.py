@@ -173,3 +173,9 @@ def test_bad_truth_is_refused(measure):
     for prediction, truth, message in cases:
         with pytest.raises(InputError, match=message):
             measure(prediction, truth)
+
+
+def test_one_row_of_targets_is_matched_by_name(rng):
+    y = pd.DataFrame(rng.normal(size=(50, 2)) + np.array([0, 100]), columns=["a", "b"])
+    prediction = plausibly.calibrate_regression(y + 1, y).predict(y.iloc[0])
+    assert coverage(prediction, y.iloc[0][["b", "a"]], 0.1).coverage == 1

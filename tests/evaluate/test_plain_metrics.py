@@ -127,3 +127,16 @@ def test_bad_intervals_are_refused(lower, upper, targets, message):
 def test_bad_sets_are_refused(options, message):
     with pytest.raises(InputError, match=message):
         set_coverage(**{"sets": [[True, False]], "labels": [0], "alpha": 0.1} | options)
+
+
+def test_frames_are_matched_by_name():
+    sets = pd.DataFrame({"a": [True] * 3, "b": [False] * 3})
+    assert set_coverage(sets, ["a"] * 3, 0.1, classes=["b", "a"]).coverage == 1
+    assert set_coverage(sets, ["x"] * 3, 0.1, classes=["x", "y"]).coverage == 1
+    assert set_coverage(sets.set_axis(["column_0", "column_1"], axis=1), [0] * 3, 0.1).coverage == 1
+    with pytest.raises(InputError, match="no column for 'c'"):
+        set_coverage(sets, ["a"] * 3, 0.1, classes=["c", "a"])
+    y = pd.DataFrame({"a": [0.0, 1.0], "b": [100.0, 200.0]})
+    swapped = y[["b", "a"]]
+    assert interval_coverage(y - 1, swapped + 1, swapped, 0.1).coverage == 1
+    assert (interval_score(y - 1, swapped + 1, swapped, 0.1) == 2).all()

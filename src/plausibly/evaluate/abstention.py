@@ -9,7 +9,7 @@ import numpy as np
 from plausibly._arrays.checks import as_finite, check_alpha
 from plausibly._arrays.errors import InputError, warn
 from plausibly._arrays.libraries import to_numpy
-from plausibly.evaluate.outcomes import is_correct
+from plausibly.evaluate.outcomes import read_truth
 from plausibly.evaluate.rows import ranked_rows
 from plausibly.split.acceptance import Acceptance
 from plausibly.split.classification import ClassCalibration
@@ -86,6 +86,18 @@ def abstention_threshold(
     return best
 
 
+def _reappear(known: np.ndarray, scores: np.ndarray) -> bool:
+    """Whether nearly every score that calibration saw once is among these exactly once.
+
+    However scores tie, independent rows hit a given rare value exactly once with a probability of
+    about 1/e at most, so with 40 such values they are mistaken less than once in 10^10.
+    """
+    values, counts = np.unique(known.astype(scores.dtype), return_counts=True)
+    rare, ranked = values[counts == 1], np.sort(scores, axis=None)
+    hits = np.searchsorted(ranked, rare, side="right") - np.searchsorted(ranked, rare)
+    return rare.size >= 40 and bool(np.mean(hits == 1) > 0.9)
+
+
 def calibrate_abstention(
     calibration: ClassCalibration,
     outputs: Any,
@@ -126,9 +138,17 @@ def calibrate_abstention(
         )
     error, delta = check_alpha(error, "error"), check_alpha(delta, "delta")
     prediction = calibration.predict(outputs, **predict_options)
+    prediction = prediction.compute() if hasattr(prediction, "compute") else prediction
+    columns = read_truth(prediction, labels)
+    scores = np.take_along_axis(to_numpy(prediction.scores), columns[..., None], axis=-1)
+    if _reappear(to_numpy(calibration.reference.knots), scores):
+        raise InputError(
+            "These rows repeat those that were calibrated on. The guarantee needs labelled rows "
+            "that calibration did not use, so split them in two."
+        )
     threshold = abstention_threshold(
         prediction.uncertainty,
-        is_correct(prediction, labels),
+        to_numpy(prediction.label_index) == columns,
         error=error,
         delta=delta,
         candidates=candidate_thresholds(1 / (calibration.size + 1)),

@@ -6,21 +6,29 @@ import numpy as np
 
 from plausibly._arrays.checks import as_finite, as_floats, check_alpha, require, require_shape
 from plausibly._arrays.chunks import map_rows
+from plausibly._arrays.frames import column_names, in_order
 from plausibly._arrays.libraries import Array, home_of, namespace
 from plausibly.evaluate.summary import number
+
+
+def in_order_of(lower: Any, upper: Any, targets: Any) -> tuple[Any, Any]:
+    """Return the upper bounds and the targets, with frames' columns ordered like the lower ones."""
+    names = column_names(lower) or column_names(upper)
+    return in_order(upper, names, "upper"), in_order(targets, names, "targets")
 
 
 def interval_score(lower: Any, upper: Any, targets: Any, alpha: float) -> Array:
     """Return each interval's width plus ``2 / alpha`` times the distance by which it misses.
 
     Lower is better. The central interval of the true distribution minimises the mean (Gneiting and
-    Raftery, 2007). An unbounded interval scores infinity.
+    Raftery, 2007). An unbounded interval scores infinity. Frames' columns are matched by name.
 
     Examples
     --------
     >>> interval_score([0, 0, -np.inf], [2, 2, 2], [1, 3, 1], 0.1)
     array([ 2., 22., inf])
     """
+    upper, targets = in_order_of(lower, upper, targets)
     alpha, home = check_alpha(alpha), home_of(lower, upper, targets)
     lower, upper = home.put(as_floats(lower, "lower")), home.put(as_floats(upper, "upper"))
     targets = home.put(as_finite(targets, "targets"))

@@ -8,14 +8,15 @@ from plausibly._arrays.checks import as_floats, check_alpha
 from plausibly._arrays.errors import InputError
 from plausibly._arrays.frames import column_names
 from plausibly._arrays.libraries import to_numpy
-from plausibly._arrays.names import encode_labels, factorize
-from plausibly.evaluate.intervals import interval_score, width_ranges
+from plausibly._arrays.names import encode_labels, factorize, positions
+from plausibly.evaluate.intervals import in_order_of, interval_score, width_ranges
 from plausibly.evaluate.noise import CONFIDENCE, Noise
 from plausibly.evaluate.outcomes import Outcomes, judge, read_truth
 from plausibly.evaluate.rows import as_flags
 from plausibly.evaluate.strata import noise_of
 from plausibly.evaluate.summary import Breakdown, Coverage
 from plausibly.prediction.region import Region
+from plausibly.scores.columns import is_unnamed, missing_columns
 from plausibly.split.per_row import for_each_row
 
 
@@ -128,6 +129,7 @@ def set_coverage(
     """Return `coverage` for sets from anywhere, given as a mask of shape (rows, classes).
 
     ``classes`` names the columns. It defaults to those of a data frame, or else to 0, 1, ....
+    A frame's columns that bear those names are matched by name.
 
     >>> set_coverage([[True, False], [True, True]], ["b", "b"], 0.1, classes=["a", "b"]).coverage
     0.5
@@ -135,10 +137,16 @@ def set_coverage(
     mask = as_flags(sets, "sets")
     if mask.ndim < 2:
         raise InputError(f"sets has shape {mask.shape}. Pass a mask of shape (rows, classes).")
-    names = list((column_names(sets) or range(mask.shape[-1])) if classes is None else classes)
+    columns = column_names(sets)
+    columns = None if columns is None or is_unnamed(columns) else columns
+    names = list((columns or range(mask.shape[-1])) if classes is None else classes)
     if len(set(names)) != len(names) or len(names) != mask.shape[-1]:
         raise InputError(f"classes must hold {mask.shape[-1]} distinct names, one for each column.")
     names = [name.item() if isinstance(name, np.generic) else name for name in names]
+    if columns and classes is not None and (found := positions(names, columns)).max() >= 0:
+        if found.min() < 0:
+            raise missing_columns(names, columns)
+        mask = mask[..., found]
     outcomes = Outcomes.of_sets(mask, encode_labels(labels, names), names)
     return summarize(outcomes, alpha, groups, Noise.of_size(calibration_size), confidence)
 
@@ -159,6 +167,7 @@ def interval_coverage(
     >>> round(summary.coverage, 2), summary.mean_size, summary.median_size
     (0.67, inf, 1.0)
     """
+    upper, targets = in_order_of(lower, upper, targets)
     given = {"lower": lower, "upper": upper, "targets": targets}
     lower, upper, targets = (to_numpy(as_floats(values, name)) for name, values in given.items())
     scores = interval_score(lower, upper, targets, alpha)

@@ -8,7 +8,7 @@ import numpy as np
 from plausibly._arrays.checks import as_finite, require_shape
 from plausibly._arrays.chunks import map_rows
 from plausibly._arrays.errors import InputError
-from plausibly._arrays.frames import column_names, select_columns
+from plausibly._arrays.frames import column_names, row_names, select_columns
 from plausibly._arrays.libraries import Array, like, to_numpy
 from plausibly._arrays.names import encode_labels, positions, preview
 from plausibly.evaluate.intervals import interval_score
@@ -65,6 +65,11 @@ class Outcomes:
 
 def is_regression(prediction: Any) -> bool:
     """Tell the two kinds of prediction apart, and refuse anything else."""
+    if hasattr(prediction, "compute"):
+        raise InputError(
+            f"prediction is a {type(prediction).__name__}, whose rows have not been read. "
+            "Pass prediction.compute(), which reads them into memory."
+        )
     if not isinstance(prediction, ClassPrediction | RealPrediction):
         raise InputError(
             f"prediction is a {type(prediction).__name__}. Pass the result of calibration.predict "
@@ -74,7 +79,7 @@ def is_regression(prediction: Any) -> bool:
 
 
 def _read_targets(targets: Any, names: tuple[Any, ...] | None) -> np.ndarray:
-    if names is not None and (given := column_names(targets)) is not None:
+    if names is not None and (given := column_names(targets) or row_names(targets)):
         found = positions(names, given)
         if (found < 0).any():
             raise InputError(f"The truth has columns {preview(given)}, not {preview(names)}.")
