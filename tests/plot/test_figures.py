@@ -1,4 +1,6 @@
+from io import BytesIO
 from itertools import combinations
+from xml.etree import ElementTree
 
 import numpy as np
 import pytest
@@ -173,3 +175,31 @@ def test_bad_arguments_are_refused_before_a_figure_is_made(two_pieces):
         with pytest.raises(InputError, match=message):
             draw()
     assert not pyplot.get_fignums()
+
+
+def test_control_characters_leave_a_readable_svg(ax):
+    prediction = ClassPrediction.from_p_values([[0.9, 0.2]], classes=["a\x00b", "c\x1bd"])
+    plot.profile(prediction, ax=ax).figure.savefig(drawing := BytesIO(), format="svg")
+    assert ElementTree.fromstring(drawing.getvalue()).tag.endswith("svg")
+    assert texts(ax.get_yticklabels()) == ["a b", "c d"]
+
+
+@pytest.mark.filterwarnings("ignore::plausibly.PlausiblyWarning")
+def test_shares_are_not_negative_when_every_region_is_unbounded(ax):
+    prediction = plausibly.calibrate_regression([0.0], [1.0]).predict([0.0])
+    assert plot.set_sizes(prediction, ax=ax).get_ylim() == (0, 1)
+
+
+def test_a_dask_prediction_is_told_to_compute(rng):
+    probs = pytest.importorskip("dask.array").from_array(rng.dirichlet([1] * 3, 2))
+    prediction = plausibly.calibrate([[0.8, 0.1, 0.1]] * 20, [0] * 20).predict(probs)
+    for call in [
+        lambda: evaluate.coverage(prediction, [0, 1], 0.1),
+        lambda: evaluate.is_correct(prediction, [0, 1]),
+        lambda: plot.report(prediction, [0, 1], 0.1),
+        lambda: plot.profile(prediction),
+        lambda: plot.band(prediction),
+        lambda: plot.simplex(prediction.credal_set),
+    ]:
+        with pytest.raises(InputError, match=r"prediction\.compute\(\)"):
+            call()

@@ -166,3 +166,9 @@ def test_one_row_is_called_a_weak_check_and_the_page_is_reproducible(rng):
     assert page == plot.report(prediction, 0, 0.1)
     with pytest.raises(InputError, match="ids has shape"):
         plot.report(prediction, 0, 0.1, ids=["a", "b"])
+
+
+def test_a_long_name_is_shortened_and_kept_whole_in_its_title():
+    name = '"><' + "x" * 500
+    page = plot.report(plausibly.ClassPrediction.from_p_values([[1.0]]), [0], 0.1, ids=[name])
+    assert f'<bdi title="&quot;&gt;&lt;{"x" * 500}">&quot;&gt;&lt;{"x" * 37}…{"x" * 39}<' in page

@@ -1,5 +1,6 @@
 """What the figures share: axes, colours, and names drawn as plain text."""
 
+import re
 from collections.abc import Iterable, Iterator
 from itertools import cycle, product
 from typing import TYPE_CHECKING, Any, TypeAlias
@@ -29,17 +30,20 @@ def canvas(ax: Axes | None, **labels: str) -> Axes:
     return ax
 
 
+def shortened(text: str, width: int) -> str:
+    """Cut the middle out of a long name, since such names often differ only at one end."""
+    return text if len(text) <= width else f"{text[: width // 2]}…{text[-((width - 1) // 2) :]}"
+
+
 def as_text(name: Any, width: int = 24) -> str:
     r"""Return a name on one short line, with no dollar sign that Matplotlib would read as TeX.
 
     >>> print(as_text("$5 to $10"), as_text("a very long name", 8))
     \$5 to \$10 a ve…ame
     """
-    text = " ".join(str(name).split())
-    if len(text) > width:
-        # Long names often differ only at one end.
-        text = f"{text[: width // 2]}…{text[-((width - 1) // 2) :]}"
-    return text.replace("$", r"\$")
+    # A control character has no glyph, and would make an SVG file unreadable.
+    text = " ".join(re.sub(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]", " ", str(name)).split())
+    return shortened(text, width).replace("$", r"\$")
 
 
 def line_styles() -> Iterator[dict[str, Any]]:

@@ -11,6 +11,7 @@ from plausibly.evaluate.outcomes import count_classes, is_regression
 from plausibly.evaluate.rows import require_rows
 from plausibly.evaluate.summary import number
 from plausibly.plot.canvas import BLUE, GRAY, INK, RED, Axes, as_text, canvas, in_percent, legend
+from plausibly.plot.markup import percent
 
 MOST_NAMES = 20
 
@@ -120,7 +121,8 @@ def set_sizes(prediction: Any, alpha: float = 0.1, *, ax: Axes | None = None) ->
     ax = canvas(ax, xlabel=label, ylabel="share of rows")
     ax.bar(places, counts / sizes.size, width, color=BLUE, alpha=0.75)
     if finite.size < sizes.size:
-        note = f"{1 - finite.size / sizes.size:.1%} unbounded"
+        note = f"{percent(1 - finite.size / sizes.size)} unbounded"
+        ax.set_ylim(0, None if finite.size else 1)
         ax.text(0.98, 0.96, note, color=RED, transform=ax.transAxes, ha="right", va="top")
     else:
         mean = ax.axvline(finite.mean(), color=INK, linestyle="--", linewidth=0.8)

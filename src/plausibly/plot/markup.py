@@ -7,7 +7,9 @@ from collections.abc import Callable, Iterable
 from html import escape
 from typing import Any
 
-from plausibly.plot.canvas import Axes
+from plausibly.plot.canvas import Axes, shortened
+
+LONGEST_NAME = 80
 
 # Matplotlib's style is global, so two threads that set and restore it must take turns.
 _STYLE = threading.Lock()
@@ -36,8 +38,14 @@ def tag(name: str, *children: Any, **attributes: Any) -> Markup:
 
 
 def name_tag(name: Any) -> Markup:
-    """Return a user's name for something, isolated so that its direction cannot reorder others."""
-    return tag("bdi", name)
+    """Return a user's name for something, isolated so that its direction cannot reorder others.
+
+    A long one is shortened, and shows in full under the pointer.
+    """
+    text = str(name)
+    if len(text) <= LONGEST_NAME:
+        return tag("bdi", text)
+    return tag("bdi", shortened(text, LONGEST_NAME), title=text)
 
 
 def name_list(names: list[Any], most: int = 5) -> Markup:

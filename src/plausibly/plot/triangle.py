@@ -8,6 +8,7 @@ import numpy as np
 
 from plausibly._arrays.errors import InputError
 from plausibly._arrays.libraries import to_numpy
+from plausibly._arrays.names import preview
 from plausibly.plot.canvas import GRAY, INK, Axes, as_text, canvas, legend, line_styles
 
 CORNERS = np.array([[0.5, np.sqrt(3) / 2], [0, 0], [1, 0]])
@@ -49,6 +50,8 @@ def simplex(
     batches = credal_sets if isinstance(credal_sets, list | tuple) else [credal_sets]
     if not all(hasattr(batch, "upper_expectation") for batch in batches):
         raise InputError("simplex draws credal sets. Pass one such as prediction[0].credal_set.")
+    if not all(hasattr(batch, "shape") for batch in batches):
+        raise InputError("These sets are not computed yet. Pass prediction.compute().credal_set.")
     count = sum(prod(batch.shape) for batch in batches)
     if not 0 < count <= MOST_SETS:
         raise InputError(f"There are {count} sets. Select 1 to {MOST_SETS}, as in sets[:3].")
@@ -58,7 +61,8 @@ def simplex(
     for batch in batches:
         if len(batch.outcomes) != 3 or list(batch.outcomes) != names:
             raise InputError(
-                f"A set has {len(batch.outcomes)} outcomes. Every set needs the same three."
+                f"A set has {len(batch.outcomes)} outcomes: {preview(batch.outcomes)}. "
+                "Every set needs the same three, in the same order."
             )
 
     ax = canvas(ax)
