@@ -51,7 +51,8 @@ def widest_event(low: np.ndarray, high: np.ndarray) -> np.ndarray:
         for row in np.flatnonzero(np.isnan(split[hard])):
             found = _meet_in_the_middle(ascending[row], enough[row])
             if np.isnan(found):
-                found = _search(ascending[[row]], enough[[row]], MOST_WORK)[0]
+                # Its steps are cheap, and rows of real 100-class ensembles need up to half of them.
+                found = _search(ascending[[row]], enough[[row]], 8 * MOST_WORK)[0]
             if np.isnan(found):
                 raise InputError(
                     f"mmi of intervals is NP-hard, and a row of these {low.shape[1]} outcomes was "
