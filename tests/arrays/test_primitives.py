@@ -72,7 +72,7 @@ def test_row_statistics(values):
     np.testing.assert_array_equal(both_ways(rows.least_column, values), values.argmin(axis=1))
     ordered[:, -1] = 1
     squares = (np.diff(ordered, axis=1, prepend=0) ** 2).sum(axis=1)
-    np.testing.assert_allclose(both_ways(rows.gap_sum, ordered), (1 - squares) / 2, atol=1e-14)
+    np.testing.assert_allclose(both_ways(rows.gap_sum, values), (1 - squares) / 2, atol=1e-14)
     expected = values < 0.1
     expected[np.arange(len(values)), values.argmin(axis=1)] = True
     np.testing.assert_array_equal(both_ways(rows.with_least_column, values < 0.1, values), expected)
@@ -103,12 +103,10 @@ def test_gap_sums_of_counts_are_exact(total, width, rng):
     counts = rng.integers(1, total + 1, (200, width))
     levels = np.sort(counts, axis=1)
     levels[:, -1] = total
-
-    def gap_sum(shares):
-        return rows.gap_sum(rows.sort_rows(rows.as_counts(shares, total)), total)
-
     expected = (np.diff(levels, axis=1) * levels[:, :-1]).sum(axis=1)
-    np.testing.assert_array_equal(both_ways(gap_sum, counts / total), expected)
+    found = both_ways(lambda shares: rows.gap_sum(shares, total), counts / total)
+    np.testing.assert_array_equal(found, expected / total**2)
+    np.testing.assert_allclose(both_ways(rows.gap_sum, counts / total), found, atol=1e-14)
 
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])

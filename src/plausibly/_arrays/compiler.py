@@ -31,14 +31,15 @@ def kernel(function: Callable[..., Any] | None = None, **options: Any) -> Any:
         return numba.njit(**options)(function)
 
 
-def worth_compiling(name: str, values: Array) -> bool:
+def worth_compiling(name: str, values: Array, *variant: Hashable) -> bool:
     """Whether the primitive of this name should give these values to its kernel.
 
-    Large NumPy jobs do. Smaller ones do only once a large one has paid for the compiler.
+    Large NumPy jobs do. Smaller ones do only once a large one has paid for the compiler, which
+    it must have done for the same ``variant``: whatever else selects the code.
     """
     if type(values) is not np.ndarray:
         return False
-    signature = (name, values.dtype, values.flags.writeable)
+    signature = (name, values.dtype, values.flags.writeable, variant)
     if max(values.size, job_cells()) >= LARGE_JOB_CELLS:
         _compiled.add(signature)
     return values.size > 1000 and signature in _compiled if LARGE_JOB_CELLS else True

@@ -59,24 +59,20 @@ def sort_rows(values: Array) -> Array:
     return np.sort(values, axis=1)
 
 
-def as_counts(shares: Array, total: int) -> Array:
-    """Return the whole numbers behind multiples of ``1 / total``. Short integers sort fastest."""
-    if worth_compiling("as_counts", shares) and total < 2**31:
-        short = total < 2**15 and shares.shape[1] <= _NETWORK_COLUMNS
-        counts = np.empty(shares.shape, np.int16 if short else np.int32)
-        return _kernels().as_counts(shares.ravel(), total, counts.ravel()).reshape(shares.shape)
-    return (shares * total).round()
+def gap_sum(values: Array, total: int | None = None) -> Array:
+    """Sum ``(next value - value) * value`` along each sorted row, whose last value counts as 1.
 
-
-def gap_sum(ascending: Array, top: int = 1) -> Array:
-    """Sum ``(next value - value) * value`` along rows whose last value counts as ``top``."""
-    if worth_compiling("gap_sum", ascending):
-        return _kernels().gap_sum(ascending, top, 0 if ascending.dtype.kind == "i" else 0.0)
-    xp = namespace(ascending)
+    Multiples of ``1 / total`` are summed exactly, as whole numbers, which also sort faster.
+    """
+    narrow = values.shape[1] <= _NETWORK_COLUMNS
+    if worth_compiling("gap_sum", values, narrow, total and total < 2**15):
+        return _kernels().gap_sum(np.ascontiguousarray(values), total, by_network=narrow)
+    xp, top = namespace(values), total or 1
+    ascending = sort_rows(values if total is None else (values * total).round())
     one = xp.ones_like(ascending[:, :1])
-    values = xp.concat([0 * one, ascending[:, :-1], top * one], axis=1)
+    levels = xp.concat([0 * one, ascending[:, :-1], top * one], axis=1)
     # A running sum adds in the kernel's order, so both forms round alike.
-    return ((values[:, 1:] - values[:, :-1]) * values[:, :-1]).cumsum(1)[:, -1]
+    return ((levels[:, 1:] - levels[:, :-1]) * levels[:, :-1]).cumsum(1)[:, -1] / float(top**2)
 
 
 def mass_above(values: Array) -> tuple[Array, Array]:

@@ -3,6 +3,7 @@
 from functools import cache
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from plausibly._arrays.compiler import kernel
 
@@ -61,27 +62,20 @@ def _network(width: int) -> np.ndarray:
     return np.array(pairs, np.uint32).reshape(-1, 2)
 
 
-def sort_rows(values: np.ndarray) -> np.ndarray:
-    return _sort_by_network(values, _network(values.shape[1]), values.dtype.type(0))
+def _tile(width: int, dtype: DTypeLike) -> np.ndarray:
+    """Return room for some rows, one in each SIMD lane, that stays in the nearest cache."""
+    return np.zeros((width, 384 // np.dtype(dtype).itemsize), dtype)
 
 
 @kernel
-def _sort_by_network(values: np.ndarray, network: np.ndarray, zero: float) -> np.ndarray:
-    rows, width = values.shape
-    result, lanes = np.empty_like(values), 384 // values.itemsize
-    # With a row in each SIMD lane, a comparison is a minimum and a maximum, and nothing branches.
-    tile = np.zeros((width, lanes), values.dtype)
-    for start in range(0, rows, lanes):
-        block, done = values[start : start + lanes], result[start : start + lanes]
-        _transpose(block, tile)
-        for pair in range(len(network)):
-            left, right = tile[network[pair, 0]], tile[network[pair, 1]]
-            for lane in range(len(left)):
-                a, b = left[lane], right[lane]
-                # Adding zero stops LLVM from using masked stores, which are several times slower.
-                left[lane], right[lane] = min(a, b) + zero, max(a, b) + zero
-        _transpose(tile[:, : len(block)], done)
-    return result
+def _sort_lanes(tile: np.ndarray, network: np.ndarray, zero: float) -> None:
+    """Each comparison is a minimum and a maximum of whole vectors, and nothing branches."""
+    for pair in range(len(network)):
+        left, right = tile[network[pair, 0]], tile[network[pair, 1]]
+        for lane in range(len(left)):
+            a, b = left[lane], right[lane]
+            # Adding zero stops LLVM from using masked stores, which are several times slower.
+            left[lane], right[lane] = min(a, b) + zero, max(a, b) + zero
 
 
 @kernel
@@ -91,24 +85,69 @@ def _transpose(source: np.ndarray, target: np.ndarray) -> None:
             target[column, row] = source[row, column]
 
 
+def sort_rows(values: np.ndarray) -> np.ndarray:
+    tile = _tile(values.shape[1], values.dtype)
+    return _sort_by_network(values, _network(len(tile)), tile, tile[0, 0])
+
+
 @kernel
-def as_counts(shares: np.ndarray, total: int, counts: np.ndarray) -> np.ndarray:
+def _sort_by_network(
+    values: np.ndarray, network: np.ndarray, tile: np.ndarray, zero: float
+) -> np.ndarray:
+    result, lanes = np.empty_like(values), tile.shape[1]
+    for start in range(0, len(values), lanes):
+        block = values[start : start + lanes]
+        _transpose(block, tile)
+        _sort_lanes(tile, network, zero)
+        _transpose(tile[:, : len(block)], result[start : start + lanes])
+    return result
+
+
+def gap_sum(values: np.ndarray, total: int | None, *, by_network: bool) -> np.ndarray:
+    if total is not None:
+        # Without a network, NumPy sorts 32 bits faster than 16.
+        counts = np.empty(values.shape, np.int16 if by_network and total < 2**15 else np.int32)
+        _count(values.ravel(), total, counts.ravel())
+        values = counts
+    top = total or 1
+    if not by_network:
+        return _gap_sums(np.sort(values, axis=1), top, 0 if total else 0.0) / float(top**2)
+    tile = _tile(values.shape[1], values.dtype)
+    return _gap_sums_by_network(values, _network(len(tile)), tile, tile[0, 0], top) / float(top**2)
+
+
+@kernel
+def _count(shares: np.ndarray, total: int, counts: np.ndarray) -> None:
     for cell in range(len(shares)):
         counts[cell] = np.int32(shares[cell] * total + 0.5)
-    return counts
 
 
 @kernel
-def gap_sum(ascending: np.ndarray, top: int, zero: float) -> np.ndarray:
+def _gap_sums(ascending: np.ndarray, top: int, zero: float) -> np.ndarray:
     """The type of ``zero`` is that of the sum, since only a sum of integers becomes SIMD code."""
-    sums = np.zeros(len(ascending))
-    last = ascending.shape[1] - 2
-    for row in range(len(ascending) if last >= 0 else 0):
+    sums, last = np.empty(len(ascending)), ascending.shape[1] - 2
+    for row in range(len(ascending)):
         total = zero
         for column in range(last):
             value = ascending[row, column]
             total += (ascending[row, column + 1] - value) * value
         sums[row] = total + (top - ascending[row, last]) * ascending[row, last]
+    return sums
+
+
+@kernel
+def _gap_sums_by_network(
+    values: np.ndarray, network: np.ndarray, tile: np.ndarray, zero: float, top: int
+) -> np.ndarray:
+    sums, lanes = np.zeros(len(values)), tile.shape[1]
+    for start in range(0, len(values), lanes):
+        _transpose(values[start : start + lanes], tile)
+        _sort_lanes(tile, network, zero)
+        tile[-1], totals = top, sums[start : start + lanes]
+        for column in range(len(tile) - 1):
+            for lane in range(len(totals)):
+                value = np.float64(tile[column, lane])
+                totals[lane] += (tile[column + 1, lane] - value) * value
     return sums
 
 

@@ -5,7 +5,7 @@ Every function takes matrices of (rows, classes). Both repairs only raise p, so 
 
 from plausibly._arrays.libraries import Array, namespace
 from plausibly._arrays.parameters import check_choice
-from plausibly._arrays.rows import as_counts, column_mask, gap_sum, least_column, sort_rows, top_two
+from plausibly._arrays.rows import column_mask, gap_sum, least_column, top_two
 
 
 def check_consonance(consonance: str) -> str:
@@ -60,9 +60,7 @@ def mmi_pi(p_values: Array, denominator: int | None = None) -> Array:
     >>> mmi_pi(np.array([[0.8, 0.6, 0.3, 0.1]])).round(12)
     array([0.35])
     """
-    if denominator is None:
-        return gap_sum(sort_rows(p_values))
-    return gap_sum(sort_rows(as_counts(p_values, denominator)), denominator) / float(denominator**2)
+    return gap_sum(p_values, denominator)
 
 
 def uncertainty(p_values: Array, labels: Array) -> Array:
