@@ -1,6 +1,7 @@
 """What calibrations for classification and regression share: groups, weights, saving."""
 
 import os
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field, fields
 from typing import Any, ClassVar, Self
 
@@ -176,6 +177,19 @@ class Calibration:
     @lazy
     def _smallest_stratum(self) -> int:
         return int(self.reference.sizes.min())
+
+    def _once(self, prepare: Callable[[Array, Any], Any], values: Array, variant: Hashable) -> Any:
+        """Return ``prepare(values, variant)``, kept for each type and device unless traced."""
+        if is_traced(values):
+            return prepare(values, variant)
+        key = (variant, values.dtype, values.device)
+        if key not in self._prepared:
+            self._prepared[key] = prepare(values, variant)
+        return self._prepared[key]
+
+    @lazy
+    def _prepared(self) -> dict[Hashable, Any]:
+        return {}
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the calibration, atomically and without pickle, for `plausibly.load`.

@@ -7,7 +7,7 @@ import numpy as np
 
 from plausibly._arrays.dask_inputs import is_dask
 from plausibly._arrays.lazy import lazy
-from plausibly._arrays.libraries import Array, home_of, is_traced, like
+from plausibly._arrays.libraries import Array, home_of, like
 from plausibly._arrays.names import name_array, preview
 from plausibly._arrays.precision import coarser, precision_of
 from plausibly._arrays.pytrees import pytree, register_pytrees
@@ -99,7 +99,7 @@ class ClassCalibration(Calibration):
             like(draws, scores)[..., 1] * 1 if self.smooth else None,
         )
         return ClassPrediction(
-            self._ranking(scores, precision_of(outputs)),
+            self._once(self._ranking, scores, precision_of(outputs)),
             (scores, *[None if values is None else values[..., None] for values in per_row]),
             self.scorer.classes,
             self.consonance,
@@ -109,18 +109,6 @@ class ClassCalibration(Calibration):
         )
 
     def _ranking(self, scores: Array, precision: str) -> Ranking:
-        if is_traced(scores):
-            return self._new_ranking(scores, precision)
-        key = (precision, scores.dtype, getattr(scores, "device", None))
-        if key not in self._rankings:
-            self._rankings[key] = self._new_ranking(scores, precision)
-        return self._rankings[key]
-
-    @lazy
-    def _rankings(self) -> dict[Any, Ranking]:
-        return {}
-
-    def _new_ranking(self, scores: Array, precision: str) -> Ranking:
         """Allow for rounding wherever it could split a tie with a calibration score."""
         rounding = None
         if precision != self.precision:

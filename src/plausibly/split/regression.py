@@ -10,11 +10,9 @@ from plausibly._arrays.checks import require_shape
 from plausibly._arrays.chunks import map_rows
 from plausibly._arrays.dask_inputs import gathered, is_dask
 from plausibly._arrays.frames import in_order
-from plausibly._arrays.lazy import lazy
 from plausibly._arrays.libraries import (
     Array,
     home_of,
-    is_traced,
     like,
     namespace,
     on_host,
@@ -201,7 +199,7 @@ class RealCalibration(Calibration):
             scale,
             self.group_codes(groups, (low.shape[0],), low),
             self.relative_weights(weights, (low.shape[0],), low),
-            self._reference_beside(low, rounding > 0),
+            self._once(self._reference_beside, low, rounding > 0),
             self,
             self.sides,
             rounding,
@@ -211,22 +209,12 @@ class RealCalibration(Calibration):
 
     def _reference_beside(self, low: Array, mixed: bool) -> Reference:
         """Allow 4 ulps wherever rounding could split a tie with a calibration score."""
-        key = None if is_traced(low) else (mixed, low.dtype, low.device)
-        if key is not None and key in self._references:
-            return self._references[key]
         slack = None
         # Devices and compilers each round a product and a sum in their own way.
         if mixed or (self.scaled and type(low) is not np.ndarray):
             spacing = PRECISIONS["float32" if mixed else precision_of(low)][0]
             slack = 4 * spacing * abs(like(self.reference.knots, low))
-        reference = self.reference.beside(low, slack)
-        if key is not None:
-            self._references[key] = reference
-        return reference
-
-    @lazy
-    def _references(self) -> dict[Any, Reference]:
-        return {}
+        return self.reference.beside(low, slack)
 
     @classmethod
     def restore(cls, reference: Reference, settings: dict[str, Any], score: Any = None) -> Self:
