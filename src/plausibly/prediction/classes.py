@@ -139,13 +139,13 @@ class ClassPrediction:
     def _repaired_region(self, alpha: float, *inputs: Any) -> Array:
         if self.consonance == "rescale":
             return exceeds(consonance.rescale(self.transducer.p_values(*inputs)), alpha)
-        return with_least_column(self.transducer.exceeds(alpha, *inputs), self._order(*inputs))
+        p_values = None if self.transducer.ordered else self.transducer.p_values(*inputs)
+        order = self._order(p_values, inputs[0])
+        return with_least_column(self.transducer.exceeds(alpha, *inputs), order)
 
-    def _order(self, *inputs: Any) -> Array:
+    def _order(self, p_values: Array | None, scores: Array) -> Array:
         """Return values whose first minimum is the class to stretch."""
-        if self.transducer.ordered:
-            return inputs[0]
-        return consonance.stretch_order(self.transducer.p_values(*inputs), inputs[0])
+        return scores if self.transducer.ordered else consonance.stretch_order(p_values, scores)
 
     def sets(self, alpha: float, *, allow_empty: bool = False) -> list[Any]:
         """Return `region` as lists of class names, nested like the batch."""
@@ -164,10 +164,10 @@ class ClassPrediction:
         if self.consonance == "rescale":
             return self._give(map_batch(consonance.rescale, self._p_values), shared=False)
 
-        def stretch(p_values: Array, *inputs: Any) -> Array:
-            return consonance.stretch(p_values, self._order(*inputs))
+        def stretch(p_values: Array, scores: Array) -> Array:
+            return consonance.stretch(p_values, self._order(p_values, scores))
 
-        return self._give(map_batch(stretch, self._p_values, *self.inputs), shared=False)
+        return self._give(map_batch(stretch, self._p_values, self.inputs[0]), shared=False)
 
     @property
     def credibility(self) -> Array:
