@@ -19,8 +19,9 @@ if TYPE_CHECKING:
         scores,
         soft,
     )
-    from plausibly._arrays.errors import InputError, PlausiblyWarning
     from plausibly._arrays.pytrees import register_pytrees
+    from plausibly._inputs.errors import InputError, PlausiblyWarning
+    from plausibly._inputs.names import UNSEEN
     from plausibly.estimators import ConformalClassifier, ConformalRegressor
     from plausibly.prediction.classes import ClassPrediction
     from plausibly.prediction.real import RealPrediction
@@ -33,6 +34,7 @@ if TYPE_CHECKING:
 __version__ = "0.1.0"
 
 __all__ = [
+    "UNSEEN",
     "ClassCalibration",
     "ClassPrediction",
     "ConformalClassifier",
@@ -64,10 +66,11 @@ _MODULES = {
     "ClassPrediction": "prediction.classes",
     "ConformalClassifier": "estimators",
     "ConformalRegressor": "estimators",
-    "InputError": "_arrays.errors",
-    "PlausiblyWarning": "_arrays.errors",
+    "InputError": "_inputs.errors",
+    "PlausiblyWarning": "_inputs.errors",
     "RealCalibration": "split.regression",
     "RealPrediction": "prediction.real",
+    "UNSEEN": "_inputs.names",
     "Region": "prediction.region",
     "calibrate": "split.calibrate",
     "calibrate_batches": "split.calibrate",

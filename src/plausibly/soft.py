@@ -3,10 +3,10 @@
 They guarantee nothing. After training, calibrate afresh on rows that training never saw.
 """
 
-from plausibly._arrays.checks import as_floats, check_alpha
 from plausibly._arrays.chunks import map_batch, map_rows
 from plausibly._arrays.libraries import Array, home_of, namespace
-from plausibly._arrays.parameters import check_positive
+from plausibly._inputs.numbers import as_floats, check_alpha
+from plausibly._inputs.parameters import check_positive
 from plausibly.prediction import consonance
 
 __all__ = ["mmi_pi", "mmi_tv", "p_values", "set_size"]

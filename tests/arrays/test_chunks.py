@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from plausibly._arrays.chunks import for_chunks, map_batch, map_rows, transpose
-from plausibly._arrays.files import atomic_write
+from plausibly._saved.files import atomic_write
 
 
 def test_chunks_give_the_whole_result(rng):

@@ -13,11 +13,11 @@ from sklearn.naive_bayes import GaussianNB
 from sklearn.tree import DecisionTreeRegressor
 
 from plausibly import PlausiblyWarning
+from plausibly.cross.ends import Ends
 from plausibly.estimators import ConformalClassifier, ConformalRegressor, QuantilePair
-from plausibly.estimators.cv_ends import Ends
 from plausibly.prediction.real import RealPrediction
+from plausibly.reference.table import Reference
 from plausibly.scores import APS
-from plausibly.split.reference import Reference
 
 SPLITTERS = {
     "folds": (KFold(4), 1),

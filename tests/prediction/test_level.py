@@ -2,7 +2,7 @@ from fractions import Fraction
 
 import numpy as np
 
-from plausibly._arrays.checks import exceeds
+from plausibly._inputs.numbers import exceeds
 from plausibly.prediction.level import allowed_misses, rows_needed
 
 

@@ -7,8 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import plausibly
+from plausibly.reference.table import Reference
 from plausibly.scores import APS, RAPS, SAPS
-from plausibly.split.reference import Reference
 
 pytestmark = pytest.mark.filterwarnings("ignore::plausibly.PlausiblyWarning")
 

@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 
 import plausibly
 from plausibly import InputError, PlausiblyWarning
-from plausibly.split.reference import Reference
+from plausibly.reference.table import Reference
 from plausibly.split.regression import RealCalibration, calibrate_regression
 
 VERSION_1 = Path(__file__).parent / "saved" / "regression-1.plausibly"

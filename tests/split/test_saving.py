@@ -9,8 +9,9 @@ import pytest
 
 import plausibly
 from plausibly import InputError
+from plausibly._saved import archive
 from plausibly.scores import RAPS
-from plausibly.split import Acceptance, archive
+from plausibly.split import Acceptance
 
 VERSION_1 = Path(__file__).parent / "saved" / "classification-1.plausibly"
 

@@ -1,1 +1,1 @@
-"""What every layer needs from arrays: checks, libraries, chunks, threads and compiled loops."""
+"""What every layer needs from arrays: libraries, chunks, threads and compiled loops."""

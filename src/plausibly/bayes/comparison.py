@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from plausibly._arrays.checks import check_alpha
 from plausibly._arrays.libraries import Array, home_of, to_numpy
+from plausibly._inputs.numbers import check_alpha
 from plausibly.bayes.model import Model
 from plausibly.prediction.real_steps import Steps
 from plausibly.prediction.region import Region

@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from plausibly._arrays.errors import InputError, warn
-from plausibly._arrays.frames import column_names
 from plausibly._arrays.libraries import NUMPY, Array, home_of, to_numpy
-from plausibly._arrays.parameters import check_choice, check_positive
+from plausibly._inputs.errors import InputError, warn
+from plausibly._inputs.frames import column_names
+from plausibly._inputs.parameters import check_choice, check_positive
 from plausibly.bayes.draws import arrays_of, count_draws, in_double_precision, map_draws, unwrap
 from plausibly.bayes.likelihood import Likelihood
 from plausibly.bayes.linear_likelihoods import LinearLikelihood

@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from plausibly._arrays.checks import as_floats, require
-from plausibly._arrays.errors import InputError
 from plausibly._arrays.libraries import to_numpy
-from plausibly._arrays.parameters import check_positive
+from plausibly._inputs.errors import InputError
+from plausibly._inputs.numbers import as_floats, require
+from plausibly._inputs.parameters import check_positive
 from plausibly.bayes.model import Model
 from plausibly.bayes.quadratics import ConjugateFunctions
 from plausibly.full.features import FeatureReader, as_doubles, read_classes

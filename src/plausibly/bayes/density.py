@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from plausibly._arrays.errors import InputError
+from plausibly._inputs.errors import InputError, Row
 from plausibly.bayes.trace import Trace
 from plausibly.full.search import Evaluate, bisect
 from plausibly.prediction.region import Region
@@ -91,9 +91,9 @@ class Outline:
         if not np.isfinite(trace.top).all():
             row = rows[int(np.argmin(trace.top))]
             raise InputError(
-                f"Row {row} of X has a likelihood of 0 at every y tried between {start[0]:.6g} and "
+                Row(row, "X"),
+                f" has a likelihood of 0 at every y tried between {start[0]:.6g} and "
                 f"{start[-1]:.6g}. Return logarithms that do not underflow, or pass candidates=.",
-                row,
             )
         trace = resolve(trace, 2e-3)
         first, count = trace.first[:, None], (trace.last - trace.first)[:, None]

@@ -5,9 +5,9 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from plausibly._arrays.checks import as_numbers, require
-from plausibly._arrays.errors import InputError
 from plausibly._arrays.libraries import to_numpy
+from plausibly._inputs.errors import InputError
+from plausibly._inputs.numbers import as_numbers, require
 
 Draws: TypeAlias = Any
 """An array, or a dictionary of arrays and of constants, which have no axis."""

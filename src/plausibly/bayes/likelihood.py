@@ -7,9 +7,9 @@ from typing import Any, Self
 import narwhals as nw
 import numpy as np
 
-from plausibly._arrays.checks import as_floats
-from plausibly._arrays.errors import InputError
 from plausibly._arrays.libraries import NUMPY, Home, library_of, to_numpy
+from plausibly._inputs.errors import InputError, Row
+from plausibly._inputs.numbers import as_floats
 from plausibly.bayes.draws import Draws, map_draws, thin
 from plausibly.full.search import Evaluate
 
@@ -90,10 +90,10 @@ class Likelihood:
         for pair, draw in np.argwhere(~(np.inf > result.T))[:1]:
             shown = y[pair] if isinstance(self.values, type) else self.values[y[pair]]
             raise InputError(
-                f"Row {row[pair]} with y = {shown} makes log_likelihood return "
-                f"{result[draw, pair]}. Check that row of X, and return -inf where y is "
-                "impossible or pass the possible range, as in support=(0, inf).",
-                int(row[pair]),
+                Row(row[pair]),
+                f" with y = {shown} makes log_likelihood return {result[draw, pair]}. Check that "
+                "row of X, and return -inf where y is impossible or pass the possible range, as "
+                "in support=(0, inf).",
             )
 
     def chunks(self, pairs: int) -> list[slice]:

@@ -5,9 +5,9 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from plausibly._arrays.checks import require
-from plausibly._arrays.errors import InputError
-from plausibly._arrays.names import preview
+from plausibly._inputs.errors import InputError
+from plausibly._inputs.names import preview
+from plausibly._inputs.numbers import require
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -6,10 +6,10 @@ from typing import Any, Self
 
 import numpy as np
 
-from plausibly._arrays.checks import LEVEL_TOLERANCE, check_alpha
-from plausibly._arrays.errors import InputError
 from plausibly._arrays.libraries import Array, home_of, to_numpy
-from plausibly._arrays.names import as_names, encode_labels
+from plausibly._inputs.errors import InputError
+from plausibly._inputs.names import as_names, encode_labels
+from plausibly._inputs.numbers import LEVEL_TOLERANCE, check_alpha
 from plausibly.prediction.classes import ClassPrediction
 from plausibly.prediction.real import RealPrediction
 from plausibly.prediction.real_functions import PValueFunctions

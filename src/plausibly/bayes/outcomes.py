@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from plausibly._arrays.checks import require
-from plausibly._arrays.errors import InputError
 from plausibly._arrays.libraries import to_numpy
+from plausibly._inputs.errors import InputError
+from plausibly._inputs.numbers import require
 from plausibly.bayes.likelihood import WHOLE_LINE, Likelihood
 from plausibly.full.features import as_doubles
 

@@ -7,7 +7,7 @@ from typing import Self
 
 import numpy as np
 
-from plausibly._arrays.errors import warn
+from plausibly._inputs.errors import warn
 from plausibly.bayes import density
 from plausibly.bayes.density import PRECISION, Outline
 from plausibly.bayes.likelihood import Likelihood

@@ -10,7 +10,7 @@ from typing import Self
 
 import numpy as np
 
-from plausibly._arrays.checks import require
+from plausibly._inputs.numbers import require
 from plausibly.bayes.likelihood import Likelihood
 
 LEAST_LOG = -300.0

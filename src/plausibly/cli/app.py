@@ -13,7 +13,7 @@ from importlib import import_module
 from cyclopts import App, CycloptsError, Group, Parameter
 
 from plausibly import __version__
-from plausibly._arrays.errors import InputError, PlausiblyWarning
+from plausibly._inputs.errors import InputError, PlausiblyWarning
 from plausibly.cli.terminal import CommandError, say
 
 COMMANDS = ("demo", "calibrate", "predict", "evaluate", "abstain", "summarize", "merge")

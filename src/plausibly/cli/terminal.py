@@ -3,7 +3,7 @@
 import re
 import sys
 
-from plausibly._arrays.errors import InputError
+from plausibly._inputs.errors import InputError
 
 
 class CommandError(InputError):

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from plausibly._arrays.errors import InputError
+from plausibly._inputs.errors import InputError
 from plausibly.cli.tables.table import Rows
 from plausibly.cli.terminal import CommandError
 

@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from plausibly._arrays.checks import check_alpha, exceeds, level_tolerance
-from plausibly._arrays.errors import InputError
 from plausibly._arrays.libraries import Array, is_traced, to_numpy
-from plausibly._arrays.names import preview
 from plausibly._arrays.pytrees import pytree, register_pytrees
+from plausibly._inputs.errors import InputError
+from plausibly._inputs.names import preview
+from plausibly._inputs.numbers import check_alpha, exceeds, level_tolerance
 from plausibly.credal.batch import by_rows
 from plausibly.credal.events import from_tables
 from plausibly.credal.formulas import Formulas

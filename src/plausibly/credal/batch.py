@@ -10,8 +10,8 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from plausibly._arrays.chunks import map_rows
-from plausibly._arrays.errors import InputError
 from plausibly._arrays.libraries import NUMPY, Array, home_of, is_traced, namespace, on_host
+from plausibly._inputs.errors import InputError
 
 
 class Batch:

@@ -4,12 +4,12 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from plausibly._arrays.checks import require
-from plausibly._arrays.errors import InputError
-from plausibly._arrays.frames import column_names
 from plausibly._arrays.libraries import Array, library_of, like, namespace
-from plausibly._arrays.names import factorize
 from plausibly._arrays.rows import row_sums
+from plausibly._inputs.errors import InputError
+from plausibly._inputs.frames import column_names
+from plausibly._inputs.names import factorize
+from plausibly._inputs.numbers import require
 from plausibly.credal import events
 from plausibly.credal.base import CredalSet
 from plausibly.credal.batch import broadcast_rows, by_rows

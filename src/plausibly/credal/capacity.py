@@ -4,9 +4,9 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from plausibly._arrays.checks import require
-from plausibly._arrays.errors import InputError
 from plausibly._arrays.libraries import Array, like, namespace, to_numpy
+from plausibly._inputs.errors import InputError, Row
+from plausibly._inputs.numbers import require
 from plausibly.credal import events
 from plausibly.credal.base import CredalSet
 from plausibly.credal.batch import by_rows
@@ -121,9 +121,9 @@ class Capacity(CredalSet):
             if not coherent.all():
                 row = int(np.argwhere(~coherent)[0, 0])
                 raise InputError(
-                    f"Row {row} of the capacity is not coherent: its set is empty, or does not "
-                    "reach some of its values. natural_extension() raises those that it can.",
-                    row,
+                    Row(row, "the capacity"),
+                    " is not coherent: its set is empty, or does not reach some of its values. "
+                    "natural_extension() raises those that it can.",
                 )
             self._is_coherent = True
         return self

@@ -4,9 +4,9 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from plausibly._arrays.checks import require
 from plausibly._arrays.libraries import Array
 from plausibly._arrays.rows import row_sums
+from plausibly._inputs.numbers import require
 from plausibly.credal.base import CredalSet
 from plausibly.credal.batch import broadcast_rows, by_rows
 from plausibly.credal.outcomes import as_event

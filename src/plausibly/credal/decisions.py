@@ -9,8 +9,8 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from plausibly._arrays.errors import InputError
 from plausibly._arrays.libraries import Array, namespace
+from plausibly._inputs.errors import InputError
 from plausibly.credal.base import CredalSet, as_share
 from plausibly.credal.batch import Batch, by_rows
 from plausibly.credal.generation import least_violation

@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from plausibly._arrays.checks import as_finite
-from plausibly._arrays.errors import InputError
 from plausibly._arrays.libraries import Array, namespace
 from plausibly._arrays.rows import row_sums
+from plausibly._inputs.errors import InputError
+from plausibly._inputs.numbers import as_finite
 from plausibly.credal import events
 from plausibly.credal.base import CredalSet
 from plausibly.credal.batch import by_rows

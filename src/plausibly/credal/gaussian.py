@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from plausibly._arrays.checks import as_finite
 from plausibly._arrays.chunks import map_rows
-from plausibly._arrays.errors import InputError
 from plausibly._arrays.libraries import to_numpy
+from plausibly._inputs.errors import InputError
+from plausibly._inputs.numbers import as_finite
 
 
 def as_points(values: Any, name: str, dimensions: int | None = None) -> np.ndarray:

@@ -5,11 +5,11 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from plausibly._arrays.checks import as_floats
 from plausibly._arrays.compiler import worth_compiling
-from plausibly._arrays.errors import InputError
 from plausibly._arrays.libraries import Array, home_of, is_traced, namespace
 from plausibly._arrays.rows import row_sums
+from plausibly._inputs.errors import InputError
+from plausibly._inputs.numbers import as_floats
 from plausibly.credal import events
 from plausibly.credal.base import CredalSet
 from plausibly.credal.batch import broadcast_rows, by_rows

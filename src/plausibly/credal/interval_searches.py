@@ -4,7 +4,7 @@ from bisect import insort
 
 import numpy as np
 
-from plausibly._arrays.errors import InputError
+from plausibly._inputs.errors import InputError
 from plausibly.credal.vectors import entropy, for_kernel, information, take
 
 MOST_WORK = 2**29

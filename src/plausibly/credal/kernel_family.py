@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from plausibly._arrays.errors import InputError
 from plausibly._arrays.lazy import lazy
+from plausibly._inputs.errors import InputError
 from plausibly.credal import gaussian
 from plausibly.credal.families import Ball
 from plausibly.credal.lipschitz import as_symmetric

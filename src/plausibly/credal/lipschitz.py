@@ -4,10 +4,10 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from plausibly._arrays.checks import as_finite, require
-from plausibly._arrays.errors import InputError
 from plausibly._arrays.lazy import lazy
 from plausibly._arrays.libraries import to_numpy
+from plausibly._inputs.errors import InputError
+from plausibly._inputs.numbers import as_finite, require
 from plausibly.credal.families import Ball
 from plausibly.credal.gaussian import as_points
 from plausibly.credal.programs import maximize

@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
-from plausibly._arrays.errors import InputError
 from plausibly._arrays.libraries import Array, namespace
 from plausibly._arrays.rows import row_sums, sort_rows
+from plausibly._inputs.errors import InputError
 from plausibly.credal.base import CredalSet
 from plausibly.credal.batch import by_rows
 from plausibly.credal.hull import Hull, as_credal_set

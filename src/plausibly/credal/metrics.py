@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from plausibly._arrays.errors import InputError
 from plausibly._arrays.libraries import Array, home_of
-from plausibly._arrays.names import preview
+from plausibly._inputs.errors import InputError
+from plausibly._inputs.names import preview
 from plausibly.credal.base import CredalSet, as_share
 from plausibly.credal.contamination import Contamination
 from plausibly.credal.families import Family, Finite, TotalVariation

@@ -6,11 +6,11 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from plausibly._arrays.checks import as_finite
-from plausibly._arrays.errors import InputError
-from plausibly._arrays.frames import column_names, in_order, row_names
 from plausibly._arrays.libraries import Array, library_of, namespace, to_numpy
-from plausibly._arrays.names import positions, preview
+from plausibly._inputs.errors import InputError
+from plausibly._inputs.frames import column_names, in_order, row_names
+from plausibly._inputs.names import positions, preview
+from plausibly._inputs.numbers import as_finite
 
 Outcomes: TypeAlias = tuple[Any, ...] | range
 

@@ -4,9 +4,9 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from plausibly._arrays.checks import require
 from plausibly._arrays.libraries import Array, namespace
 from plausibly._arrays.rows import row_sums, running_max, sort_rows
+from plausibly._inputs.numbers import require
 from plausibly.credal.base import CredalSet
 from plausibly.credal.batch import broadcast_rows, by_rows
 from plausibly.credal.belief import RandomSet

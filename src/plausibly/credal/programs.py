@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from plausibly._arrays.errors import InputError
+from plausibly._inputs.errors import InputError
 
 MOST_BRANCHES = 2_000
 """The branches allowed to one row's integer program, if it is small."""

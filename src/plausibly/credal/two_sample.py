@@ -11,7 +11,7 @@ from typing import Any, TypeAlias, TypedDict, Unpack
 
 import numpy as np
 
-from plausibly._arrays.errors import InputError
+from plausibly._inputs.errors import InputError
 from plausibly.credal.gaussian import as_points, choose_bandwidth, embedding, gram
 from plausibly.credal.kernel_family import features
 from plausibly.credal.programs import least_norm

@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from plausibly._arrays.checks import as_floats, as_numbers, require
 from plausibly._arrays.chunks import map_rows
-from plausibly._arrays.errors import InputError
 from plausibly._arrays.libraries import Array, is_traced, namespace
 from plausibly._arrays.rows import row_sums
+from plausibly._inputs.errors import InputError
+from plausibly._inputs.numbers import as_floats, as_numbers, require
 from plausibly.credal.outcomes import require_outcome_axis, traceable
 from plausibly.credal.vectors import row_max
 

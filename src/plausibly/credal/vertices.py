@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from plausibly._arrays.errors import InputError
+from plausibly._inputs.errors import InputError
 from plausibly.credal.events import all_events, outcome_count
 from plausibly.credal.programs import least_norm
 

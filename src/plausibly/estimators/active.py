@@ -7,12 +7,12 @@ import numpy as np
 from sklearn.base import clone
 from sklearn.utils import _safe_indexing, indexable
 
-from plausibly._arrays.checks import require_shape
-from plausibly._arrays.errors import InputError
-from plausibly._arrays.frames import row_count
 from plausibly._arrays.lazy import lazy
-from plausibly._arrays.names import as_names, encode_labels, preview
-from plausibly._arrays.parameters import check_choice, check_count
+from plausibly._inputs.errors import InputError
+from plausibly._inputs.frames import row_count
+from plausibly._inputs.names import as_names, encode_labels, preview
+from plausibly._inputs.numbers import require_shape
+from plausibly._inputs.parameters import check_choice, check_count
 from plausibly.estimators.active_pool import Ledger
 from plausibly.estimators.active_ranking import MEASURES, Measure, Ranker, first_by
 from plausibly.scores.registry import ScoreLike, as_score

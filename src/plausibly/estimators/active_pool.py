@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from plausibly._arrays.checks import require_shape
-from plausibly._arrays.errors import InputError
 from plausibly._arrays.libraries import to_numpy
-from plausibly._arrays.names import as_names, encode_labels, factorize
+from plausibly._inputs.errors import InputError, Row
+from plausibly._inputs.names import as_names, encode_labels, factorize
+from plausibly._inputs.numbers import require_shape
 from plausibly.estimators.active_ranking import first_by
 from plausibly.scores.columns import as_classes
 
@@ -47,12 +47,12 @@ class Ledger:
             label = names[code]
             if isinstance(label, str) != isinstance(kept, str):
                 raise InputError(
-                    f"Row {row} has the label {label!r}, and another has {kept!r}. "
-                    "Use text or numbers throughout, or list the classes with classes=.",
-                    row,
+                    Row(row),
+                    f" has the label {label!r}, and another has {kept!r}. Use text or numbers "
+                    "throughout, or list the classes with classes=.",
                 )
             if told.setdefault(row, label) != label:
-                raise InputError(f"Row {row} is both {told[row]!r} and {label!r}. Pass one.", row)
+                raise InputError(Row(row), f" is both {told[row]!r} and {label!r}. Pass one.")
         self.labels.update(told)
         self.open[rows] = False
 
@@ -90,5 +90,5 @@ class Ledger:
             )
         if (outside := (numbers < 0) | (numbers >= size)).any():
             row = int(numbers[np.argmax(outside)])
-            raise InputError(f"Row {row} is not in the pool. Positions are 0 to {size - 1}.", row)
+            raise InputError(Row(row), f" is not in the pool. Positions are 0 to {size - 1}.")
         return numbers.astype(np.intp)

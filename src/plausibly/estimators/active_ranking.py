@@ -9,10 +9,10 @@ import numpy as np
 from sklearn.utils import _safe_indexing
 
 from plausibly._arrays.chunks import map_rows
-from plausibly._arrays.errors import InputError
 from plausibly._arrays.libraries import to_numpy
-from plausibly._arrays.names import factorize, name_array, positions
 from plausibly._arrays.rows import top_two
+from plausibly._inputs.errors import InputError, Row
+from plausibly._inputs.names import factorize, name_array, positions
 from plausibly.estimators.outputs import class_probabilities
 from plausibly.prediction.classes import ClassPrediction
 from plausibly.scores.base import Score
@@ -97,5 +97,5 @@ def _doubts(values: Any, rows: np.ndarray) -> np.ndarray:
         )
     if (missing := np.isnan(doubts)).any():
         row = int(rows[np.argmax(missing)])
-        raise InputError(f"Row {row} of the pool has the measure nan. Return a number.", row)
+        raise InputError(Row(row, "the pool"), " has the measure nan. Return a number.")
     return doubts

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from plausibly._arrays.names import factorize, positions
-from plausibly._arrays.parameters import check_count
-from plausibly._arrays.progress import progress_bar
+from plausibly._inputs.names import factorize, positions
+from plausibly._inputs.parameters import check_count
+from plausibly._progress import progress_bar
 from plausibly.estimators.active import ActiveLearner, read_labelled
 
 

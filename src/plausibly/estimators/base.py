@@ -14,10 +14,10 @@ from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping, proces
 from sklearn.utils.parallel import Parallel, delayed
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from plausibly._arrays.checks import require_shape
-from plausibly._arrays.errors import InputError
-from plausibly._arrays.frames import row_count
-from plausibly._arrays.names import as_names
+from plausibly._inputs.errors import InputError
+from plausibly._inputs.frames import row_count
+from plausibly._inputs.names import as_names
+from plausibly._inputs.numbers import require_shape
 from plausibly.estimators.folds import (
     addressed,
     checked_folds,

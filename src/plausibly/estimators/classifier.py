@@ -8,10 +8,10 @@ from sklearn.utils import assert_all_finite
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import column_or_1d
 
-from plausibly._arrays.errors import InputError
-from plausibly._arrays.names import factorize
+from plausibly._inputs.errors import InputError
+from plausibly._inputs.names import factorize
+from plausibly.cross.calibration import CrossClassCalibration
 from plausibly.estimators.base import ConformalEstimator
-from plausibly.estimators.cross import CrossClassCalibration
 from plausibly.estimators.outputs import Member, class_probabilities
 from plausibly.prediction.classes import ClassPrediction
 from plausibly.prediction.consonance import check_consonance

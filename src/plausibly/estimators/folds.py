@@ -10,10 +10,10 @@ from sklearn.model_selection import GroupKFold, GroupShuffleSplit, KFold, Shuffl
 from sklearn.pipeline import Pipeline
 from sklearn.utils import _safe_indexing, indexable
 
-from plausibly._arrays.checks import require_shape
-from plausibly._arrays.errors import InputError
-from plausibly._arrays.frames import row_count
-from plausibly._arrays.names import factorize
+from plausibly._inputs.errors import InputError
+from plausibly._inputs.frames import row_count
+from plausibly._inputs.names import factorize
+from plausibly._inputs.numbers import require_shape
 
 
 def take_rows(values: Any, rows: np.ndarray) -> Any:

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from sklearn.utils import _safe_indexing
 
-from plausibly._arrays.frames import row_count
-from plausibly._arrays.names import encode_labels
+from plausibly._inputs.frames import row_count
+from plausibly._inputs.names import encode_labels
 from plausibly.scores.base import softmax
 from plausibly.scores.margins import class_margins
 

@@ -10,12 +10,12 @@ from sklearn.base import RegressorMixin, clone
 from sklearn.utils import Tags, check_array, get_tags, indexable
 from sklearn.utils.validation import column_or_1d
 
-from plausibly._arrays.checks import as_finite
-from plausibly._arrays.errors import InputError
-from plausibly._arrays.frames import row_count
+from plausibly._inputs.errors import InputError
+from plausibly._inputs.frames import row_count
+from plausibly._inputs.numbers import as_finite
+from plausibly.cross.calibration import CrossRealCalibration
+from plausibly.cross.cv_plus import CVPlus, FoldFunctions
 from plausibly.estimators.base import ConformalEstimator
-from plausibly.estimators.cross import CrossRealCalibration
-from plausibly.estimators.cv_plus import CVPlus, FoldFunctions
 from plausibly.estimators.folds import take_rows
 from plausibly.estimators.outputs import Member
 from plausibly.prediction.real import RealPrediction

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from plausibly._arrays.checks import as_finite, check_alpha
-from plausibly._arrays.errors import InputError, warn
 from plausibly._arrays.libraries import to_numpy
+from plausibly._inputs.errors import InputError, warn
+from plausibly._inputs.numbers import as_finite, check_alpha
 from plausibly.evaluate.outcomes import read_truth
 from plausibly.evaluate.rows import ranked_rows
 from plausibly.split.acceptance import Acceptance

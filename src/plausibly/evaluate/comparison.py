@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from plausibly._arrays.checks import as_finite
-from plausibly._arrays.errors import InputError
 from plausibly._arrays.libraries import to_numpy
-from plausibly._arrays.names import preview
+from plausibly._inputs.errors import InputError
+from plausibly._inputs.names import preview
+from plausibly._inputs.numbers import as_finite
 
 
 @dataclass(frozen=True)

@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from plausibly._arrays.checks import as_finite, as_floats, check_alpha, require, require_shape
 from plausibly._arrays.chunks import map_rows
-from plausibly._arrays.frames import column_names, in_order
 from plausibly._arrays.libraries import Array, home_of, namespace
+from plausibly._inputs.frames import column_names, in_order
+from plausibly._inputs.numbers import as_finite, as_floats, check_alpha, require, require_shape
 from plausibly.evaluate.summary import number
 
 

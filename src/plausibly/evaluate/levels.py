@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from plausibly._arrays.checks import check_alpha, level_tolerance
-from plausibly._arrays.errors import InputError
 from plausibly._arrays.libraries import to_numpy
+from plausibly._inputs.errors import InputError
+from plausibly._inputs.numbers import check_alpha, level_tolerance
 from plausibly.evaluate.noise import CONFIDENCE
 from plausibly.evaluate.outcomes import is_regression, read_truth
 from plausibly.evaluate.rows import require_rows

@@ -4,11 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from plausibly._arrays.checks import as_floats, check_alpha
-from plausibly._arrays.errors import InputError
-from plausibly._arrays.frames import column_names
 from plausibly._arrays.libraries import to_numpy
-from plausibly._arrays.names import encode_labels, factorize, positions
+from plausibly._inputs.errors import InputError
+from plausibly._inputs.frames import column_names
+from plausibly._inputs.names import encode_labels, factorize, positions
+from plausibly._inputs.numbers import as_floats, check_alpha
 from plausibly.evaluate.intervals import in_order_of, interval_score, width_ranges
 from plausibly.evaluate.noise import CONFIDENCE, Noise
 from plausibly.evaluate.outcomes import Outcomes, judge, read_truth

@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from plausibly._arrays.checks import check_alpha
-from plausibly._arrays.errors import InputError
-from plausibly._arrays.names import factorize
+from plausibly._inputs.errors import InputError
+from plausibly._inputs.names import factorize
+from plausibly._inputs.numbers import check_alpha
 from plausibly.prediction.level import allowed_misses
 
 CONFIDENCE = 0.99

@@ -5,12 +5,12 @@ from typing import Any, Self
 
 import numpy as np
 
-from plausibly._arrays.checks import as_finite, require_shape
 from plausibly._arrays.chunks import map_rows
-from plausibly._arrays.errors import InputError
-from plausibly._arrays.frames import column_names, row_names, select_columns
 from plausibly._arrays.libraries import Array, like, to_numpy
-from plausibly._arrays.names import encode_labels, positions, preview
+from plausibly._inputs.errors import InputError
+from plausibly._inputs.frames import column_names, row_names, select_columns
+from plausibly._inputs.names import encode_labels, positions, preview
+from plausibly._inputs.numbers import as_finite, require_shape
 from plausibly.evaluate.intervals import interval_score
 from plausibly.evaluate.rows import require_rows
 from plausibly.prediction.classes import ClassPrediction

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from plausibly._arrays.checks import LEVEL_TOLERANCE
-from plausibly._arrays.errors import InputError
 from plausibly._arrays.libraries import Array, home_of
+from plausibly._inputs.errors import InputError
+from plausibly._inputs.numbers import LEVEL_TOLERANCE
 from plausibly.evaluate.rows import ranked_rows
 
 

@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from plausibly._arrays.checks import as_floats, require, require_shape
-from plausibly._arrays.errors import InputError
 from plausibly._arrays.libraries import to_numpy
+from plausibly._inputs.errors import InputError
+from plausibly._inputs.numbers import as_floats, require, require_shape
 
 
 def require_rows(values: np.ndarray) -> None:

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from plausibly._arrays.errors import InputError
 from plausibly._arrays.libraries import to_numpy
+from plausibly._inputs.errors import InputError
 from plausibly.evaluate.noise import Noise
 from plausibly.evaluate.outcomes import is_regression
 from plausibly.split.calibration import Calibration

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from plausibly._arrays.checks import as_numbers
-from plausibly._arrays.errors import InputError
+from plausibly._inputs.errors import InputError, Option
+from plausibly._inputs.numbers import as_numbers
 from plausibly.federated.noise import check_epsilon, variance
 from plausibly.scores.base import Score
 from plausibly.scores.registry import score_name
@@ -92,15 +92,17 @@ def range_edges(score_range: Any, count: int, *, negative: bool) -> np.ndarray:
     """
     if score_range is None:
         raise InputError(
-            "These scores have no natural bounds, and taking bounds from the rows would leak them. "
-            "Pass score_range=, agreed between the sites, or a plan."
+            "These scores have no natural bounds, and taking bounds from the rows would leak "
+            "them. Pass ",
+            Option("score_range"),
+            ", agreed between the sites, or a plan.",
         )
     ends = np.asarray(as_numbers(score_range, "score_range"), np.float64)
     ends = np.array([-ends if negative else 0, ends]) if ends.ndim == 0 else ends
     if ends.shape != (2,) or not (abs(ends) < 1e300).all() or not _apart(*ends):
         raise InputError(
-            f"score_range={score_range!r} must be a finite (low, high) with low well below high, "
-            "or one number above 0."
+            Option("score_range", score_range),
+            " must be a finite (low, high) with low well below high, or one number above 0.",
         )
     unit = abs(ends).max() / 32
     # Integer steps keep the middle of a symmetric range at exactly 0.

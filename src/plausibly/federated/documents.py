@@ -4,15 +4,13 @@ import json
 import os
 import reprlib
 from collections import Counter
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TypeAlias
 
-from plausibly._arrays.errors import InputError
-from plausibly._arrays.files import atomic_write
-from plausibly._arrays.names import preview
-from plausibly.split.archive import from_plain, to_plain
+from plausibly._inputs.errors import InputError, attempting
+from plausibly._inputs.names import preview
+from plausibly._saved.archive import from_plain, to_plain
+from plausibly._saved.files import atomic_write
 
 FilePath: TypeAlias = str | os.PathLike[str]
 
@@ -36,7 +34,7 @@ def _lines(value: Any, indent: str) -> str:
 
 def write(path: FilePath, text: str) -> None:
     """Write a document atomically, unless it is too large to be read again."""
-    with naming(f"save {os.fspath(path)}"), atomic_write(path) as file:
+    with attempting(f"save {os.fspath(path)}"), atomic_write(path) as file:
         file.write(_within_limit(text.encode()))
 
 
@@ -87,12 +85,3 @@ def take(fields: Any, what: str, *names: str) -> list[Any]:
     if unknown := [name for name in fields if name not in names]:
         raise InputError(f"{what} has the unknown field {preview(unknown)}.")
     return [fields[name] for name in names]
-
-
-@contextmanager
-def naming(action: str) -> Iterator[None]:
-    """Begin the message of any `InputError` with "Cannot <action>"."""
-    try:
-        yield
-    except InputError as error:
-        raise InputError(f"Cannot {action}. {error}") from error.__cause__

@@ -9,18 +9,18 @@ from typing import Any, Self
 
 import numpy as np
 
-from plausibly._arrays.errors import InputError
+from plausibly._inputs.errors import InputError, attempting
 from plausibly.federated import documents
 from plausibly.federated.documents import FilePath
 from plausibly.federated.noise import expected_shortfall, variance
 from plausibly.federated.plan import CLASSIFICATION, Plan
 from plausibly.federated.summary import Site, Summary, as_counts
 from plausibly.federated.tails import noise_terms, tail_bounds
+from plausibly.reference.table import Reference
 from plausibly.scores.scorer import Scorer
 from plausibly.split.calibration import Calibration
 from plausibly.split.classification import ClassCalibration
 from plausibly.split.loading import load
-from plausibly.split.reference import Reference
 from plausibly.split.regression import RealCalibration
 
 _ZIP_SIGNATURE = b"PK"
@@ -147,7 +147,7 @@ def _add(sources: Any) -> _Tally:
     for position, source in enumerate(sources):
         is_file = isinstance(source, str | os.PathLike)
         name = os.fspath(source) if is_file else f"summaries[{position}]"
-        with documents.naming(f"merge {name}"):
+        with attempting(f"merge {name}"):
             tally = _Tally.of(source)
             first = next(iter(tallies), name)
             if difference := tally.plan.difference(tallies.get(first, tally).plan):

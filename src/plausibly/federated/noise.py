@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from plausibly._arrays.errors import InputError
+from plausibly._inputs.errors import InputError, Option
 
 SENSITIVITY = 2
 """Replacing a row takes one from a count and adds one to another."""
@@ -21,8 +21,9 @@ def check_epsilon(epsilon: Any) -> float:
     number = isinstance(epsilon, Real) and not isinstance(epsilon, bool)
     if not (number and LEAST_EPSILON <= epsilon <= MOST_EPSILON):
         raise InputError(
-            f"epsilon={epsilon!r} must be a number from {LEAST_EPSILON:g} to {MOST_EPSILON:g}. "
-            "A smaller one protects more, and 1 is usual."
+            Option("epsilon", epsilon),
+            f" must be a number from {LEAST_EPSILON:g} to {MOST_EPSILON:g}. A smaller one "
+            "protects more, and 1 is usual.",
         )
     return float(epsilon)
 

@@ -10,7 +10,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from plausibly._arrays.errors import InputError
+from plausibly._inputs.errors import InputError, Option, attempting
 from plausibly.federated import documents
 from plausibly.federated.bins import DEFAULT_BINS, as_edges, probability_edges, range_edges
 from plausibly.federated.documents import FilePath
@@ -89,7 +89,11 @@ class Plan:
         if score_name(scorer.score) == OWN:
             raise InputError(
                 "A summary cannot record a score of your own, nor check that it treats each row "
-                "alone. Compute the scores, and pass score='precomputed' with score_range=."
+                "alone. Compute the scores, and pass ",
+                Option("score", "precomputed"),
+                " with ",
+                Option("score_range"),
+                ".",
             )
         place = partial(probability_edges, scorer.score, len(names), scorer.logits)
         if score_range is not None or score_name(scorer.score) == "precomputed":
@@ -133,10 +137,12 @@ class Plan:
         recorded = list(as_classes(targets)) if isinstance(targets, Iterable) else index(targets)
         count = len(recorded) if isinstance(recorded, list) else recorded
         if count < 1:
-            raise InputError(f"targets={targets!r} must count or name at least one target.")
+            raise InputError(Option("targets", targets), " must count or name at least one target.")
         if count > 1 and score == "signed":
             raise InputError(
-                "One histogram cannot hold both sides of several targets. Use score='absolute'."
+                "One histogram cannot hold both sides of several targets. Use ",
+                Option("score", "absolute"),
+                ".",
             )
         settings = {"score": score, "scaled": bool(scaled), "targets": recorded if count > 1 else 1}
         place = partial(range_edges, score_range, negative=score != "absolute")
@@ -200,7 +206,7 @@ class Plan:
     @classmethod
     def load(cls, path: FilePath) -> Self:
         """Read the plan in a plan file, or the one that a summary followed."""
-        with documents.naming(f"read a plan from {os.fspath(path)}"):
+        with attempting(f"read a plan from {os.fspath(path)}"):
             fields = documents.parse(documents.read(path), documents.PLAN, documents.SUMMARY)
             return cls.restore(fields.get("plan"))
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from plausibly._arrays.errors import InputError
+from plausibly._inputs.errors import InputError, Option
 from plausibly.federated.bins import DEFAULT_BINS
 from plausibly.federated.documents import FilePath
 from plausibly.federated.noise import check_epsilon, mechanism
@@ -144,7 +144,7 @@ class _Release:
     def __init__(self, site: str, epsilon: Any, not_private: bool, plan: Any, kind: str) -> None:
         check_site_name(site)
         if not isinstance(not_private, bool | np.bool_):
-            raise InputError(f"not_private={not_private!r} must be True or False.")
+            raise InputError(Option("not_private", not_private), " must be True or False.")
         if not_private and epsilon is not None:
             raise InputError("An exact summary has no epsilon. Pass epsilon or not_private.")
         self.site = site

@@ -8,7 +8,7 @@ from math import sqrt
 from numbers import Integral
 from typing import Any, Self
 
-from plausibly._arrays.errors import InputError
+from plausibly._inputs.errors import InputError, Option, attempting
 from plausibly.federated import documents
 from plausibly.federated.documents import FilePath
 from plausibly.federated.noise import check_epsilon, variance
@@ -43,7 +43,7 @@ def check_site_name(name: Any) -> None:
         isinstance(name, str) and name.strip() and name.isprintable() and len(name) <= LONGEST_NAME
     ):
         raise InputError(
-            f"site={reprlib.repr(name)} must be a name: one line of 1 to {LONGEST_NAME} characters."
+            Option("site", name), f" must be a name: one line of 1 to {LONGEST_NAME} characters."
         )
 
 
@@ -130,7 +130,7 @@ class Summary(Site):
     @classmethod
     def load(cls, path: FilePath) -> Self:
         """Read a summary written by `save`, in this or any earlier release."""
-        with documents.naming(f"load {os.fspath(path)}"):
+        with attempting(f"load {os.fspath(path)}"):
             return cls.from_json(documents.read(path))
 
     def __repr__(self) -> str:

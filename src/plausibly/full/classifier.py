@@ -9,8 +9,8 @@ import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
-from plausibly._arrays.errors import InputError
 from plausibly._arrays.libraries import Array, home_of
+from plausibly._inputs.errors import InputError
 from plausibly.full.features import FeatureReader, read_labels
 from plausibly.prediction.classes import ClassPrediction
 

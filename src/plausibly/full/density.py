@@ -8,7 +8,7 @@ import numpy as np
 from scipy.spatial.distance import cdist
 
 from plausibly._arrays.chunks import map_rows
-from plausibly._arrays.parameters import check_positive
+from plausibly._inputs.parameters import check_positive
 from plausibly.full.classifier import Bag, NoveltyClassifier, count_at_least
 from plausibly.full.ties import TOLERANCE
 

@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from plausibly._arrays.checks import as_finite, require, require_shape
-from plausibly._arrays.errors import InputError
-from plausibly._arrays.frames import column_names, in_order, row_count, select_columns
 from plausibly._arrays.libraries import to_numpy
-from plausibly._arrays.names import as_names, encode_labels, factorize
+from plausibly._inputs.errors import InputError
+from plausibly._inputs.frames import column_names, in_order, row_count, select_columns
+from plausibly._inputs.names import as_names, encode_labels, factorize
+from plausibly._inputs.numbers import as_finite, require, require_shape
 
 
 def in_column_order(X: Any, columns: list[Any] | None, name: str = "X") -> Any:

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from plausibly._arrays.progress import progress_bar
+from plausibly._progress import progress_bar
 
 
 def count_each(

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.spatial.distance import cdist
 
 from plausibly._arrays.chunks import CHUNK_CELLS, map_rows
-from plausibly._arrays.parameters import check_count
+from plausibly._inputs.parameters import check_count
 from plausibly.full.classifier import LARGE_CHUNKS, Bag, DistanceClassifier, count_at_least
 from plausibly.full.ties import TOLERANCE
 

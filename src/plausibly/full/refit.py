@@ -10,12 +10,12 @@ from sklearn.base import BaseEstimator, MetaEstimatorMixin, clone, is_classifier
 from sklearn.utils import Tags, get_tags
 from sklearn.utils.validation import check_is_fitted
 
-from plausibly._arrays.checks import as_numbers, require, require_shape
-from plausibly._arrays.errors import InputError
-from plausibly._arrays.frames import column_names, row_count
 from plausibly._arrays.libraries import Array, home_of, library_of, to_numpy
-from plausibly._arrays.names import positions
-from plausibly._arrays.parameters import check_choice, check_count
+from plausibly._inputs.errors import InputError
+from plausibly._inputs.frames import column_names, row_count
+from plausibly._inputs.names import positions
+from plausibly._inputs.numbers import as_numbers, require, require_shape
+from plausibly._inputs.parameters import check_choice, check_count
 from plausibly.full.features import as_doubles, in_column_order, read_labels, read_targets
 from plausibly.full.jobs import count_each
 from plausibly.full.pool import Pool

@@ -6,9 +6,9 @@ import numpy as np
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.utils.validation import check_is_fitted
 
-from plausibly._arrays.errors import InputError
 from plausibly._arrays.libraries import Array, home_of
-from plausibly._arrays.parameters import check_choice, check_positive
+from plausibly._inputs.errors import InputError
+from plausibly._inputs.parameters import check_choice, check_positive
 from plausibly.full.features import FeatureReader, as_doubles, read_targets
 from plausibly.full.least_squares import leftovers, whiten
 from plausibly.full.roots import WEIGHTS, Residuals

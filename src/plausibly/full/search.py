@@ -6,9 +6,9 @@ from typing import Any, Self
 
 import numpy as np
 
-from plausibly._arrays.checks import exceeds
-from plausibly._arrays.errors import InputError, warn
-from plausibly._arrays.parameters import check_count
+from plausibly._inputs.errors import InputError, warn
+from plausibly._inputs.numbers import exceeds
+from plausibly._inputs.parameters import check_count
 from plausibly.full.features import as_doubles
 from plausibly.prediction.level import allowed_misses, warn_if_too_few
 from plausibly.prediction.real_functions import PValueFunctions

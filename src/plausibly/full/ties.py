@@ -8,7 +8,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from plausibly._arrays.errors import InputError
+from plausibly._inputs.errors import InputError
 
 TOLERANCE = 1e-12
 """Scores are tied if they differ by this share of the magnitudes they are computed from."""

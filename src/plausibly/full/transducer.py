@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from plausibly._arrays.checks import as_finite
-from plausibly._arrays.errors import InputError
-from plausibly._arrays.frames import column_names
 from plausibly._arrays.libraries import Array, home_of, to_numpy
+from plausibly._inputs.errors import InputError, Row
+from plausibly._inputs.frames import column_names
+from plausibly._inputs.numbers import as_finite
 from plausibly.full.features import in_column_order
 from plausibly.full.jobs import count_each
 from plausibly.full.ties import content_ranks, count_as_strange
@@ -94,8 +94,7 @@ def _as_score(value: Any, row: int) -> float:
     number = to_numpy(value).astype(np.float64)
     if number.size != 1 or np.isnan(number).any():
         raise InputError(
-            f"Row {row} of candidates makes the score return {value!r}. It must return one number, "
-            "which may be infinite.",
-            row,
+            Row(row, "candidates"),
+            f" makes the score return {value!r}. It must return one number, which may be infinite.",
         )
     return number.item()

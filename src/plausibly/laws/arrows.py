@@ -19,10 +19,10 @@ from typing import Any
 
 import numpy as np
 
-from plausibly._arrays.checks import check_alpha, exceeds
-from plausibly._arrays.errors import InputError
 from plausibly._arrays.libraries import to_numpy
-from plausibly._arrays.names import encode_labels
+from plausibly._inputs.errors import InputError
+from plausibly._inputs.names import encode_labels
+from plausibly._inputs.numbers import check_alpha, exceeds
 from plausibly.bayes.conformal import Conformal
 from plausibly.bayes.model import Model
 from plausibly.credal.base import CredalSet

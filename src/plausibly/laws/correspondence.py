@@ -5,8 +5,8 @@ from dataclasses import dataclass, field, replace
 from itertools import product
 from typing import Any
 
-from plausibly._arrays.errors import InputError
-from plausibly._arrays.names import preview
+from plausibly._inputs.errors import InputError
+from plausibly._inputs.names import preview
 from plausibly.laws.spaces import Space
 from plausibly.laws.verdict import Verdict
 

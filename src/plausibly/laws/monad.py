@@ -2,7 +2,7 @@
 
 from itertools import combinations
 
-from plausibly._arrays.errors import InputError
+from plausibly._inputs.errors import InputError
 from plausibly.laws.correspondence import Correspondence
 from plausibly.laws.spaces import Space
 

@@ -4,8 +4,8 @@ from collections.abc import Hashable, Iterable, Iterator, Mapping
 from itertools import product
 from typing import Any
 
-from plausibly._arrays.errors import InputError
-from plausibly._arrays.names import preview
+from plausibly._inputs.errors import InputError
+from plausibly._inputs.names import preview
 
 
 class Space:

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from plausibly._arrays.checks import as_finite
-from plausibly._arrays.errors import InputError
 from plausibly._arrays.libraries import to_numpy
+from plausibly._inputs.errors import InputError
+from plausibly._inputs.numbers import as_finite
 from plausibly.evaluate import RejectionCurve
 from plausibly.evaluate.comparison import standard_error
 from plausibly.plot.canvas import Axes, as_text, canvas, in_percent, legend, line_styles

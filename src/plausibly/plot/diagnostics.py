@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 
 from plausibly import evaluate
-from plausibly._arrays.errors import InputError
 from plausibly._arrays.libraries import to_numpy
+from plausibly._inputs.errors import InputError
 from plausibly.evaluate.outcomes import count_classes, is_regression
 from plausibly.evaluate.rows import require_rows
 from plausibly.evaluate.summary import number

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from plausibly import evaluate
-from plausibly._arrays.checks import require_shape
 from plausibly._arrays.libraries import to_numpy
+from plausibly._inputs.numbers import require_shape
 from plausibly.evaluate.outcomes import is_regression, read_truth
 from plausibly.evaluate.strata import calibration_of
 from plausibly.plot import page_classes, page_coverage, page_real

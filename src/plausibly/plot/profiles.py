@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from plausibly._arrays.errors import InputError
 from plausibly._arrays.libraries import to_numpy
-from plausibly._arrays.names import encode_labels
+from plausibly._inputs.errors import InputError
+from plausibly._inputs.names import encode_labels
 from plausibly.evaluate.outcomes import is_regression
 from plausibly.plot.canvas import BLUE, GRAY, INK, RED, Axes, as_text, canvas, legend, one_row
 

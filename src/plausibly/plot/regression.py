@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from plausibly._arrays.checks import as_finite, check_alpha, require_shape
-from plausibly._arrays.errors import InputError
 from plausibly._arrays.libraries import to_numpy
+from plausibly._inputs.errors import InputError
+from plausibly._inputs.numbers import as_finite, check_alpha, require_shape
 from plausibly.evaluate.outcomes import is_regression, read_truth
 from plausibly.evaluate.rows import require_rows
 from plausibly.plot.canvas import BLUE, INK, RED, Axes, canvas, legend, one_row, window

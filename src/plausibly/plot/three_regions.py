@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from plausibly._arrays.errors import InputError
 from plausibly._arrays.libraries import to_numpy
+from plausibly._inputs.errors import InputError
 from plausibly.plot.canvas import (
     BLUE,
     INK,

@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from plausibly._arrays.chunks import transpose
-from plausibly._arrays.frames import list_column, make_frame, name_column, split_into_lists
 from plausibly._arrays.libraries import Array, is_traced, to_numpy
-from plausibly._arrays.names import preview
+from plausibly._inputs.frames import list_column, make_frame, name_column, split_into_lists
+from plausibly._inputs.names import preview
 
 if TYPE_CHECKING:
     from plausibly.prediction.classes import ClassPrediction

@@ -7,16 +7,16 @@ from typing import Any, Self
 
 import numpy as np
 
-from plausibly._arrays.checks import as_floats, check_alpha, exceeds, require, require_shape
 from plausibly._arrays.chunks import map_batch
-from plausibly._arrays.errors import InputError
 from plausibly._arrays.indexing import choose
 from plausibly._arrays.lazy import lazy
 from plausibly._arrays.libraries import NUMPY, Array, Home, home_of, library_of, on_host, to_numpy
 from plausibly._arrays.lookup import gather
-from plausibly._arrays.names import name_array
 from plausibly._arrays.pytrees import pytree, register_pytrees
 from plausibly._arrays.rows import least_column, with_least_column
+from plausibly._inputs.errors import InputError
+from plausibly._inputs.names import name_array
+from plausibly._inputs.numbers import as_floats, check_alpha, exceeds, require, require_shape
 from plausibly.credal.possibility import Possibility
 from plausibly.prediction import class_tables, consonance
 from plausibly.prediction.consonance import check_consonance

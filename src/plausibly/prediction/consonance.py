@@ -4,8 +4,8 @@ Every function takes matrices of (rows, classes). Both repairs only raise p, so 
 """
 
 from plausibly._arrays.libraries import Array, namespace
-from plausibly._arrays.parameters import check_choice
 from plausibly._arrays.rows import column_mask, gap_sum, least_column, top_two
+from plausibly._inputs.parameters import check_choice
 
 
 def check_consonance(consonance: str) -> str:

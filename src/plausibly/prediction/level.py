@@ -4,9 +4,9 @@ from math import ceil
 
 import numpy as np
 
-from plausibly._arrays.checks import LEVEL_TOLERANCE
-from plausibly._arrays.errors import warn
 from plausibly._arrays.libraries import Array
+from plausibly._inputs.errors import Option, warn
+from plausibly._inputs.numbers import LEVEL_TOLERANCE
 
 
 def allowed_misses(n: Array, alpha: float) -> Array:
@@ -50,4 +50,7 @@ def warn_if_too_few(
 ) -> None:
     """Warn if no p-value from n rows can be as small as alpha, shared among the sides."""
     if n < (needed := rows_needed(alpha / sides)):
-        warn(f"alpha={alpha:g} needs at least {needed:,} {rows}, and there are {n:,}, so {effect}.")
+        warn(
+            Option("alpha", alpha),
+            f" needs at least {needed:,} {rows}, and there are {n:,}, so {effect}.",
+        )

@@ -6,12 +6,12 @@ from typing import Any, Self
 
 import numpy as np
 
-from plausibly._arrays.checks import check_alpha
-from plausibly._arrays.errors import InputError
-from plausibly._arrays.frames import in_order, make_frame
 from plausibly._arrays.lazy import lazy
 from plausibly._arrays.libraries import Array, Home, to_numpy
 from plausibly._arrays.pytrees import pytree
+from plausibly._inputs.errors import InputError
+from plausibly._inputs.frames import in_order, make_frame
+from plausibly._inputs.numbers import check_alpha
 from plausibly.prediction.real_credal import RealPossibility
 from plausibly.prediction.real_functions import PValueFunctions
 from plausibly.prediction.real_queries import as_queries, drop_grid

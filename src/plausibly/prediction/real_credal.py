@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from math import inf
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from plausibly._arrays.checks import require
-from plausibly._arrays.errors import InputError
 from plausibly._arrays.libraries import Array, namespace
+from plausibly._inputs.errors import InputError
+from plausibly._inputs.numbers import require
 from plausibly.prediction.region import Region
 
 if TYPE_CHECKING:

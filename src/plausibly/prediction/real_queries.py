@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from plausibly._arrays.checks import as_floats, as_numbers, require
-from plausibly._arrays.errors import InputError
 from plausibly._arrays.libraries import Array, is_traced, like, namespace, widest_float
+from plausibly._inputs.errors import InputError
+from plausibly._inputs.numbers import as_floats, as_numbers, require
 
 
 def numbers_beside(values: Any, name: str, reference: Array) -> Array:

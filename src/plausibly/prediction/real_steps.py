@@ -5,7 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from plausibly._arrays.checks import exceeds
+from plausibly._inputs.numbers import exceeds
 from plausibly.prediction.real_functions import PValueFunctions
 from plausibly.prediction.region import Region
 

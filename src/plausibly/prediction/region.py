@@ -7,11 +7,11 @@ from typing import Any, Self
 
 import numpy as np
 
-from plausibly._arrays.errors import InputError
-from plausibly._arrays.frames import in_order
 from plausibly._arrays.indexing import choose
 from plausibly._arrays.libraries import Array, is_traced, namespace, to_numpy
 from plausibly._arrays.pytrees import pytree
+from plausibly._inputs.errors import InputError
+from plausibly._inputs.frames import in_order
 from plausibly.prediction.real_queries import as_queries, drop_grid
 
 

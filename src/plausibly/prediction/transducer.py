@@ -4,9 +4,9 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from typing import Any
 
-from plausibly._arrays.checks import exceeds
 from plausibly._arrays.libraries import Array
 from plausibly._arrays.pytrees import pytree
+from plausibly._inputs.numbers import exceeds
 from plausibly.prediction.level import warn_if_too_few
 
 

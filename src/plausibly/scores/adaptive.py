@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 
 from plausibly._arrays.libraries import Array, namespace
-from plausibly._arrays.parameters import check_count, check_positive
 from plausibly._arrays.rows import mass_above, top_two
+from plausibly._inputs.parameters import check_count, check_positive
 from plausibly.scores.base import Score
 
 

@@ -5,14 +5,16 @@ from typing import Any
 
 import numpy as np
 
-from plausibly._arrays.errors import InputError
-from plausibly._arrays.names import as_names, positions, preview
+from plausibly._inputs.errors import InputError, Option
+from plausibly._inputs.names import as_names, positions, preview
 
 
 def as_classes(classes: Iterable[Any]) -> tuple[Any, ...]:
     """Return class names as a tuple of plain Python values, refusing repeats."""
     if isinstance(classes, str | set | frozenset):
-        raise InputError(f"classes={classes!r} must be a list, in the order of the columns.")
+        raise InputError(
+            Option("classes", classes), " must be a list, in the order of the columns."
+        )
     array = as_names(classes if hasattr(classes, "dtype") else list(classes), "classes")
     items = (array.astype("M8[us]") if array.dtype.kind == "M" else array).tolist()
     names = tuple(item.item() if isinstance(item, np.generic) else item for item in items)

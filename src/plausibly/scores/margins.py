@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from plausibly._arrays.errors import InputError
+from plausibly._inputs.errors import InputError, Option
 
 
 def class_margins(model: Any, X: Any) -> np.ndarray:
@@ -21,5 +21,7 @@ def class_margins(model: Any, X: Any) -> np.ndarray:
     parameters = model.get_params() if hasattr(model, "get_params") else {}
     for name, value in parameters.items():
         if name.endswith("decision_function_shape") and value == "ovo":
-            raise InputError(f"Scores are needed for each class, not each pair. Set {name}='ovr'.")
+            raise InputError(
+                "Scores are needed for each class, not each pair. Set ", Option(name, "ovr"), "."
+            )
     return margins

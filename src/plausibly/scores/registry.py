@@ -4,9 +4,9 @@ from collections.abc import Callable
 from dataclasses import asdict
 from typing import Any, TypeAlias
 
-from plausibly._arrays.errors import InputError
 from plausibly._arrays.libraries import Array
-from plausibly._arrays.names import preview
+from plausibly._inputs.errors import InputError, Option
+from plausibly._inputs.names import preview
 from plausibly.scores.adaptive import APS, RAPS, SAPS
 from plausibly.scores.base import Function, Precomputed, Score
 from plausibly.scores.probability import LAC, Margin
@@ -35,7 +35,7 @@ def as_score(score: ScoreLike) -> Score:
         return score()
     if callable(score):
         return Function(score)
-    raise InputError(f"score={score!r} is not one of {preview(SCORES)}, nor a function.")
+    raise InputError(Option("score", score), f" is not one of {preview(SCORES)}, nor a function.")
 
 
 def score_name(score: Score) -> str:
@@ -56,11 +56,15 @@ def restore_score(description: dict[str, Any], own: ScoreLike | None = None) -> 
     if name == OWN:
         if own is None:
             raise InputError(
-                "It was calibrated with a score of your own, and code is never saved. "
-                "Pass the same score again: plausibly.load(path, score=...)."
+                "It was calibrated with a score of your own, and code is never saved. Pass the "
+                "same score again: plausibly.load(path, ",
+                Option("score"),
+                "...).",
             )
         return as_score(own)
     score = SCORES[name](**settings)
     if own is not None and as_score(own) != score:
-        raise InputError(f"It was calibrated with {score}, not {own!r}. Leave score= out.")
+        raise InputError(
+            f"It was calibrated with {score}, not {own!r}. Leave ", Option("score"), " out."
+        )
     return score

@@ -7,10 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from plausibly._arrays.checks import as_floats, as_numbers
 from plausibly._arrays.chunks import for_chunks, map_rows
-from plausibly._arrays.errors import InputError
-from plausibly._arrays.frames import column_names, has_float32, row_names, select_columns
 from plausibly._arrays.lazy import lazy
 from plausibly._arrays.libraries import (
     Array,
@@ -21,10 +18,13 @@ from plausibly._arrays.libraries import (
     to_numpy,
     widest_float,
 )
-from plausibly._arrays.names import positions
 from plausibly._arrays.precision import PRECISIONS
 from plausibly._arrays.rows import row_sums
-from plausibly.scores import checks
+from plausibly._inputs import probabilities as checks
+from plausibly._inputs.errors import InputError, Option
+from plausibly._inputs.frames import column_names, has_float32, row_names, select_columns
+from plausibly._inputs.names import positions
+from plausibly._inputs.numbers import as_floats, as_numbers
 from plausibly.scores.base import Function, Precomputed, Score, softmax
 from plausibly.scores.columns import as_classes, is_unnamed, match_columns, missing_columns
 from plausibly.scores.probability import LAC
@@ -70,11 +70,16 @@ class Scorer:
         width = 2 if binary else shape[-1]
         if isinstance(score, Precomputed) and (logits or normalize or binary):
             raise InputError(
-                "Precomputed scores are a (rows, classes) array used as it is, "
-                "without logits=True or normalize=True."
+                "Precomputed scores are a (rows, classes) array used as it is, without ",
+                Option("logits", True),
+                " or ",
+                Option("normalize", True),
+                ".",
             )
         if normalize and (logits or binary):
-            raise InputError("normalize=True is for (rows, classes) probabilities. Leave it out.")
+            raise InputError(
+                Option("normalize", True), " is for (rows, classes) probabilities. Leave it out."
+            )
         named = columns is not None and not is_unnamed(columns)
         if classes is None:
             classes = columns if columns is not None and named else range(width)

@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from plausibly._arrays.dask_inputs import is_dask
-from plausibly._arrays.errors import InputError
 from plausibly._arrays.libraries import namespace, to_numpy
-from plausibly._arrays.names import as_names, encode_labels
 from plausibly._arrays.precision import precision_of
+from plausibly._inputs.dask_collections import is_dask
+from plausibly._inputs.errors import InputError
+from plausibly._inputs.names import as_names, encode_labels
 from plausibly.scores.registry import ScoreLike
 from plausibly.scores.scorer import Scorer
 from plausibly.split.classification import ClassCalibration
@@ -76,7 +76,7 @@ def calibrate(
     """
     calibrate_on: Any = calibrate_batches
     if is_dask(probs):
-        from plausibly.split.blockwise import calibrate_blocks
+        from plausibly.split.dask.blockwise import calibrate_blocks
 
         calibrate_on = calibrate_blocks
     return calibrate_on(

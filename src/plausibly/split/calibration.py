@@ -7,16 +7,16 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from plausibly._arrays.errors import InputError, warn
 from plausibly._arrays.lazy import lazy
 from plausibly._arrays.libraries import Array, is_traced, like, namespace, on_host, to_numpy
 from plausibly._arrays.lookup import gather
-from plausibly._arrays.names import factorize, positions, preview
 from plausibly._arrays.pytrees import register_pytrees
+from plausibly._inputs.errors import InputError, Option, warn
+from plausibly._inputs.names import factorize, positions, preview
+from plausibly._saved import archive
 from plausibly.prediction.level import rows_needed, warn_if_too_few
-from plausibly.split import archive
+from plausibly.reference.table import Reference
 from plausibly.split.per_row import as_weights, for_each_row
-from plausibly.split.reference import Reference
 
 MOST_STRATA = 20_000_000
 
@@ -155,7 +155,10 @@ class Calibration:
             return
         if self.reference.mass is not None:
             if self.reference.threshold(alpha) == np.inf:
-                warn(f"alpha={alpha:g} needs more rows or less noise, so the region is everything.")
+                warn(
+                    Option("alpha", alpha),
+                    " needs more rows or less noise, so the region is everything.",
+                )
             return
         if self._smallest_stratum >= rows_needed(alpha / self.sides):
             return
@@ -209,7 +212,7 @@ class Calibration:
     def restore(cls, reference: Reference, settings: dict[str, Any], score: Any = None) -> Self:
         """Undo `describe`; ``score`` is the user's own."""
         if score is not None:
-            raise InputError("It needs no score of your own. Leave score= out.")
+            raise InputError("It needs no score of your own. Leave ", Option("score"), " out.")
         calibration = cls(reference=reference, **settings)
         groups = 1 if calibration.group_names is None else len(calibration.group_names) + 1
         if len(reference.sizes) != groups * calibration.part_count:
@@ -232,6 +235,10 @@ class Calibration:
 def require_alike(name: str, given: Any, calibrated: bool) -> None:
     """Refuse an argument of `predict` that calibration lacked, or the lack of one that it had."""
     if calibrated and given is None:
-        raise InputError(f"Calibration had {name}, so the new rows need them too. Pass {name}=.")
+        raise InputError(
+            f"Calibration had {name}, so the new rows need them too. Pass ", Option(name), "."
+        )
     if not calibrated and given is not None:
-        raise InputError(f"Calibration had no {name}. Calibrate with them, or leave {name}= out.")
+        raise InputError(
+            f"Calibration had no {name}. Calibrate with them, or leave ", Option(name), " out."
+        )

@@ -5,21 +5,21 @@ from typing import Any, Self
 
 import numpy as np
 
-from plausibly._arrays.dask_inputs import is_dask
 from plausibly._arrays.lazy import lazy
 from plausibly._arrays.libraries import Array, home_of, like
-from plausibly._arrays.names import name_array, preview
 from plausibly._arrays.precision import coarser, precision_of
 from plausibly._arrays.pytrees import pytree, register_pytrees
+from plausibly._inputs.dask_collections import is_dask
+from plausibly._inputs.names import name_array, preview
 from plausibly.prediction.classes import ClassPrediction
 from plausibly.prediction.consonance import check_consonance
+from plausibly.reference.table import Reference
 from plausibly.scores.base import Score
 from plausibly.scores.scorer import Scorer
 from plausibly.split.acceptance import Acceptance
 from plausibly.split.calibration import Calibration
 from plausibly.split.per_row import as_generator, draw_pairs
 from plausibly.split.ranking import Ranking
-from plausibly.split.reference import Reference
 
 
 @pytree("reference")
@@ -85,7 +85,7 @@ class ClassCalibration(Calibration):
             A seed or a generator, required by smoothing and randomised scores.
         """
         if is_dask(probs):
-            from plausibly.split.blockwise import predict_classes
+            from plausibly.split.dask.blockwise import predict_classes
 
             return predict_classes(self, probs, groups, weights, rng)
         register_pytrees()

@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from plausibly._arrays.errors import InputError
+from plausibly._inputs.errors import InputError
+from plausibly._saved import archive
+from plausibly.reference.table import Reference
 from plausibly.scores.registry import ScoreLike
-from plausibly.split import archive
 from plausibly.split.calibration import Calibration
 from plausibly.split.classification import ClassCalibration
-from plausibly.split.reference import Reference
 from plausibly.split.regression import RealCalibration
 
 _KINDS: dict[str, type[Calibration]] = {
@@ -32,7 +32,7 @@ def load(path: str | os.PathLike[str], *, score: ScoreLike | None = None) -> Any
         except (KeyError, TypeError, IndexError) as error:
             raise InputError("Its contents do not fit together. Calibrate anew.") from error
     except InputError as error:
-        raise InputError(f"Cannot load {os.fspath(path)}. {error}") from error.__cause__
+        raise InputError(f"Cannot load {os.fspath(path)}. ", *error.parts) from error.__cause__
 
 
 def _checked(reference: Reference) -> Reference:

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from plausibly._arrays.checks import as_numbers, require, require_shape
-from plausibly._arrays.errors import InputError
 from plausibly._arrays.libraries import Array, is_traced, library_of, namespace, widest_float
+from plausibly._inputs.errors import InputError, Option
+from plausibly._inputs.numbers import as_numbers, require, require_shape
 
 
 def for_each_row(values: Array, shape: tuple[int, ...], name: str) -> Array:
@@ -35,8 +35,9 @@ def as_generator(rng: Any, stream: int) -> Any:
     """
     if rng is None:
         raise InputError(
-            "Smoothing and randomised scores draw random numbers. "
-            "Pass rng=, a seed or a numpy.random.Generator."
+            "Smoothing and randomised scores draw random numbers. Pass ",
+            Option("rng"),
+            ", a seed or a numpy.random.Generator.",
         )
     if library_of(rng) != "numpy":
         return rng
@@ -45,7 +46,9 @@ def as_generator(rng: Any, stream: int) -> Any:
             [int(rng), stream] if isinstance(rng, int | np.integer) else rng
         )
     except (TypeError, ValueError):
-        raise InputError(f"rng={rng!r} is neither a seed nor a numpy.random.Generator.") from None
+        raise InputError(
+            Option("rng", rng), " is neither a seed nor a numpy.random.Generator."
+        ) from None
 
 
 def draw_pairs(generator: Any, beside: Array) -> Array:

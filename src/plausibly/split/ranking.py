@@ -10,7 +10,7 @@ import numpy as np
 from plausibly._arrays.libraries import Array, is_traced, like
 from plausibly._arrays.lookup import gather
 from plausibly.prediction.transducer import Transducer
-from plausibly.split.reference import Reference
+from plausibly.reference.table import Reference
 
 if TYPE_CHECKING:
     from plausibly.split.classification import ClassCalibration

@@ -6,10 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from plausibly._arrays.checks import require_shape
 from plausibly._arrays.chunks import map_rows
-from plausibly._arrays.dask_inputs import gathered, is_dask
-from plausibly._arrays.frames import in_order
 from plausibly._arrays.libraries import (
     Array,
     home_of,
@@ -21,9 +18,12 @@ from plausibly._arrays.libraries import (
 )
 from plausibly._arrays.precision import PRECISIONS, coarser, precision_of
 from plausibly._arrays.pytrees import pytree, register_pytrees
+from plausibly._inputs.dask_collections import gathered, is_dask
+from plausibly._inputs.frames import in_order
+from plausibly._inputs.numbers import require_shape
 from plausibly.prediction.real import RealPrediction
+from plausibly.reference.table import Reference
 from plausibly.split.calibration import Calibration, require_alike
-from plausibly.split.reference import Reference
 from plausibly.split.regression_functions import SplitFunctions
 from plausibly.split.regression_inputs import (
     SCORES,
@@ -170,7 +170,7 @@ class RealCalibration(Calibration):
             One for each row. Each is required if calibration had it.
         """
         if is_dask(predictions):
-            from plausibly.split.blockwise import predict_reals
+            from plausibly.split.dask.blockwise import predict_reals
 
             return predict_reals(self, predictions, scale=scale, groups=groups, weights=weights)
         register_pytrees()

@@ -7,14 +7,14 @@ from typing import Any, Self
 
 import numpy as np
 
-from plausibly._arrays.checks import LEVEL_TOLERANCE
 from plausibly._arrays.chunks import for_chunks, map_rows
 from plausibly._arrays.libraries import Array, is_traced, like, namespace, to_numpy
 from plausibly._arrays.pytrees import pytree
+from plausibly._inputs.numbers import LEVEL_TOLERANCE
 from plausibly.prediction.real_functions import PValueFunctions
 from plausibly.prediction.region import Region
+from plausibly.reference.table import Reference
 from plausibly.split.calibration import Calibration
-from plausibly.split.reference import Reference
 from plausibly.split.regression_scores import (
     distance_score,
     over_targets,

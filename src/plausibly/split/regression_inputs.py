@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from plausibly._arrays.checks import as_numbers, require
 from plausibly._arrays.chunks import for_chunks
-from plausibly._arrays.errors import InputError
-from plausibly._arrays.frames import column_names, in_order, row_names
 from plausibly._arrays.libraries import Array, namespace
-from plausibly._arrays.names import preview
 from plausibly._arrays.precision import coarser, precision_of
+from plausibly._inputs.errors import InputError, Option
+from plausibly._inputs.frames import column_names, in_order, row_names
+from plausibly._inputs.names import preview
+from plausibly._inputs.numbers import as_numbers, require
 from plausibly.prediction.real_queries import numbers_beside
 
 SCORES = ("absolute", "signed", "quantile")
@@ -23,9 +23,14 @@ def as_score_name(score: Any, scaled: bool) -> str:
     """Return "absolute", "signed" or "quantile"."""
     name = score.lower() if isinstance(score, str) else score
     if name not in (*SCORES, *_ALIASES):
-        raise InputError(f"score={score!r} is not one of {preview((*SCORES, *_ALIASES))}.")
+        raise InputError(Option("score", score), f" is not one of {preview((*SCORES, *_ALIASES))}.")
     if name == "scaled" and not scaled:
-        raise InputError("score='scaled' divides by a scale for each row. Pass scale=.")
+        raise InputError(
+            Option("score", "scaled"),
+            " divides by a scale for each row. Pass ",
+            Option("scale"),
+            ".",
+        )
     return _ALIASES.get(name, name)
 
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from plausibly._arrays.names import preview
+from plausibly._inputs.names import preview
 from plausibly.cli.columns.classes import HOW_TO_NAME
 from plausibly.cli.columns.families import families
 from plausibly.cli.tables.spelling import Names, key

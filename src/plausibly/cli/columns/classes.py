@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Sequence
 
-from plausibly._arrays.names import preview
+from plausibly._inputs.names import preview
 from plausibly.cli.columns.families import Family, between, families
 from plausibly.cli.tables.spelling import Names, tidy
 from plausibly.cli.tables.table import Table

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from plausibly._arrays.names import preview
+from plausibly._inputs.names import preview
 from plausibly.cli.columns.classes import HOW_TO_NAME, two_readings
 from plausibly.cli.columns.families import Family, families
 from plausibly.cli.tables.spelling import key

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from plausibly._arrays.names import preview
+from plausibly._inputs.names import preview
 from plausibly.cli.tables.spelling import Names, key, tidy
 from plausibly.cli.tables.table import Rows, Table
 from plausibly.cli.tables.totals import Totals

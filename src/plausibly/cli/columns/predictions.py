@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from plausibly._arrays.names import preview
+from plausibly._inputs.names import preview
 from plausibly.cli.tables.table import Table
 from plausibly.cli.terminal import CommandError
 

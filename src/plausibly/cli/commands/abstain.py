@@ -3,7 +3,7 @@
 from pathlib import Path
 
 import plausibly
-from plausibly._arrays.checks import check_alpha
+from plausibly._inputs.numbers import check_alpha
 from plausibly.cli.columns.options import NO_COLUMNS, NO_TRUTH, Columns, Truth
 from plausibly.cli.commands.labelled import randomness, read_known
 from plausibly.cli.commands.options import ModelPath, Output, Seed, TablePath

@@ -7,9 +7,9 @@ from typing import Annotated, Any
 from cyclopts import Parameter
 
 import plausibly
-from plausibly._arrays.checks import check_alpha
-from plausibly._arrays.errors import warn
-from plausibly._arrays.files import atomic_write
+from plausibly._inputs.errors import warn
+from plausibly._inputs.numbers import check_alpha
+from plausibly._saved.files import atomic_write
 from plausibly.cli.columns.options import COLUMNS, NO_COLUMNS, NO_TRUTH, Columns, Truth
 from plausibly.cli.commands.labelled import Labelled, randomness, read_known
 from plausibly.cli.commands.options import AllowEmpty, Alpha, ModelPath, Seed, TablePath, refuse

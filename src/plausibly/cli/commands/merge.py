@@ -4,8 +4,8 @@ from pathlib import Path
 from typing import Literal
 
 from plausibly import federated
-from plausibly._arrays.errors import warn
-from plausibly._arrays.names import preview
+from plausibly._inputs.errors import warn
+from plausibly._inputs.names import preview
 from plausibly.cli.commands.options import Output
 from plausibly.cli.paths import check_output
 from plausibly.cli.terminal import count, say

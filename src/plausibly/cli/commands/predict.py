@@ -10,9 +10,9 @@ import polars as pl
 from cyclopts import Parameter
 
 import plausibly
-from plausibly._arrays.checks import check_alpha
 from plausibly._arrays.chunks import part_of_job
-from plausibly._arrays.progress import progress_bar
+from plausibly._inputs.numbers import check_alpha
+from plausibly._progress import progress_bar
 from plausibly.cli.columns.known import known_layout, target_names
 from plausibly.cli.columns.layout import Layout
 from plausibly.cli.columns.options import NO_COLUMNS, Columns

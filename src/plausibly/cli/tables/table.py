@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from plausibly._arrays.lazy import lazy
-from plausibly._arrays.names import preview
+from plausibly._inputs.names import preview
 from plausibly.cli.tables.numbers import EITHER_WAY, as_text, parse_numbers
 from plausibly.cli.tables.spelling import Names, tidy
 from plausibly.cli.terminal import CommandError, count, say

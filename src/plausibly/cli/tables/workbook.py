@@ -6,7 +6,7 @@ import fastexcel
 import numpy as np
 import polars as pl
 
-from plausibly._arrays.names import preview
+from plausibly._inputs.names import preview
 from plausibly.cli.tables.header import SAMPLE_ROWS, header_line
 from plausibly.cli.tables.numbers import decimal_mark, parse_numbers
 from plausibly.cli.tables.options import Reading

@@ -14,7 +14,7 @@ from typing import IO, Any
 import polars as pl
 from polars.io.plugins import register_io_source
 
-from plausibly._arrays.files import atomic_write
+from plausibly._saved.files import atomic_write
 from plausibly.cli.tables.numbers import as_text
 from plausibly.cli.terminal import CommandError
 

@@ -5,12 +5,12 @@ from typing import Self
 
 import numpy as np
 
-from plausibly._arrays.checks import LEVEL_TOLERANCE, level_tolerance
 from plausibly._arrays.lazy import lazy
 from plausibly._arrays.libraries import Array, home_of, like, namespace, widest_float
 from plausibly._arrays.lookup import Lookup, gather
 from plausibly._arrays.precision import next_below, round_down
 from plausibly._arrays.pytrees import pytree
+from plausibly._inputs.numbers import LEVEL_TOLERANCE, level_tolerance
 from plausibly.prediction.level import threshold_rank
 
 

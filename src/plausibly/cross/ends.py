@@ -7,7 +7,7 @@ from math import log
 import numpy as np
 
 from plausibly._arrays.chunks import map_rows
-from plausibly.split.reference import Reference
+from plausibly.reference.table import Reference
 from plausibly.split.regression_scores import reach
 
 

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from plausibly._arrays.errors import InputError
 from plausibly._arrays.libraries import Array, is_traced, library_of, namespace, to_numpy
+from plausibly._inputs.errors import InputError, Option, Part, Row
 
 LEVEL_TOLERANCE = 1e-12
 """Added to alpha before any comparison, so that ``1 - 0.9`` acts as 0.1."""
@@ -24,7 +24,7 @@ def check_alpha(alpha: Any, name: str = "alpha") -> float:
     level = float(alpha)
     if not 0 < level < 1:
         raise InputError(
-            f"{name}={alpha} is not between 0 and 1. It is an error rate: 0.1 stands for 90%."
+            Option(name, alpha), " is not between 0 and 1. It is an error rate: 0.1 stands for 90%."
         )
     return level
 
@@ -81,7 +81,7 @@ def as_floats(values: Any, name: str) -> Array:
     return array if array.dtype in (xp.float32, xp.float64) else xp.astype(array, xp.float32)
 
 
-def require(valid: Array, values: Array, name: str, remedy: str, *, first_row: int = 0) -> None:
+def require(valid: Array, values: Array, name: str, *remedy: Part, first_row: int = 0) -> None:
     """Refuse the first value that is not valid, naming its row. Traced values are not checked."""
     if is_traced(valid) or namespace(valid).all(valid):
         return
@@ -89,7 +89,7 @@ def require(valid: Array, values: Array, name: str, remedy: str, *, first_row: i
     position = np.unravel_index(np.argmin(flags), flags.shape)
     value = np.atleast_1d(to_numpy(values))[position]
     row = first_row + int(position[0])
-    raise InputError(f"Row {row} of {name} has the value {value:.6g}. {remedy}", row)
+    raise InputError(Row(row, name), f" has the value {value:.6g}. ", *remedy)
 
 
 def as_finite(values: Any, name: str) -> Array:

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from plausibly._arrays.errors import InputError
 from plausibly._arrays.libraries import to_numpy
+from plausibly._inputs.errors import InputError
 
 
 def is_dask(values: object) -> bool:

@@ -5,22 +5,22 @@ Each check takes a matrix and the number of its first row, and costs a pass or t
 
 import numpy as np
 
-from plausibly._arrays.checks import require
-from plausibly._arrays.errors import InputError
 from plausibly._arrays.libraries import Array, namespace, to_numpy
 from plausibly._arrays.rows import has_unit_sums, row_sums
+from plausibly._inputs.errors import InputError, Option, Row
+from plausibly._inputs.numbers import require
 
 _LEAST = -1e-3
 """One minus a probability of 1.00001 is still a probability."""
 _SUM_TOLERANCE = 0.01 + 1e-6
-_IF_LOGITS = "If these are logits, pass logits=True."
+_IF_LOGITS = ("If these are logits, pass ", Option("logits", True), ".")
 
 
 def _check_entries(values: Array, first_row: int) -> None:
     finite = namespace(values).isfinite(values)
     require(finite, values, "probs", "Probabilities must be finite.", first_row=first_row)
-    remedy = f"Probabilities cannot be negative. {_IF_LOGITS}"
-    require(values >= _LEAST, values, "probs", remedy, first_row=first_row)
+    remedy = "Probabilities cannot be negative. "
+    require(values >= _LEAST, values, "probs", remedy, *_IF_LOGITS, first_row=first_row)
 
 
 def check_probabilities(values: Array, first_row: int) -> None:
@@ -35,9 +35,12 @@ def check_probabilities(values: Array, first_row: int) -> None:
     if (wrong := abs(sums - 1) > np.maximum(allowance, _SUM_TOLERANCE)).any():
         row = int(np.argmax(wrong))
         raise InputError(
-            f"Row {first_row + row} of probs sums to {sums[row]:.4g}, not 1. {_IF_LOGITS} "
-            "To divide each row by its sum, pass normalize=True.",
-            first_row + row,
+            Row(first_row + row, "probs"),
+            f" sums to {sums[row]:.4g}, not 1. ",
+            *_IF_LOGITS,
+            " To divide each row by its sum, pass ",
+            Option("normalize", True),
+            ".",
         )
 
 
@@ -45,15 +48,15 @@ def check_masses(values: Array, first_row: int) -> None:
     """Refuse rows that cannot be divided by their sum."""
     _check_entries(values, first_row)
     sums = row_sums(values)
-    remedy = "That is its sum, which normalize=True cannot divide by."
-    require((sums > 0) & (sums < np.inf), sums, "probs", remedy, first_row=first_row)
+    remedy = ("That is its sum, which ", Option("normalize", True), " cannot divide by.")
+    require((sums > 0) & (sums < np.inf), sums, "probs", *remedy, first_row=first_row)
 
 
 def check_positive_class(values: Array, first_row: int) -> None:
     """Refuse a single column that is not a probability."""
     valid = (values >= _LEAST) & (values <= 1 - _LEAST)
-    remedy = f"The positive class's probability must be between 0 and 1. {_IF_LOGITS}"
-    require(valid, values, "probs", remedy, first_row=first_row)
+    remedy = "The positive class's probability must be between 0 and 1. "
+    require(valid, values, "probs", remedy, *_IF_LOGITS, first_row=first_row)
 
 
 def check_logits(values: Array, first_row: int) -> None:

@@ -9,16 +9,20 @@ from typing import Any
 import dask.array as da
 import numpy as np
 
-from plausibly._arrays.blocks import Blocks
-from plausibly._arrays.checks import as_numbers
-from plausibly._arrays.dask_inputs import as_array, no_rows
-from plausibly._arrays.errors import InputError
 from plausibly._arrays.libraries import to_numpy
-from plausibly._arrays.names import as_names
+from plausibly._inputs.dask_collections import as_array, no_rows
+from plausibly._inputs.errors import InputError
+from plausibly._inputs.names import as_names
+from plausibly._inputs.numbers import as_numbers
 from plausibly.scores.scorer import Scorer
 from plausibly.split.calibrate import Sample, assemble, take_sample
 from plausibly.split.classification import ClassCalibration
-from plausibly.split.deferred import DeferredClassPrediction, DeferredRealPrediction, read_columns
+from plausibly.split.dask.blocks import Blocks
+from plausibly.split.dask.deferred import (
+    DeferredClassPrediction,
+    DeferredRealPrediction,
+    read_columns,
+)
 from plausibly.split.per_row import as_generator
 
 

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from plausibly._arrays.errors import InputError
-from plausibly._arrays.names import preview
-from plausibly._arrays.parameters import check_choice
+from plausibly._inputs.errors import InputError
+from plausibly._inputs.names import preview
+from plausibly._inputs.parameters import check_choice
 
 
 def row_count(X: Any) -> int:

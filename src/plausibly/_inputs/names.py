@@ -2,17 +2,34 @@
 
 from collections.abc import Iterable
 from datetime import date
+from enum import Enum
 from numbers import Real
 from typing import Any
 
 import numpy as np
 
-from plausibly._arrays.errors import InputError
 from plausibly._arrays.libraries import to_numpy
+from plausibly._inputs.errors import InputError, Option, Row
+
+
+class Unseen(Enum):
+    """The name that stands for every class that a model never saw."""
+
+    UNSEEN = "<unseen>"
+
+    def __repr__(self) -> str:
+        return self.value
+
+    __str__ = __repr__
+
+
+UNSEEN = Unseen.UNSEEN
 
 
 def as_names(values: Any, name: str) -> np.ndarray:
-    """Return labels or groups as a NumPy array, refusing missing ones."""
+    """Return labels or groups as a NumPy array, refusing missing and masked ones."""
+    if hasattr(values, "recordmask"):
+        _refuse_missing(np.ma.getmaskarray(values), name)
     if isinstance(values, list | tuple) and any(isinstance(value, str | tuple) for value in values):
         # NumPy would turn the 1 of [1, "a"] into text, and a tuple into a row.
         values = np.fromiter(values, object, len(values))
@@ -25,7 +42,7 @@ def as_names(values: Any, name: str) -> np.ndarray:
 def _refuse_missing(missing: np.ndarray, name: str) -> None:
     if missing.any():
         row = int(np.argmax(missing))
-        raise InputError(f"Row {row} of {name} is missing. Fill it in or drop the row.", row)
+        raise InputError(Row(row, name), " is missing. Fill it in or drop the row.")
 
 
 def _is_missing(value: Any) -> bool:
@@ -75,7 +92,7 @@ def _spelling(item: Any) -> str:
 
 
 def encode_labels(labels: Any, classes: Iterable[Any], name: str = "labels") -> np.ndarray:
-    """Return the column of each label, refusing a label that is no class.
+    """Return the column of each label, refusing one that is no class unless `UNSEEN` is.
 
     >>> encode_labels(["dog", "cat"], ["cat", "dog"])
     array([1, 0])
@@ -83,13 +100,17 @@ def encode_labels(labels: Any, classes: Iterable[Any], name: str = "labels") -> 
     classes = classes.tolist() if isinstance(classes, np.ndarray) else list(classes)
     distinct, codes = factorize(labels, name)
     found = positions(distinct, classes)
+    if (found < 0).any() and UNSEEN in classes:
+        found[found < 0] = classes.index(UNSEEN)
     columns = found[codes]
     if (found < 0).any():
         row = int(np.argmax(columns < 0))
         raise InputError(
-            f"Row {row} of {name} is {distinct[codes.flat[row]]!r}, which is not among the classes "
-            f"{preview(classes)}. Correct the label, or name every column with classes=.",
-            row,
+            Row(row, name),
+            f" is {distinct[codes.flat[row]]!r}, which is not among the classes "
+            f"{preview(classes)}. Correct the label, or name every column with ",
+            Option("classes"),
+            ".",
         )
     return columns
 

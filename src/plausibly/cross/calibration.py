@@ -6,16 +6,16 @@ from typing import Any, Self
 
 import numpy as np
 
-from plausibly._arrays.errors import InputError
-from plausibly._arrays.names import encode_labels, factorize
-from plausibly.estimators.cv_plus import CVPlus
+from plausibly._inputs.errors import InputError
+from plausibly._inputs.names import encode_labels, factorize
+from plausibly.cross.cv_plus import CVPlus
 from plausibly.prediction.classes import ClassPrediction
 from plausibly.prediction.transducer import Transducer
+from plausibly.reference.table import Reference
 from plausibly.scores.scorer import Scorer
 from plausibly.split.calibration import Calibration
 from plausibly.split.per_row import as_generator, draw_pairs
 from plausibly.split.ranking import class_strata
-from plausibly.split.reference import Reference
 from plausibly.split.regression_inputs import Outputs
 
 

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from plausibly.estimators.cv_ends import Ends
+from plausibly.cross.ends import Ends
 from plausibly.prediction.level import allowed_misses
 from plausibly.prediction.real_functions import PValueFunctions
 from plausibly.prediction.real_steps import Steps, merge_ends
@@ -13,7 +13,7 @@ from plausibly.prediction.region import Region
 from plausibly.split.regression_scores import raised
 
 if TYPE_CHECKING:
-    from plausibly.estimators.cross import CrossRealCalibration
+    from plausibly.cross.calibration import CrossRealCalibration
 
 
 class FoldFunctions(PValueFunctions):

@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from plausibly._arrays.errors import InputError
-from plausibly._arrays.files import atomic_write
+from plausibly._inputs.errors import InputError
+from plausibly._saved.files import atomic_write
 
 FORMAT = "plausibly calibration"
 VERSION = 1

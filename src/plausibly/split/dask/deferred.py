@@ -10,11 +10,11 @@ from typing import Any, Self
 import dask
 import numpy as np
 
-from plausibly._arrays.blocks import Blocks
-from plausibly._arrays.checks import as_numbers, check_alpha
-from plausibly._arrays.dask_inputs import as_array
-from plausibly._arrays.errors import InputError
-from plausibly._arrays.frames import in_order
+from plausibly._inputs.dask_collections import as_array
+from plausibly._inputs.errors import InputError
+from plausibly._inputs.frames import in_order
+from plausibly._inputs.numbers import as_numbers, check_alpha
+from plausibly.split.dask.blocks import Blocks
 
 _QUERIES = ("y", "a", "b")
 

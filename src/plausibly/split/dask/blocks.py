@@ -15,8 +15,8 @@ import numpy as np
 
 from plausibly._arrays.chunks import CHUNK_CELLS, part_of_job
 from plausibly._arrays.compiler import LARGE_JOB_CELLS
-from plausibly._arrays.dask_inputs import gathered, is_dask, measured, no_rows
-from plausibly._arrays.errors import InputError
+from plausibly._inputs.dask_collections import gathered, is_dask, measured, no_rows
+from plausibly._inputs.errors import InputError
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,0 +1,1 @@
+"""Files that users keep: the one archive, and writing that is whole or not at all."""

@@ -1,0 +1,1 @@
+"""Calibration across folds, in which every row both trains and calibrates."""

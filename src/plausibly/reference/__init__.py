@@ -1,0 +1,1 @@
+"""Calibration scores with their strata and weights: ranks, thresholds and p-values."""

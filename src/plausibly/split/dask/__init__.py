@@ -1,0 +1,1 @@
+"""Calibrating and predicting on Dask inputs. These modules are imported only for them."""
