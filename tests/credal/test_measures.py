@@ -5,8 +5,8 @@ from numpy.testing import assert_allclose
 from scipy.optimize import minimize
 
 from plausibly import InputError, credal
-from plausibly.credal import interval_searches
-from plausibly.credal.hull_kernels import entropy_maximizers
+from plausibly.credal.solvers import interval_searches
+from plausibly.credal.solvers.hull_kernels import entropy_maximizers
 from tests.credal.cases import counts, distributions, entropy, events, every_kind, generators
 
 

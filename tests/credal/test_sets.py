@@ -141,7 +141,7 @@ def assert_smallest(s, alpha, *, likeliest=True):
 @pytest.mark.parametrize("attempts", [None, ((0, 1), (20, 10**6)), ()])
 def test_regions_of_larger_hulls(rng, monkeypatch, attempts):
     if attempts is not None:
-        monkeypatch.setattr("plausibly.credal.hull_region.ATTEMPTS", attempts)
+        monkeypatch.setattr("plausibly.credal.solvers.hull_region.ATTEMPTS", attempts)
     for members in distributions(rng, 4, 4, 13), rng.dirichlet(np.full(13, 0.3), (4, 4)):
         for alpha in 1e-7, 0.01, 0.25, 0.7:
             assert_smallest(credal.Hull(members, member_axis=1), alpha, likeliest=attempts != ())
@@ -157,8 +157,8 @@ def test_regions_of_larger_boxes_and_beliefs(rng):
 
 
 def test_a_region_that_cannot_be_settled_is_refused(rng, monkeypatch):
-    monkeypatch.setattr("plausibly.credal.hull_region.ATTEMPTS", ())
-    monkeypatch.setattr("plausibly.credal.programs.MOST_BRANCHES", 0)
+    monkeypatch.setattr("plausibly.credal.solvers.hull_region.ATTEMPTS", ())
+    monkeypatch.setattr("plausibly.credal.solvers.programs.MOST_BRANCHES", 0)
     with pytest.raises(InputError, match="to_intervals"):
         credal.Hull(rng.dirichlet(np.ones(60), 10)).highest_density_region(0.5)
 

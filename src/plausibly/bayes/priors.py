@@ -7,9 +7,9 @@ import numpy as np
 from plausibly._arrays.libraries import Array, home_of, to_numpy
 from plausibly._inputs.errors import InputError
 from plausibly._inputs.numbers import as_floats, check_alpha, exceeds, require
-from plausibly.credal.base import CredalSet
-from plausibly.credal.batch import common_shape
-from plausibly.credal.outcomes import as_event, as_function, require_outcome_axis
+from plausibly.credal.basics.batch import common_shape
+from plausibly.credal.basics.named_outcomes import as_event, as_function, require_outcome_axis
+from plausibly.credal.sets.credal_set import CredalSet
 from plausibly.full.search import bisect
 
 HALVINGS = 52

@@ -25,8 +25,8 @@ from plausibly._inputs.names import encode_labels
 from plausibly._inputs.numbers import check_alpha, exceeds
 from plausibly.bayes.conformal import Conformal
 from plausibly.bayes.model import Model
-from plausibly.credal.base import CredalSet
-from plausibly.credal.possibility import Possibility
+from plausibly.credal.sets.credal_set import CredalSet
+from plausibly.credal.sets.possibility import Possibility
 from plausibly.full.transducer import p_values
 from plausibly.laws.correspondence import Correspondence
 from plausibly.prediction.classes import ClassPrediction

@@ -7,6 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from plausibly import credal
 from plausibly._arrays.chunks import map_batch
 from plausibly._arrays.indexing import choose
 from plausibly._arrays.lazy import lazy
@@ -17,7 +18,6 @@ from plausibly._arrays.rows import least_column, with_least_column
 from plausibly._inputs.errors import InputError
 from plausibly._inputs.names import name_array
 from plausibly._inputs.numbers import as_floats, check_alpha, exceeds, require, require_shape
-from plausibly.credal.possibility import Possibility
 from plausibly.prediction import class_tables, consonance
 from plausibly.prediction.consonance import check_consonance
 from plausibly.prediction.transducer import Known, Transducer
@@ -153,10 +153,10 @@ class ClassPrediction:
         return class_tables.nested_sets(region, self.classes)
 
     @lazy
-    def credal_set(self) -> Possibility:
+    def credal_set(self) -> "credal.Possibility":
         """The distributions that each row's p-values allow, as a batch of possibility measures."""
         # A float64 p-value keeps its count, so the set's regions are the ones decided on integers.
-        return Possibility._of(contour=self.contour, outcomes=self.names)
+        return credal.Possibility._of(contour=self.contour, outcomes=self.names)
 
     @property
     def contour(self) -> Array:

@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from plausibly.credal.programs import least_norm
-from plausibly.credal.vectors import for_kernel
+from plausibly.credal.basics.last_axis import for_kernel
+from plausibly.credal.solvers.programs import least_norm
 
 
 class _Step(NamedTuple):
@@ -84,7 +84,7 @@ def least_norm_member(sets: Any) -> np.ndarray:
 
 def greatest_entropy(sets: Any) -> np.ndarray:
     """Return the upper entropy in bits, to a duality gap of 1e-8."""
-    from plausibly.credal.hull_kernels import entropy_maximizers
+    from plausibly.credal.solvers.hull_kernels import entropy_maximizers
 
     def solve(row: int, points: np.ndarray) -> _Step:
         weights, value = entropy_maximizers(for_kernel(points[None]))

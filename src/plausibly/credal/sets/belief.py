@@ -10,17 +10,17 @@ from plausibly._inputs.errors import InputError
 from plausibly._inputs.frames import column_names
 from plausibly._inputs.names import factorize
 from plausibly._inputs.numbers import require
-from plausibly.credal import events
-from plausibly.credal.base import CredalSet
-from plausibly.credal.batch import broadcast_rows, by_rows
-from plausibly.credal.outcomes import Outcomes, as_event, as_list, as_outcomes, by_name
-from plausibly.credal.programs import reaching, smallest_by_integer_program
-from plausibly.credal.two_monotone import TwoMonotone
-from plausibly.credal.validation import as_distributions
-from plausibly.credal.vectors import constant, copied, row_dot, take
+from plausibly.credal.basics.batch import broadcast_rows, by_rows
+from plausibly.credal.basics.last_axis import constant, copied, row_dot, take
+from plausibly.credal.basics.named_outcomes import Outcomes, as_event, as_list, as_outcomes, by_name
+from plausibly.credal.basics.validation import as_distributions
+from plausibly.credal.sets.credal_set import CredalSet
+from plausibly.credal.sets.two_monotone import TwoMonotone
+from plausibly.credal.solvers import events
+from plausibly.credal.solvers.programs import reaching, smallest_by_integer_program
 
 
-class RandomSet(TwoMonotone):
+class RandomSet(TwoMonotone, CredalSet):
     """The formulas of a set that is given by masses on focal sets."""
 
     def _focal(self) -> tuple[Array, Array]:

@@ -10,11 +10,18 @@ from typing import Any
 import numpy as np
 
 from plausibly._arrays.libraries import Array, like, namespace
-from plausibly.credal import events, generation
-from plausibly.credal.batch import Batch, by_rows
-from plausibly.credal.outcomes import Outcomes
-from plausibly.credal.vectors import constant, descending_order, entropy, increments, row_dot, take
-from plausibly.credal.vertices import extreme_among
+from plausibly.credal.basics.batch import Batch, by_rows
+from plausibly.credal.basics.last_axis import (
+    constant,
+    descending_order,
+    entropy,
+    increments,
+    row_dot,
+    take,
+)
+from plausibly.credal.basics.named_outcomes import Outcomes
+from plausibly.credal.solvers import column_generation, events
+from plausibly.credal.solvers.vertices import extreme_among
 
 
 class Formulas(Batch):
@@ -73,7 +80,7 @@ class Formulas(Batch):
         return np.bincount(owners[outside], minlength=len(groups)) == 0
 
     def _distance(self, points: np.ndarray) -> np.ndarray:
-        return generation.distance_to(self, points)
+        return column_generation.distance_to(self, points)
 
     def _region(self, level: float) -> np.ndarray:
         """Return the smallest event whose lower probability is at least the level."""
@@ -101,7 +108,7 @@ class Formulas(Batch):
         )
 
     def _upper_entropy(self) -> Array:
-        return by_rows(generation.greatest_entropy, self, cpu=True)
+        return by_rows(column_generation.greatest_entropy, self, cpu=True)
 
     def _lower_entropy(self) -> Array:
         return by_rows(

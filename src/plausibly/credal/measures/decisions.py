@@ -11,13 +11,12 @@ import numpy as np
 
 from plausibly._arrays.libraries import Array, namespace
 from plausibly._inputs.errors import InputError
-from plausibly.credal.base import CredalSet, as_share
-from plausibly.credal.batch import Batch, by_rows
-from plausibly.credal.generation import least_violation
-from plausibly.credal.hull import as_credal_set
-from plausibly.credal.measures import Bounds
-from plausibly.credal.outcomes import as_function
-from plausibly.credal.validation import comparison_tolerance
+from plausibly.credal.basics.batch import Batch, by_rows
+from plausibly.credal.basics.named_outcomes import as_function
+from plausibly.credal.basics.validation import as_share, comparison_tolerance
+from plausibly.credal.bounds import Bounds
+from plausibly.credal.sets.credal_set import CredalSet, as_credal_set
+from plausibly.credal.solvers.column_generation import least_violation
 
 
 class _Losses(Batch):

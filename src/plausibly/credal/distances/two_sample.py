@@ -12,9 +12,9 @@ from typing import Any, TypeAlias, TypedDict, Unpack
 import numpy as np
 
 from plausibly._inputs.errors import InputError
-from plausibly.credal.gaussian import as_points, choose_bandwidth, embedding, gram
-from plausibly.credal.kernel_family import features
-from plausibly.credal.programs import least_norm
+from plausibly.credal.distances.gaussian_kernel import as_points, choose_bandwidth, embedding, gram
+from plausibly.credal.distances.kernel_family import features
+from plausibly.credal.solvers.programs import least_norm
 
 FEWEST_POINTS = 20
 

@@ -5,7 +5,7 @@ from bisect import insort
 import numpy as np
 
 from plausibly._inputs.errors import InputError
-from plausibly.credal.vectors import entropy, for_kernel, information, take
+from plausibly.credal.basics.last_axis import entropy, for_kernel, information, take
 
 MOST_WORK = 2**29
 """The steps of one row's search times its outcomes: enough for the least entropy of any 20."""
@@ -18,7 +18,7 @@ _PRECISION = 1e-12
 
 def least_entropy(low: np.ndarray, high: np.ndarray) -> np.ndarray:
     """Return the least entropy between reachable bounds, by branch and bound over the vertices."""
-    from plausibly.credal.interval_kernels import least_entropy_gain
+    from plausibly.credal.solvers.interval_kernels import least_entropy_gain
 
     widths = high - low
     gains = information(high) - information(low)
@@ -65,7 +65,7 @@ def widest_event(low: np.ndarray, high: np.ndarray) -> np.ndarray:
 
 def _search(ascending: np.ndarray, enough: np.ndarray, work: int) -> np.ndarray:
     """Return the most even splits, or NaN. Even the first split takes K² time and memory."""
-    from plausibly.credal.interval_kernels import even_split
+    from plausibly.credal.solvers.interval_kernels import even_split
 
     rows, count = ascending.shape
     if count**2 > min(work, 2**24):

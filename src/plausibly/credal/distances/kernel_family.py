@@ -6,11 +6,11 @@ import numpy as np
 
 from plausibly._arrays.lazy import lazy
 from plausibly._inputs.errors import InputError
-from plausibly.credal import gaussian
-from plausibly.credal.families import Ball
-from plausibly.credal.lipschitz import as_symmetric
-from plausibly.credal.programs import least_norm
-from plausibly.credal.vectors import row_dot
+from plausibly.credal.basics.last_axis import row_dot
+from plausibly.credal.distances import gaussian_kernel
+from plausibly.credal.distances.function_families import Ball
+from plausibly.credal.distances.lipschitz import as_symmetric
+from plausibly.credal.solvers.programs import least_norm
 
 
 def features(gram: np.ndarray) -> np.ndarray:
@@ -43,8 +43,8 @@ class Kernel(Ball):
         if (points is None) == (gram is None) or (gram is not None and bandwidth is not None):
             raise InputError("Pass either the outcomes' points and a bandwidth, or gram=.")
         if gram is None:
-            self._points = gaussian.as_points(points, "points")
-            self.bandwidth = gaussian.choose_bandwidth(self._points, bandwidth)
+            self._points = gaussian_kernel.as_points(points, "points")
+            self.bandwidth = gaussian_kernel.choose_bandwidth(self._points, bandwidth)
             self._diagonal = np.ones(len(self._points))
         else:
             self._gram = as_symmetric(gram, "gram")
@@ -62,7 +62,7 @@ class Kernel(Ball):
 
     @lazy
     def _gram(self) -> np.ndarray:
-        return gaussian.gram(self._points, self._points, self.bandwidth)
+        return gaussian_kernel.gram(self._points, self._points, self.bandwidth)
 
     @lazy
     def _features(self) -> np.ndarray:
@@ -73,7 +73,7 @@ class Kernel(Ball):
 
     def _farthest(self, signed: np.ndarray, extra: np.ndarray) -> np.ndarray:
         if self._is_gaussian and self.count > 2000:
-            mean = gaussian.embedding(self._points, self._points, signed.T, self.bandwidth).T
+            mean = gaussian_kernel.embedding(self._points, self._points, signed.T, self.bandwidth).T
         else:
             mean = signed @ self._gram
         added = extra[:, None] * (2 * mean + extra[:, None] * self._diagonal)

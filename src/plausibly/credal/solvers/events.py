@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 
 from plausibly._arrays.libraries import Array, namespace
-from plausibly.credal.batch import by_rows
-from plausibly.credal.validation import require_few
-from plausibly.credal.vectors import constant, information, row_dot
+from plausibly.credal.basics.batch import by_rows
+from plausibly.credal.basics.last_axis import constant, information, row_dot
+from plausibly.credal.basics.validation import require_few
 
 MOST_OUTCOMES = 20
 """The most outcomes whose events are ever enumerated."""

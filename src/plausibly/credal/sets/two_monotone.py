@@ -3,18 +3,17 @@
 import numpy as np
 
 from plausibly._arrays.libraries import Array, namespace
-from plausibly.credal import events, generation
-from plausibly.credal.base import CredalSet
-from plausibly.credal.batch import by_rows
-from plausibly.credal.formulas import Formulas
-from plausibly.credal.validation import require_few
-from plausibly.credal.vectors import descending_order, entropy, increments, take
-from plausibly.credal.vertices import chain_vertices
+from plausibly.credal.basics.batch import by_rows
+from plausibly.credal.basics.last_axis import descending_order, entropy, increments, take
+from plausibly.credal.basics.validation import require_few
+from plausibly.credal.sets.formulas import Formulas
+from plausibly.credal.solvers import column_generation, events
+from plausibly.credal.solvers.vertices import chain_vertices
 
 MOST_OUTCOMES_FOR_VERTICES = 12
 
 
-class TwoMonotone(CredalSet):
+class TwoMonotone(Formulas):
     """A set whose extreme points are the increments of `_upper_chain` along the orders.
 
     Its expectations are therefore Choquet integrals (Shapley), and its member of least norm has
@@ -48,7 +47,9 @@ class TwoMonotone(CredalSet):
         return events.dominates(other, self, tolerance)
 
     def _upper_entropy(self) -> Array:
-        return by_rows(lambda rows: entropy(generation.least_norm_member(rows)), self, cpu=True)
+        return by_rows(
+            lambda rows: entropy(column_generation.least_norm_member(rows)), self, cpu=True
+        )
 
     def _lower_entropy(self) -> Array:
         def least(rows: TwoMonotone) -> np.ndarray:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from plausibly._arrays.compiler import kernel
-from plausibly.credal.vectors import for_kernel
+from plausibly.credal.basics.last_axis import for_kernel
 
 
 def integral(contour: np.ndarray, f: np.ndarray) -> np.ndarray:

@@ -8,14 +8,14 @@ import numpy as np
 from plausibly._arrays.libraries import Array, home_of
 from plausibly._inputs.errors import InputError
 from plausibly._inputs.names import preview
-from plausibly.credal.base import CredalSet, as_share
-from plausibly.credal.contamination import Contamination
-from plausibly.credal.families import Family, Finite, TotalVariation
-from plausibly.credal.gaussian import as_points, choose_bandwidth
-from plausibly.credal.hull import as_credal_set
-from plausibly.credal.kernel_family import Kernel
-from plausibly.credal.lipschitz import Dudley, Kantorovich
-from plausibly.credal.outcomes import Outcomes, by_name, common_outcomes
+from plausibly.credal.basics.named_outcomes import Outcomes, by_name, common_outcomes
+from plausibly.credal.basics.validation import as_share
+from plausibly.credal.distances.function_families import Family, Finite, TotalVariation
+from plausibly.credal.distances.gaussian_kernel import as_points, choose_bandwidth
+from plausibly.credal.distances.kernel_family import Kernel
+from plausibly.credal.distances.lipschitz import Dudley, Kantorovich
+from plausibly.credal.sets.contamination import Contamination
+from plausibly.credal.sets.credal_set import CredalSet, as_credal_set
 
 _ON_POINTS = {"kantorovich": Kantorovich, "dudley": Dudley, "kernel": Kernel}
 

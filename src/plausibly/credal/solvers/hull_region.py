@@ -6,8 +6,8 @@ well-chosen mixture bound a search. The rare row that outlasts it goes to an int
 
 import numpy as np
 
-from plausibly.credal.programs import reaching, smallest_by_integer_program
-from plausibly.credal.vectors import for_kernel, take
+from plausibly.credal.basics.last_axis import for_kernel, take
+from plausibly.credal.solvers.programs import reaching, smallest_by_integer_program
 
 ATTEMPTS = ((0, 2_000), (100, 2_000_000))
 """The rounds spent on choosing the mixture, and the steps then allowed to the search."""
@@ -15,7 +15,7 @@ ATTEMPTS = ((0, 2_000), (100, 2_000_000))
 
 def smallest_events(members: np.ndarray, level: float) -> np.ndarray:
     """Return each row's mask, for members of the shape (rows, members, outcomes)."""
-    from plausibly.credal.hull_kernels import likeliest_events
+    from plausibly.credal.solvers.hull_kernels import likeliest_events
 
     rows, _, count = members.shape
     tops = np.cumsum(np.sort(members, axis=2)[:, :, ::-1], axis=2).min(axis=1)

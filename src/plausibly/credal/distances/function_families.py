@@ -9,12 +9,12 @@ from plausibly._arrays.libraries import Array, namespace
 from plausibly._arrays.rows import row_sums
 from plausibly._inputs.errors import InputError
 from plausibly._inputs.numbers import as_finite
-from plausibly.credal import events
-from plausibly.credal.base import CredalSet
-from plausibly.credal.batch import by_rows
-from plausibly.credal.outcomes import require_outcome_axis, traceable
-from plausibly.credal.validation import require_few
-from plausibly.credal.vectors import cumulative, row_max, shifted, take
+from plausibly.credal.basics.batch import by_rows
+from plausibly.credal.basics.last_axis import cumulative, row_max, shifted, take
+from plausibly.credal.basics.named_outcomes import require_outcome_axis, traceable
+from plausibly.credal.basics.validation import require_few
+from plausibly.credal.sets.credal_set import CredalSet
+from plausibly.credal.solvers import events
 
 MOST_OUTCOMES_FOR_ORDERS = 8
 

@@ -1,23 +1,16 @@
 """Integrals and measures of uncertainty. Entropies are in bits."""
 
 from dataclasses import dataclass
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal
 
 from plausibly._arrays.libraries import Array, namespace
 from plausibly._arrays.rows import row_sums, sort_rows
 from plausibly._inputs.errors import InputError
-from plausibly.credal.base import CredalSet
-from plausibly.credal.batch import by_rows
-from plausibly.credal.hull import Hull, as_credal_set
-from plausibly.credal.outcomes import as_function
-from plausibly.credal.vectors import entropy, increments
-
-
-class Bounds(NamedTuple):
-    """The two ends of an interval."""
-
-    lower: Array
-    upper: Array
+from plausibly.credal.basics.batch import by_rows
+from plausibly.credal.basics.last_axis import entropy, increments
+from plausibly.credal.basics.named_outcomes import as_function
+from plausibly.credal.bounds import Bounds
+from plausibly.credal.sets.credal_set import CredalSet, Hull, as_credal_set
 
 
 @dataclass(frozen=True, eq=False)

@@ -3,8 +3,8 @@
 import numpy as np
 
 from plausibly._inputs.errors import InputError
-from plausibly.credal.events import all_events, outcome_count
-from plausibly.credal.programs import least_norm
+from plausibly.credal.solvers.events import all_events, outcome_count
+from plausibly.credal.solvers.programs import least_norm
 
 MOST_CANDIDATES = 2**21
 """The most points held at once while the extreme points of one set are listed."""

@@ -8,9 +8,9 @@ from plausibly._arrays.lazy import lazy
 from plausibly._arrays.libraries import to_numpy
 from plausibly._inputs.errors import InputError
 from plausibly._inputs.numbers import as_finite, require
-from plausibly.credal.families import Ball
-from plausibly.credal.gaussian import as_points
-from plausibly.credal.programs import maximize
+from plausibly.credal.distances.function_families import Ball
+from plausibly.credal.distances.gaussian_kernel import as_points
+from plausibly.credal.solvers.programs import maximize
 
 MOST_PAIRS = 250_000
 """The most pairs of points in one linear program."""

@@ -7,15 +7,13 @@ import numpy as np
 
 from plausibly._arrays.libraries import Array, namespace
 from plausibly._arrays.rows import column_mask
-from plausibly.credal.base import CredalSet
-from plausibly.credal.batch import broadcast_rows
-from plausibly.credal.belief import Belief
-from plausibly.credal.hull import Hull
-from plausibly.credal.intervals import ProbabilityIntervals
-from plausibly.credal.outcomes import as_outcomes, by_name
-from plausibly.credal.validation import as_distributions, as_probabilities
-from plausibly.credal.vectors import constant, entropy, row_dot, row_max
-from plausibly.credal.vertices import distinct
+from plausibly.credal.basics.batch import broadcast_rows
+from plausibly.credal.basics.last_axis import constant, entropy, row_dot, row_max
+from plausibly.credal.basics.named_outcomes import as_outcomes, by_name
+from plausibly.credal.basics.validation import as_distributions, as_probabilities
+from plausibly.credal.sets.belief import Belief
+from plausibly.credal.sets.credal_set import CredalSet, Hull, ProbabilityIntervals
+from plausibly.credal.solvers.vertices import distinct
 
 
 class Contamination(ProbabilityIntervals):

@@ -1,66 +1,32 @@
 """Probability intervals."""
 
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
 
 from plausibly._arrays.libraries import Array, namespace
 from plausibly._arrays.rows import row_sums
-from plausibly._inputs.numbers import require
-from plausibly.credal import events, interval_searches
-from plausibly.credal.base import CredalSet
-from plausibly.credal.batch import broadcast_rows, by_rows
-from plausibly.credal.formulas import Formulas
-from plausibly.credal.outcomes import Outcomes, aligned, as_outcomes, require_outcome_axis
-from plausibly.credal.two_monotone import TwoMonotone
-from plausibly.credal.validation import as_probabilities
-from plausibly.credal.vectors import (
+from plausibly.credal.basics.batch import by_rows
+from plausibly.credal.basics.last_axis import (
     constant,
     cumulative,
     entropy,
     increments,
-    round_down,
-    round_up,
     row_dot,
     shifted,
     take,
 )
+from plausibly.credal.sets.formulas import Formulas
+from plausibly.credal.sets.two_monotone import TwoMonotone
+from plausibly.credal.solvers import events, interval_searches
 
 
-class ProbabilityIntervals(TwoMonotone):
-    """The distributions with ``lower[y] <= p[y] <= upper[y]``.
-
-    Bounds that no such distribution reaches are tightened; `lower_bounds` and `upper_bounds` are
-    the result.
-
-    Examples
-    --------
-    >>> ProbabilityIntervals([0.5, 0.25, 0.0], [1.0, 0.5, 0.125]).upper_bounds
-    array([0.75 , 0.5  , 0.125])
-    """
+class IntervalFormulas(TwoMonotone):
+    """The formulas of `ProbabilityIntervals`."""
 
     _batched: ClassVar = {"_low": 1, "_high": 1}
     _low: Array
     _high: Array
-
-    def __init__(self, lower: Any, upper: Any, *, outcomes: Any = None) -> None:
-        lower, upper = aligned([lower, upper], outcomes, "a bound")
-        low, low_slack = as_probabilities(lower, "lower")
-        high, high_slack = as_probabilities(upper, "upper")
-        require_outcome_axis(high, "upper", require_outcome_axis(low, "lower").shape[-1])
-        low, high = broadcast_rows((low, 1), (high, 1))
-        slack, least, most = max(low_slack, high_slack), row_sums(low), row_sums(high)
-        empty = "No distribution lies in these intervals:"
-        require(low <= high + slack, low - high, "lower - upper", f"{empty} swap the bounds.")
-        require(least <= 1 + slack, least, "the sums of lower", f"{empty} it must be at most 1.")
-        require(most >= 1 - slack, most, "the sums of upper", f"{empty} it must be at least 1.")
-        self._low, self._high = by_rows(_tighten, low, high)
-        self.outcomes = as_outcomes(outcomes, low.shape[-1])
-
-    @staticmethod
-    def _reachable(low: Array, high: Array, outcomes: Outcomes) -> "ProbabilityIntervals":
-        low, high = by_rows(_tighten, low, high)
-        return ProbabilityIntervals._of(_low=low, _high=high, outcomes=outcomes)
 
     def _bounds(self) -> tuple[Array, Array]:
         return self._low, self._high
@@ -121,33 +87,14 @@ class ProbabilityIntervals(TwoMonotone):
     def _lower_entropy(self) -> Array:
         return by_rows(interval_searches.least_entropy, *self._bounds(), cpu=True)
 
-    def _coarsen(self, step: float) -> CredalSet:
-        low, high = self._bounds()
-        return self._reachable(round_down(low, step), round_up(high, step), self.outcomes)
-
-    def _contaminate(self, epsilon: float) -> CredalSet:
-        low, high = self._bounds()
-        return self._reachable((1 - epsilon) * low, high + epsilon * (1 - high), self.outcomes)
-
-    def _union(self, other: CredalSet) -> CredalSet:
-        if not isinstance(other, ProbabilityIntervals):
-            return super()._union(other)
-
-        def envelope(ours: Formulas, theirs: Formulas) -> tuple[Array, Array]:
-            xp = namespace(low := ours._lower_bounds())
-            high = xp.maximum(ours._upper_bounds(), theirs._upper_bounds())
-            return xp.minimum(low, theirs._lower_bounds()), high
-
-        low, high = by_rows(envelope, self, other)
-        return self._reachable(low, high, self.outcomes)
-
 
 def _spare(low: Array) -> Array:
     """Return the mass that the lower bounds leave to be shared out, as a column."""
     return (1 - row_sums(low)).clip(min=0)[:, None]
 
 
-def _tighten(low: Array, high: Array) -> tuple[Array, Array]:
+def tighten(low: Array, high: Array) -> tuple[Array, Array]:
+    """Return the bounds that the distributions between these reach."""
     xp = namespace(low)
     # Rounding may have left the sums just on the wrong side of 1.
     low = low / row_sums(low).clip(min=1)[:, None]

@@ -1,6 +1,7 @@
 """Checks on the numbers that describe a credal set, and the limits on exponential work."""
 
 from collections.abc import Callable
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -10,8 +11,8 @@ from plausibly._arrays.libraries import Array, is_traced, namespace
 from plausibly._arrays.rows import row_sums
 from plausibly._inputs.errors import InputError
 from plausibly._inputs.numbers import as_floats, as_numbers, require
-from plausibly.credal.outcomes import require_outcome_axis, traceable
-from plausibly.credal.vectors import row_max
+from plausibly.credal.basics.last_axis import row_max
+from plausibly.credal.basics.named_outcomes import require_outcome_axis, traceable
 
 _NOT_NEGATIVE = "Every value must be a probability; apply a softmax to logits."
 
@@ -90,3 +91,11 @@ def as_contour(values: Any) -> Array:
     remedy = "They must be 1: divide each row by its maximum, or raise its largest value to 1."
     require(abs(peaks - 1) <= 2e-6, peaks, "the maxima of contour", remedy)
     return _divided(contour, peaks, peaks != 1)
+
+
+def as_share(value: Any, name: str, *, zero: bool) -> float:
+    """Return one number from 0, or from just above it, to 1."""
+    if not isinstance(value, Real) or not 0 <= float(value) <= 1 or not (zero or value):
+        least = "from 0 to" if zero else "above 0 and at most"
+        raise InputError(f"{name} must be one number {least} 1, not {value!r}.")
+    return float(value)

@@ -7,13 +7,13 @@ import numpy as np
 from plausibly._arrays.libraries import Array, namespace
 from plausibly._arrays.rows import row_sums, running_max, sort_rows
 from plausibly._inputs.numbers import require
-from plausibly.credal.base import CredalSet
-from plausibly.credal.batch import broadcast_rows, by_rows
-from plausibly.credal.belief import RandomSet
-from plausibly.credal.formulas import Formulas
-from plausibly.credal.outcomes import aligned, as_outcomes, require_outcome_axis
-from plausibly.credal.validation import as_probabilities
-from plausibly.credal.vectors import increments, round_down, round_up, shifted
+from plausibly.credal.basics.batch import broadcast_rows, by_rows
+from plausibly.credal.basics.last_axis import increments, round_down, round_up, shifted
+from plausibly.credal.basics.named_outcomes import aligned, as_outcomes, require_outcome_axis
+from plausibly.credal.basics.validation import as_probabilities
+from plausibly.credal.sets.belief import RandomSet
+from plausibly.credal.sets.credal_set import CredalSet
+from plausibly.credal.sets.formulas import Formulas
 
 
 class PBox(RandomSet):

@@ -7,15 +7,8 @@ import numpy as np
 from plausibly._arrays.compiler import worth_compiling
 from plausibly._arrays.libraries import Array, like, namespace
 from plausibly._arrays.rows import running_max, sort_rows, top_two
-from plausibly.credal import events
-from plausibly.credal.base import CredalSet
-from plausibly.credal.batch import by_rows
-from plausibly.credal.belief import Belief
-from plausibly.credal.formulas import Formulas
-from plausibly.credal.outcomes import as_outcomes, by_name
-from plausibly.credal.two_monotone import TwoMonotone
-from plausibly.credal.validation import as_contour
-from plausibly.credal.vectors import (
+from plausibly.credal.basics.batch import by_rows
+from plausibly.credal.basics.last_axis import (
     constant,
     descending_order,
     entropy,
@@ -26,9 +19,16 @@ from plausibly.credal.vectors import (
     shifted,
     take,
 )
+from plausibly.credal.basics.named_outcomes import as_outcomes, by_name
+from plausibly.credal.basics.validation import as_contour
+from plausibly.credal.sets.belief import Belief
+from plausibly.credal.sets.credal_set import CredalSet
+from plausibly.credal.sets.formulas import Formulas
+from plausibly.credal.sets.two_monotone import TwoMonotone
+from plausibly.credal.solvers import events
 
 
-class Possibility(TwoMonotone):
+class Possibility(TwoMonotone, CredalSet):
     """The distributions with ``P(A) <= max of the contour on A`` for every event A.
 
     Parameters
@@ -85,7 +85,7 @@ class Possibility(TwoMonotone):
 
     def _upper_choquet(self, f: Array) -> Array:
         if worth_compiling("possibility_integral", self.contour):
-            from plausibly.credal.possibility_kernels import integral
+            from plausibly.credal.solvers.possibility_kernels import integral
 
             return integral(self.contour, f)
         return super()._upper_choquet(f)
@@ -117,7 +117,7 @@ class Possibility(TwoMonotone):
         ascending = sort_rows(self.contour)
         is_wide = type(ascending) is np.ndarray and ascending.size * ascending.shape[1] > 2**22
         if is_wide or worth_compiling("minorant_entropy", ascending):
-            from plausibly.credal.possibility_kernels import minorant_entropy
+            from plausibly.credal.solvers.possibility_kernels import minorant_entropy
 
             return minorant_entropy(ascending)
         return entropy(_minorant_slopes(ascending))

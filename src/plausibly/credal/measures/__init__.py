@@ -1,0 +1,1 @@
+"""What is computed from one set: integrals, uncertainty and decisions."""

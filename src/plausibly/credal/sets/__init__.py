@@ -1,0 +1,1 @@
+"""The kinds of credal set over finitely many outcomes, each with its closed forms."""
