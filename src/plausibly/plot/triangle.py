@@ -9,6 +9,7 @@ import numpy as np
 from plausibly._arrays.libraries import to_numpy
 from plausibly._inputs.errors import InputError
 from plausibly._inputs.names import preview
+from plausibly.credal.real_line import require_finite
 from plausibly.plot.canvas import GRAY, INK, Axes, as_text, canvas, legend, line_styles
 
 CORNERS = np.array([[0.5, np.sqrt(3) / 2], [0, 0], [1, 0]])
@@ -48,6 +49,8 @@ def simplex(
     1
     """
     batches = credal_sets if isinstance(credal_sets, list | tuple) else [credal_sets]
+    for batch in batches:
+        require_finite(batch, "simplex")
     if not all(hasattr(batch, "upper_expectation") for batch in batches):
         raise InputError("simplex draws credal sets. Pass one such as prediction[0].credal_set.")
     if not all(hasattr(batch, "shape") for batch in batches):

@@ -14,8 +14,9 @@ from plausibly.credal.distances.function_families import Family, Finite, TotalVa
 from plausibly.credal.distances.gaussian_kernel import as_points, choose_bandwidth
 from plausibly.credal.distances.kernel_family import Kernel
 from plausibly.credal.distances.lipschitz import Dudley, Kantorovich
+from plausibly.credal.real_line import asks_the_set
 from plausibly.credal.sets.contamination import Contamination
-from plausibly.credal.sets.credal_set import CredalSet, as_credal_set
+from plausibly.credal.sets.credal_set import SetLike, as_credal_set
 
 _ON_POINTS = {"kantorovich": Kantorovich, "dudley": Dudley, "kernel": Kernel}
 
@@ -45,7 +46,8 @@ def _as_family(functions: Any, outcomes: Outcomes) -> Family:
     return kind(outcomes)
 
 
-def iipm(s: CredalSet, t: CredalSet, *, functions: Any = "total_variation") -> Array:
+@asks_the_set
+def iipm(s: SetLike, t: SetLike, *, functions: Any = "total_variation") -> Array:
     """Return ``sup |choquet(f, s) - choquet(f, t)|`` over a family of test functions.
 
     This is a pseudometric on lower probabilities, and the ordinary metric on precise ones.
@@ -75,7 +77,8 @@ def iipm(s: CredalSet, t: CredalSet, *, functions: Any = "total_variation") -> A
     return _as_family(functions, common_outcomes(s.outcomes, t.outcomes))._distance(s, t)
 
 
-def mmi(s: CredalSet, *, functions: Any = "total_variation") -> Array:
+@asks_the_set
+def mmi(s: SetLike, *, functions: Any = "total_variation") -> Array:
     """Return the Maximum Mean Imprecision: `iipm` between the lower and the upper probability.
 
     For total variation it is ``max_A upper(A) - lower(A)``, from 0 for one distribution to 1.

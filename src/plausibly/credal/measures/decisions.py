@@ -15,7 +15,8 @@ from plausibly.credal.basics.batch import Batch, by_rows
 from plausibly.credal.basics.named_outcomes import as_function
 from plausibly.credal.basics.validation import as_share, comparison_tolerance
 from plausibly.credal.bounds import Bounds
-from plausibly.credal.sets.credal_set import CredalSet, as_credal_set
+from plausibly.credal.real_line import asks_the_set
+from plausibly.credal.sets.credal_set import CredalSet, SetLike, as_credal_set
 from plausibly.credal.solvers.column_generation import least_violation
 
 
@@ -24,7 +25,7 @@ class _Losses(Batch):
     values: Array
 
 
-def _problem(s: Any, loss: Any) -> tuple[CredalSet, Array]:
+def _problem(s: SetLike, loss: Any) -> tuple[CredalSet, Array]:
     s = as_credal_set(s, "s")
     loss = as_function(loss, s.outcomes, "loss")
     if loss.ndim < 2 or loss.shape[-2] == 0:
@@ -40,7 +41,8 @@ def _upper_losses(s: CredalSet, loss: Array) -> Array:
     return namespace(*columns).stack(columns, axis=-1)
 
 
-def expected_loss(s: CredalSet, loss: Any) -> Bounds:
+@asks_the_set
+def expected_loss(s: SetLike, loss: Any) -> Bounds:
     """Return the least and the greatest expected loss of each action.
 
     >>> expected_loss(plausibly.credal.Possibility([1, 0.25]), [[0, 8], [1, 1]])
@@ -50,7 +52,8 @@ def expected_loss(s: CredalSet, loss: Any) -> Bounds:
     return Bounds(0 - _upper_losses(s, -loss), _upper_losses(s, loss))
 
 
-def gamma_minimax(s: CredalSet, loss: Any) -> Array:
+@asks_the_set
+def gamma_minimax(s: SetLike, loss: Any) -> Array:
     """Return the position of the first action whose greatest expected loss is least.
 
     >>> print(gamma_minimax(plausibly.credal.Possibility([1, 0.25]), [[0, 8], [1, 1]]))
@@ -60,7 +63,8 @@ def gamma_minimax(s: CredalSet, loss: Any) -> Array:
     return namespace(worst).argmin(worst, axis=-1)
 
 
-def hurwicz(s: CredalSet, loss: Any, *, optimism: float = 0.5) -> Array:
+@asks_the_set
+def hurwicz(s: SetLike, loss: Any, *, optimism: float = 0.5) -> Array:
     """Return the first action that minimises ``optimism * lower + (1 - optimism) * upper`` loss.
 
     >>> print(hurwicz(plausibly.credal.Possibility([1, 0.25]), [[0, 8], [1, 1]], optimism=0.9))
@@ -71,7 +75,8 @@ def hurwicz(s: CredalSet, loss: Any, *, optimism: float = 0.5) -> Array:
     return namespace(best).argmin(weight * best + (1 - weight) * worst, axis=-1)
 
 
-def interval_dominance(s: CredalSet, loss: Any) -> Array:
+@asks_the_set
+def interval_dominance(s: SetLike, loss: Any) -> Array:
     """Return the mask of the actions whose best case is no worse than every other's worst case.
 
     >>> interval_dominance(plausibly.credal.Possibility([1, 0.25]), [[0, 8], [1, 1], [3, 3]])
@@ -86,7 +91,8 @@ def _undominated(best: Array, worst: Array) -> Array:
     return best - rounding <= xp.min(worst + rounding, axis=-1, keepdims=True)
 
 
-def maximality(s: CredalSet, loss: Any) -> Array:
+@asks_the_set
+def maximality(s: SetLike, loss: Any) -> Array:
     """Return the mask of the actions that no other beats under every distribution. On the CPU.
 
     >>> maximality(plausibly.credal.Hull([[1, 0], [0, 1]]), [[0, 2], [2, 0], [1, 3]])
@@ -95,7 +101,8 @@ def maximality(s: CredalSet, loss: Any) -> Array:
     return _choose(_maximal, s, loss)
 
 
-def e_admissibility(s: CredalSet, loss: Any) -> Array:
+@asks_the_set
+def e_admissibility(s: SetLike, loss: Any) -> Array:
     """Return the mask of the actions that are best under some distribution. On the CPU.
 
     They are among those of `maximality`, which are among those of `interval_dominance`.
@@ -106,7 +113,7 @@ def e_admissibility(s: CredalSet, loss: Any) -> Array:
     return _choose(_admissible, s, loss)
 
 
-def _choose(rule: Callable[..., np.ndarray], s: Any, loss: Any) -> Array:
+def _choose(rule: Callable[..., np.ndarray], s: SetLike, loss: Any) -> Array:
     s, loss = _problem(s, loss)
     tolerance = comparison_tolerance(s._arrays()[0])
     return by_rows(

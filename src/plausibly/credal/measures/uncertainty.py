@@ -10,7 +10,8 @@ from plausibly.credal.basics.batch import by_rows
 from plausibly.credal.basics.last_axis import entropy, increments
 from plausibly.credal.basics.named_outcomes import as_function
 from plausibly.credal.bounds import Bounds
-from plausibly.credal.sets.credal_set import CredalSet, Hull, as_credal_set
+from plausibly.credal.real_line import asks_the_set
+from plausibly.credal.sets.credal_set import CredalSet, Hull, SetLike, as_credal_set
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,7 +23,8 @@ class Uncertainty:
     epistemic: Array
 
 
-def choquet(f: Any, s: CredalSet, *, upper: bool = False) -> Array:
+@asks_the_set
+def choquet(f: Any, s: SetLike, *, upper: bool = False) -> Array:
     """Return the Choquet integral of f against the lower probability, or else the upper.
 
     With f sorted downwards it is ``sum f_(i) [v(top i) - v(top i - 1)]``. It equals the lower
@@ -37,7 +39,8 @@ def choquet(f: Any, s: CredalSet, *, upper: bool = False) -> Array:
     return integral if upper else 0 - integral
 
 
-def upper_entropy(s: CredalSet) -> Array:
+@asks_the_set
+def upper_entropy(s: SetLike) -> Array:
     """Return the greatest entropy of a distribution in the set.
 
     Possibility measures, intervals and contaminations have closed forms. Other sets take a convex
@@ -49,7 +52,8 @@ def upper_entropy(s: CredalSet) -> Array:
     return as_credal_set(s, "s")._rows(lambda rows: rows._upper_entropy())
 
 
-def lower_entropy(s: CredalSet) -> Array:
+@asks_the_set
+def lower_entropy(s: SetLike) -> Array:
     """Return the least entropy of a distribution in the set, exactly.
 
     Hulls, contaminations and possibility measures (always 0) have closed forms. Other sets take a
@@ -61,7 +65,8 @@ def lower_entropy(s: CredalSet) -> Array:
     return as_credal_set(s, "s")._rows(lambda rows: rows._lower_entropy())
 
 
-def lower_entropy_bounds(s: CredalSet) -> Bounds:
+@asks_the_set
+def lower_entropy_bounds(s: SetLike) -> Bounds:
     """Return bounds on `lower_entropy` that are cheap at any size.
 
     Below is the entropy of a distribution that majorises the whole set, and above is that of the
@@ -83,7 +88,8 @@ def lower_entropy_bounds(s: CredalSet) -> Bounds:
     return Bounds(*as_credal_set(s, "s")._rows(bounds))
 
 
-def hartley(s: CredalSet) -> Array:
+@asks_the_set
+def hartley(s: SetLike) -> Array:
     """Return the generalised Hartley measure ``sum m(A) log2 |A|``.
 
     The masses m are the Möbius transform of the lower probability. It is 0 for one distribution
@@ -95,7 +101,8 @@ def hartley(s: CredalSet) -> Array:
     return as_credal_set(s, "s")._rows(lambda rows: rows._hartley())
 
 
-def mmi_bound(s: CredalSet) -> Array:
+@asks_the_set
+def mmi_bound(s: SetLike) -> Array:
     """Return ``1 - sum of lower({y})``, an upper bound on `mmi` in linear time.
 
     It is tight for possibility measures, contaminations, p-boxes and two outcomes.
@@ -108,6 +115,7 @@ def mmi_bound(s: CredalSet) -> Array:
     )
 
 
+@asks_the_set
 def mutual_information(s: Hull) -> Array:
     """Return the entropy of the members' mean less the mean of their entropies.
 
@@ -119,8 +127,9 @@ def mutual_information(s: Hull) -> Array:
     return decompose(s, method="mutual_information").epistemic
 
 
+@asks_the_set
 def decompose(
-    s: CredalSet, *, method: Literal["entropy", "hartley", "mutual_information"] = "entropy"
+    s: SetLike, *, method: Literal["entropy", "hartley", "mutual_information"] = "entropy"
 ) -> Uncertainty:
     """Split the total uncertainty into an aleatoric and an epistemic part.
 

@@ -5,9 +5,10 @@ their own.
 """
 
 from collections.abc import Callable
-from typing import Any, Self
+from typing import Any, Self, TypeAlias
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from plausibly._arrays.libraries import Array, home_of, is_traced, namespace, to_numpy
 from plausibly._arrays.pytrees import pytree, register_pytrees
@@ -34,6 +35,7 @@ from plausibly.credal.basics.validation import (
     comparison_tolerance,
     require_few,
 )
+from plausibly.credal.real_line import RealCredalSet, require_finite
 from plausibly.credal.sets.capacity import CapacityFormulas, greatest_fall
 from plausibly.credal.sets.conditional import ROUNDING, ConditionalFormulas
 from plausibly.credal.sets.formulas import Formulas
@@ -126,8 +128,9 @@ class CredalSet(Formulas):
         """Return whether the distribution p is in the set, as `includes` decides it."""
         return self.includes(as_credal_set(as_function(p, self.outcomes, "p"), "p"))
 
-    def includes(self, other: "CredalSet") -> Array:
+    def includes(self, other: "SetLike") -> Array:
         """Return whether the other set lies in this one, to 1e-9 (float32: 2e-6). On the CPU."""
+        require_finite(other, "includes")
         inner = as_credal_set(other, "other", self.outcomes)._coherent()
         common_outcomes(self.outcomes, inner.outcomes)
         tolerance = comparison_tolerance(self._arrays()[0], inner._arrays()[0])
@@ -162,12 +165,13 @@ class CredalSet(Formulas):
         """
         return self._coherent()._contaminate(as_share(epsilon, "epsilon", zero=True))
 
-    def union(self, other: "CredalSet") -> "CredalSet":
+    def union(self, other: "SetLike") -> "CredalSet":
         """Return a least set that includes both.
 
         Two possibility measures, two p-boxes or two sets of intervals keep their kind. Any other
         pair gives the convex hull of the union.
         """
+        require_finite(other, "union")
         other = as_credal_set(other, "other", self.outcomes)
         outcomes = common_outcomes(self.outcomes, other.outcomes)
         union = self._union(other)
@@ -451,7 +455,11 @@ class _TwoMonotoneCapacity(TwoMonotone, Capacity):
         return self
 
 
-def as_credal_set(value: Any, name: str, outcomes: Any = None) -> CredalSet:
+SetLike: TypeAlias = CredalSet | RealCredalSet | ArrayLike
+"""A credal set, or probabilities, which stand for sets of one distribution."""
+
+
+def as_credal_set(value: SetLike, name: str, outcomes: Any = None) -> CredalSet:
     """Return a credal set as it is, and probabilities as sets of one distribution."""
     if isinstance(value, CredalSet):
         return value
