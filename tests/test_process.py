@@ -57,3 +57,38 @@ def test_kernels_run_where_no_cache_folder_is_writable():
         print(calibration.predict(probs).region(0.1).any(axis=1).all())
     """
     assert run(code) == "True"
+
+
+ONE_KERNEL = """
+from plausibly._arrays.compiler import kernel
+
+@kernel
+def double(number):
+    return 2 * number
+"""
+
+
+@pytest.fixture
+def run_kernel(tmp_path):
+    """Run a kernel whose cache is in ``tmp_path``, and return its result and its cache hits."""
+    (tmp_path / "one_kernel.py").write_text(ONE_KERNEL)
+    code = f"""
+sys.path.append({str(tmp_path)!r})
+from one_kernel import double
+print(double(21), len(double.stats.cache_hits))
+"""
+    return lambda before="": run(before + code, NUMBA_CACHE_DIR=str(tmp_path))
+
+
+def test_empty_cache_files_are_replaced(run_kernel, tmp_path):
+    assert run_kernel() == "42 0"
+    for pattern in ["*.nbi", "*.nbc"]:
+        (file,) = tmp_path.rglob(pattern)
+        file.write_bytes(b"")
+        assert run_kernel() == "42 0"
+    assert run_kernel() == "42 1"
+
+
+def test_kernels_run_where_the_disk_is_full(run_kernel):
+    pytest.importorskip("resource")
+    assert run_kernel("import resource as r; r.setrlimit(r.RLIMIT_FSIZE, (0, 0))") == "42 0"

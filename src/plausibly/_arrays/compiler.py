@@ -1,6 +1,7 @@
 """When to use a compiled loop, and how to declare one. Numba is imported on first use."""
 
 from collections.abc import Callable, Hashable
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -24,11 +25,12 @@ def kernel(function: Callable[..., Any] | None = None, **options: Any) -> Any:
         return lambda function: kernel(function, **options)
     import numba
 
-    options = {"nogil": True, "error_model": "numpy", **options}
-    try:
-        return numba.njit(cache=True, **options)(function)
-    except RuntimeError:  # No cache folder is writable.
-        return numba.njit(**options)(function)
+    from plausibly._arrays.kernel_cache import KernelCache
+
+    compiled = numba.njit(**{"nogil": True, "error_model": "numpy", **options})(function)
+    with suppress(RuntimeError):  # No cache folder is writable.
+        compiled._cache = KernelCache(function)
+    return compiled
 
 
 def worth_compiling(name: str, values: Array, *variant: Hashable) -> bool:
