@@ -1,7 +1,7 @@
 """Conformal prediction around any scikit-learn estimator, and active learning."""
 
-from plausibly.estimators.active import ActiveLearner
-from plausibly.estimators.active_simulation import LearningCurve, simulate_labelling
+from plausibly.estimators.active.learner import ActiveLearner
+from plausibly.estimators.active.simulation import LearningCurve, simulate_labelling
 from plausibly.estimators.classifier import ConformalClassifier
 from plausibly.estimators.quantiles import QuantilePair
 from plausibly.estimators.regressor import ConformalRegressor

@@ -12,7 +12,7 @@ from plausibly._inputs.errors import InputError
 from plausibly._inputs.names import factorize
 from plausibly.cross.calibration import CrossClassCalibration
 from plausibly.estimators.base import ConformalEstimator
-from plausibly.estimators.outputs import Member, class_probabilities
+from plausibly.estimators.outputs import Member, class_probabilities, classes_of
 from plausibly.prediction.classes import ClassPrediction
 from plausibly.prediction.consonance import check_consonance
 from plausibly.scores.base import Precomputed
@@ -120,13 +120,8 @@ class ConformalClassifier(ClassifierMixin, ConformalEstimator):
         check_classification_targets(labels)
         if model is None:
             self.classes_ = np.unique(labels)
-        elif not hasattr(model, "classes_"):
-            raise InputError(
-                f"{type(model).__name__} has no classes_ to name its columns. "
-                "Pass its outputs to plausibly.calibrate instead."
-            )
         elif getattr(self, "_trained_from", None) is not self.estimator:
-            self.classes_ = np.asarray(model.classes_)
+            self.classes_ = classes_of(model)
         return labels
 
     def _outputs(self, member: Member, X: Any, classes: Any) -> np.ndarray:

@@ -6,10 +6,21 @@ from typing import Any
 import numpy as np
 from sklearn.utils import _safe_indexing
 
+from plausibly._inputs.errors import InputError
 from plausibly._inputs.frames import row_count
 from plausibly._inputs.names import encode_labels
 from plausibly.scores.base import softmax
 from plausibly.scores.margins import class_margins
+
+
+def classes_of(model: object) -> np.ndarray:
+    """Return the classes that a fitted model saw, in the order of its columns."""
+    if not hasattr(model, "classes_"):
+        raise InputError(
+            f"{type(model).__name__} has no classes_ to name its columns. "
+            "Pass its outputs to plausibly.calibrate instead."
+        )
+    return np.asarray(model.classes_)
 
 
 def class_probabilities(model: Any, X: Any, classes: np.ndarray) -> np.ndarray:

@@ -1,9 +1,10 @@
 """Pool-based active learning: asking for the labels of the rows that a model doubts most."""
 
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Hashable, Iterable
+from typing import Literal
 
 import numpy as np
+from numpy.typing import ArrayLike
 from sklearn.base import clone
 from sklearn.utils import _safe_indexing, indexable
 
@@ -13,12 +14,13 @@ from plausibly._inputs.frames import row_count
 from plausibly._inputs.names import as_names, encode_labels, preview
 from plausibly._inputs.numbers import require_shape
 from plausibly._inputs.parameters import check_choice, check_count
-from plausibly.estimators.active_pool import Ledger
-from plausibly.estimators.active_ranking import MEASURES, Measure, Ranker, first_by
+from plausibly.estimators.active.ledger import Ledger
+from plausibly.estimators.active.ranking import MEASURES, Measure, Ranker, first_by
+from plausibly.estimators.protocols import Model, Rows
 from plausibly.scores.registry import ScoreLike, as_score
 
 
-def read_labelled(X: Any, y: Any, name: str) -> np.ndarray:
+def read_labelled(X: Rows, y: Rows, name: str) -> np.ndarray:
     """Return the labels of some rows, refusing any number but one for each."""
     if not row_count(X):
         raise InputError(f"There are no rows for {name}. Pass at least one.")
@@ -77,20 +79,20 @@ class ActiveLearner:
 
     def __init__(
         self,
-        estimator: Any,
-        pool: Any,
+        estimator: Model,
+        pool: Rows,
         *,
-        measure: str | Measure = "uncertainty",
+        measure: Literal["uncertainty", "mmi_tv", "mmi_pi", "random"] | Measure = "uncertainty",
         initial_size: int = 20,
         calibration_size: int = 50,
-        calibration: tuple[Any, Any] | None = None,
-        classes: Iterable[Any] | None = None,
+        calibration: tuple[Rows, Rows] | None = None,
+        classes: Iterable[Hashable] | None = None,
         score: ScoreLike = "lac",
-        random_state: Any = 0,
+        random_state: int | np.random.Generator | None = 0,
     ) -> None:
         self.estimator, (self.pool,) = clone(estimator), indexable(pool)
         self.initial_size = check_count(initial_size, "initial_size", 2)
-        self._name = getattr(measure, "__name__", measure)
+        self._measure_name = getattr(measure, "__name__", measure)
         self._measure = (
             measure if callable(measure) else MEASURES[check_choice(measure, "measure", MEASURES)]
         )
@@ -106,7 +108,7 @@ class ActiveLearner:
         self._seed = int(generator.integers(2**63))
         self._calibration = None if calibration is None else self._read_calibration(calibration)
 
-    def _read_calibration(self, calibration: Any) -> tuple[Any, np.ndarray]:
+    def _read_calibration(self, calibration: tuple[Rows, Rows]) -> tuple[Rows, np.ndarray]:
         if not (isinstance(calibration, tuple | list) and len(calibration) == 2):
             raise InputError("calibration must be (X, y). For a number, pass calibration_size=.")
         labels = read_labelled(calibration[0], calibration[1], "calibration labels")
@@ -123,20 +125,20 @@ class ActiveLearner:
         count = check_count(count, "count", 1)
         ledger = self._ledger
         rows = np.flatnonzero(ledger.open)
-        if rows.size and self._steers():
-            return rows[first_by([*self._keys, ledger.turn[rows]], count)]
+        if rows.size and self._asks_by_measure():
+            return rows[first_by([*self._priorities, ledger.turn[rows]], count)]
         can_wait = ~ledger.calibrating[rows] | (not self._can_train())
         return rows[first_by([can_wait, ledger.turn[rows]], count)]
 
-    def tell(self, rows: Any, labels: Any) -> None:
+    def tell(self, rows: ArrayLike, labels: Rows | Hashable) -> None:
         """Record the labels of any rows, asked for or not. Telling a row again corrects it."""
         self._ledger.record(rows, labels)
-        self._forget()
+        self._forget_models()
 
-    def skip(self, rows: Any) -> None:
+    def skip(self, rows: ArrayLike) -> None:
         """Never ask for these rows again, and forget any label that they have."""
         self._ledger.drop(rows)
-        self._forget()
+        self._forget_models()
 
     @property
     def rows(self) -> np.ndarray:
@@ -154,7 +156,7 @@ class ActiveLearner:
         return int(np.count_nonzero(self._ledger.open))
 
     @lazy
-    def model(self) -> Any:
+    def model(self) -> Model:
         """A clone of the estimator, fitted on every labelled row of the pool when first needed."""
         rows, labels = self._ledger.labelled()
         if len(classes := np.unique(labels)) < 2:
@@ -168,47 +170,47 @@ class ActiveLearner:
         return (
             f"ActiveLearner(pool: {row_count(self.pool):,} rows; "
             f"labelled: {len(self._ledger.labels):,}; open: {self.remaining:,}; "
-            f"asking {f'by {self._name}' if self._steers() else 'at random'})"
+            f"asking {f'by {self._measure_name}' if self._asks_by_measure() else 'at random'})"
         )
 
-    def _fit(self, rows: np.ndarray, labels: np.ndarray) -> Any:
+    def _fit(self, rows: np.ndarray, labels: np.ndarray) -> Model:
         return clone(self.estimator).fit(_safe_indexing(self.pool, rows), labels)
 
-    def _forget(self) -> None:
-        for name in ("model", "_parts", "_keys"):
+    def _forget_models(self) -> None:
+        for name in ("model", "_labelled", "_priorities"):
             self.__dict__.pop(name, None)
 
     @lazy
-    def _parts(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    def _labelled(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The labelled rows, their labels, and whether each trains the model that chooses."""
         rows, labels = self._ledger.labelled()
         return rows, labels, self._ledger.trains(rows, labels)
 
     def _can_train(self) -> bool:
-        _, labels, trains = self._parts
+        _, labels, trains = self._labelled
         return bool(trains.sum() >= self.initial_size) and len(np.unique(labels)) > 1
 
-    def _steers(self) -> bool:
+    def _asks_by_measure(self) -> bool:
         """Whether the measure chooses the next rows."""
         awaited = self._ledger.open & self._ledger.calibrating
-        can_calibrate = self._calibration is not None or not self._parts[2].all()
+        can_calibrate = self._calibration is not None or not self._labelled[2].all()
         return bool(self._measure and can_calibrate and self._can_train() and not awaited.any())
 
     @lazy
-    def _keys(self) -> np.ndarray:
+    def _priorities(self) -> np.ndarray:
         """What the open rows are ordered by."""
         assert self._measure is not None
-        rows, labels, trains = self._parts
+        rows, labels, trains = self._labelled
         if self._calibration is None:
             model = self._fit(rows[trains], labels[trains])
             X, y = _safe_indexing(self.pool, rows[~trains]), labels[~trains]
         else:
             model, (X, y) = self.model, self._calibration
         ranker = Ranker.of(model, X, y, score=self._score, seed=self._seed + len(rows))
-        return ranker.keys(self.pool, np.flatnonzero(self._ledger.open), self._measure)
+        return ranker.priorities(self.pool, np.flatnonzero(self._ledger.open), self._measure)
 
 
-def _check_rankable(estimator: Any, size: int, initial_size: int, calibration_size: int) -> None:
+def _check_rankable(estimator: Model, size: int, initial_size: int, calibration_size: int) -> None:
     if not (hasattr(estimator, "predict_proba") or hasattr(estimator, "decision_function")):
         raise InputError(
             f"{type(estimator).__name__} has neither predict_proba nor decision_function, so its "

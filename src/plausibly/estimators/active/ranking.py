@@ -3,9 +3,10 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from operator import attrgetter
-from typing import Any, Self, TypeAlias
+from typing import Self, TypeAlias
 
 import numpy as np
+from numpy.typing import ArrayLike
 from sklearn.utils import _safe_indexing
 
 from plausibly._arrays.chunks import map_rows
@@ -13,13 +14,14 @@ from plausibly._arrays.libraries import to_numpy
 from plausibly._arrays.rows import top_two
 from plausibly._inputs.errors import InputError, Row
 from plausibly._inputs.names import factorize, name_array, positions
-from plausibly.estimators.outputs import class_probabilities
+from plausibly.estimators.outputs import class_probabilities, classes_of
+from plausibly.estimators.protocols import Model, Rows
 from plausibly.prediction.classes import ClassPrediction
 from plausibly.scores.base import Score
 from plausibly.split.calibrate import calibrate
 from plausibly.split.classification import ClassCalibration
 
-Measure: TypeAlias = Callable[[ClassPrediction], Any]
+Measure: TypeAlias = Callable[[ClassPrediction], ArrayLike]
 
 MEASURES: dict[str, Measure | None] = {
     **{name: attrgetter(name) for name in ("uncertainty", "mmi_tv", "mmi_pi")},
@@ -48,10 +50,10 @@ def first_by(keys: Sequence[np.ndarray], count: int) -> np.ndarray:
     return chosen[np.lexsort([key[chosen] for key in reversed(keys)])]
 
 
-def lead(scores: np.ndarray) -> np.ndarray:
+def score_gap(scores: np.ndarray) -> np.ndarray:
     """Return how far each row's lowest score is below its next: under LAC, the margin.
 
-    >>> lead(np.array([[-0.25, -0.625, -0.125]]))
+    >>> score_gap(np.array([[-0.25, -0.625, -0.125]]))
     array([0.375])
     """
     return np.subtract(*top_two(-scores))
@@ -61,21 +63,21 @@ def lead(scores: np.ndarray) -> np.ndarray:
 class Ranker:
     """A fitted classifier and its calibration."""
 
-    model: Any
+    model: Model
     calibration: ClassCalibration
     seed: int
 
     @classmethod
-    def of(cls, model: Any, X: Any, y: Any, *, score: Score, seed: int) -> Self:
+    def of(cls, model: Model, X: Rows, y: np.ndarray, *, score: Score, seed: int) -> Self:
         """Calibrate the model on rows that may hold classes it has not met."""
-        known, present = model.classes_.tolist(), factorize(y, "calibration labels")[0]
+        known, present = classes_of(model).tolist(), factorize(y, "calibration labels")[0]
         unmet = [present[k] for k in np.flatnonzero(positions(present, known) < 0)]
         classes = name_array(known + unmet)
         probs = class_probabilities(model, X, classes)
         return cls(model, calibrate(probs, y, classes=classes, score=score, rng=seed), seed)
 
-    def keys(self, pool: Any, rows: np.ndarray, measure: Measure) -> np.ndarray:
-        """Return minus the measure, and the lead, of these rows. Memory is that of one block."""
+    def priorities(self, pool: Rows, rows: np.ndarray, measure: Measure) -> np.ndarray:
+        """Return minus the measure, and the `score_gap`, of these rows, a block at a time."""
         classes, generator = self.calibration.classes, np.random.default_rng(self.seed)
         step = min(_BLOCK_ROWS, 1 + _BLOCK_CELLS // len(classes))
         keys = np.empty((2, len(rows)))
@@ -84,11 +86,11 @@ class Ranker:
             probs = class_probabilities(self.model, _safe_indexing(pool, rows[block]), classes)
             prediction = self.calibration.predict(probs, rng=generator)
             keys[0, block] = -_doubts(measure(prediction), rows[block])
-            keys[1, block] = map_rows(lead, to_numpy(prediction.scores))
+            keys[1, block] = map_rows(score_gap, to_numpy(prediction.scores))
         return keys
 
 
-def _doubts(values: Any, rows: np.ndarray) -> np.ndarray:
+def _doubts(values: ArrayLike, rows: np.ndarray) -> np.ndarray:
     doubts = to_numpy(values).astype(float, copy=False)
     if doubts.shape != rows.shape:
         raise InputError(

@@ -1,14 +1,15 @@
 """Playing the labeller from known labels, to see what a way of asking would have bought."""
 
+from collections.abc import Hashable
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
 from plausibly._inputs.names import factorize, positions
 from plausibly._inputs.parameters import check_count
 from plausibly._progress import progress_bar
-from plausibly.estimators.active import ActiveLearner, read_labelled
+from plausibly.estimators.active.learner import ActiveLearner, read_labelled
+from plausibly.estimators.protocols import Rows
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,9 +34,9 @@ class LearningCurve:
 
 def simulate_labelling(
     learner: ActiveLearner,
-    labels: Any,
-    X_test: Any,
-    y_test: Any,
+    labels: Rows,
+    X_test: Rows,
+    y_test: Rows,
     *,
     budget: int,
     batch_size: int = 1,
@@ -92,7 +93,7 @@ def simulate_labelling(
     return LearningCurve(np.array(counts), np.array(accuracy))
 
 
-def _accuracy(learner: ActiveLearner, X: Any, classes: list[Any], truth: np.ndarray) -> float:
+def _accuracy(learner: ActiveLearner, X: Rows, classes: list[Hashable], truth: np.ndarray) -> float:
     # Until a second class turns up, the only one is the prediction.
     seen = np.unique(learner.labels)
     names, guesses = factorize(seen if len(seen) == 1 else learner.model.predict(X), "predictions")

@@ -1,15 +1,16 @@
 """The books of a pool: which rows have labels, which were skipped, and which calibrate."""
 
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Hashable, Iterable
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from plausibly._arrays.libraries import to_numpy
 from plausibly._inputs.errors import InputError, Row
 from plausibly._inputs.names import as_names, encode_labels, factorize
 from plausibly._inputs.numbers import require_shape
-from plausibly.estimators.active_ranking import first_by
+from plausibly.estimators.active.ranking import first_by
+from plausibly.estimators.protocols import Rows
 from plausibly.scores.columns import as_classes
 
 
@@ -26,22 +27,24 @@ class Ledger:
         Whether the row was drawn for calibration.
     """
 
-    def __init__(self, turn: np.ndarray, calibration_turns: range, classes: Iterable[Any] | None):
+    def __init__(
+        self, turn: np.ndarray, calibration_turns: range, classes: Iterable[Hashable] | None
+    ) -> None:
         self.turn = turn
         self.open = np.ones(len(turn), bool)
         self.calibrating = (calibration_turns.start <= turn) & (turn < calibration_turns.stop)
         self.classes = None if classes is None else as_classes(classes)
-        self.labels: dict[int, Any] = {}
+        self.labels: dict[int, Hashable] = {}
 
-    def record(self, rows: Any, labels: Any) -> None:
+    def record(self, rows: ArrayLike, labels: Rows | Hashable) -> None:
         """Keep the labels, or none of them if any is refused."""
-        rows, labels = self._read(rows), np.atleast_1d(as_names(labels, "labels"))
+        rows, labels = self._positions(rows), np.atleast_1d(as_names(labels, "labels"))
         require_shape(labels, rows.shape, "labels")
         if self.classes is None:
             names, codes = factorize(labels, "labels")
         else:
             names, codes = list(self.classes), encode_labels(labels, self.classes)
-        told: dict[int, Any] = {}
+        told: dict[int, Hashable] = {}
         kept = next(iter(self.labels.values()), names[0] if names else None)
         for row, code in zip(rows.tolist(), codes.tolist(), strict=True):
             label = names[code]
@@ -56,9 +59,9 @@ class Ledger:
         self.labels.update(told)
         self.open[rows] = False
 
-    def drop(self, rows: Any) -> None:
+    def drop(self, rows: ArrayLike) -> None:
         """Close rows without a label. Open rows, next in turn, replace those that calibrated."""
-        rows = np.unique(self._read(rows))
+        rows = np.unique(self._positions(rows))
         for row in rows.tolist():
             self.labels.pop(row, None)
         lost = np.count_nonzero(self.calibrating[rows])
@@ -81,7 +84,7 @@ class Ledger:
         trains[first[~np.isin(classes, labels[trains])]] = True
         return trains
 
-    def _read(self, rows: Any) -> np.ndarray:
+    def _positions(self, rows: ArrayLike) -> np.ndarray:
         numbers, size = np.atleast_1d(to_numpy(rows)), len(self.turn)
         if numbers.ndim != 1 or (numbers.size and numbers.dtype.kind not in "iu"):
             raise InputError(

@@ -1,0 +1,1 @@
+"""Active learning: choosing which rows of a pool to label."""

@@ -1,0 +1,39 @@
+"""What the wrappers ask of models, splitters and X. None of them need come from scikit-learn."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, Protocol, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+
+class Table(Protocol):
+    """An array, a sparse matrix, or a frame or column of any library."""
+
+    @property
+    def shape(self) -> tuple[int, ...]: ...
+
+
+class Model(Protocol):
+    """An estimator or a pipeline. What it takes and gives is its own affair."""
+
+    def fit(self, *args: Any, **kwargs: Any) -> object: ...
+
+    def predict(self, X: Any, /) -> Any: ...
+
+
+Rows: TypeAlias = Table | Sequence[object]
+"""Anything with an entry for each row, such as a list of documents."""
+Fold: TypeAlias = tuple[ArrayLike, ArrayLike]
+"""The positions that train, and those that are held out."""
+Seed: TypeAlias = int | np.random.RandomState | None
+FitParameters: TypeAlias = Mapping[str, object]
+
+
+class Splitter(Protocol):
+    """A cross-validator, such as ``GroupKFold``."""
+
+    def split(self, X: Any, y: Any, groups: Any, /) -> Iterable[Fold]: ...
+
+
+Folds: TypeAlias = int | Splitter | Iterable[Fold] | None
