@@ -1,12 +1,13 @@
 """Batches, names, array libraries and refusals."""
 
 import pickle
+from contextlib import nullcontext
 
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from plausibly import InputError, credal
+from plausibly import InputError, calibrate, credal
 from plausibly._arrays.libraries import home_of, to_numpy
 from tests.credal.cases import (
     KINDS,
@@ -345,3 +346,21 @@ REFUSALS = [
 def test_refusals(call, message):
     with pytest.raises(InputError, match=message):
         call()
+
+
+@pytest.mark.parametrize("precision", [np.float16, np.float32, np.float64])
+@pytest.mark.parametrize(
+    ("row", "is_valid"),
+    [
+        ([0.504, 0.505], True),
+        ([0.506, 0.506], False),
+        ([0.16] * 5 + [0.17], True),
+        ([0.16] * 6, False),
+        ([0.1603] * 5 + [0.1703], False),
+    ],
+)
+def test_sets_and_calibrations_forgive_the_same_sums(row, is_valid, precision):
+    probs = np.array([row], precision)
+    for call in credal.Hull, lambda probs: calibrate(probs, [0]):
+        with nullcontext() if is_valid else pytest.raises(InputError, match="sums"):
+            call(probs)

@@ -10,7 +10,7 @@ from plausibly._arrays.rows import has_unit_sums, row_sums
 from plausibly._inputs.errors import InputError, Option, Row
 from plausibly._inputs.numbers import require
 
-_LEAST = -1e-3
+LEAST_PROBABILITY = -1e-3
 """One minus a probability of 1.00001 is still a probability."""
 _SUM_TOLERANCE = 0.01 + 1e-6
 _IF_LOGITS = ("If these are logits, pass ", Option("logits", True), ".")
@@ -20,20 +20,28 @@ def _check_entries(values: Array, first_row: int) -> None:
     finite = namespace(values).isfinite(values)
     require(finite, values, "probs", "Probabilities must be finite.", first_row=first_row)
     remedy = "Probabilities cannot be negative. "
-    require(values >= _LEAST, values, "probs", remedy, *_IF_LOGITS, first_row=first_row)
+    require(values >= LEAST_PROBABILITY, values, "probs", remedy, *_IF_LOGITS, first_row=first_row)
+
+
+def sums_to_one(values: Array, sums: Array) -> np.ndarray:
+    """Whether rounding explains each sum: within 0.01 of 1, or 0.005 for each two-decimal value."""
+    error = abs(to_numpy(sums) - 1)
+    if (valid := error <= _SUM_TOLERANCE).all():
+        return valid
+    values = to_numpy(values).clip(0, 2)
+    # Half precision stores a two-decimal number to within a 2,000th of itself.
+    two_decimals = (abs(values - values.round(2)) <= 1e-7 + values * 2.0**-11).all(axis=-1)
+    return valid | (two_decimals & (error <= min(0.3, 0.005 * values.shape[-1]) + 1e-3))
 
 
 def check_probabilities(values: Array, first_row: int) -> None:
     """Refuse rows that miss a sum of 1 by more than rounding explains."""
-    if has_unit_sums(values, _SUM_TOLERANCE, _LEAST):
+    if has_unit_sums(values, _SUM_TOLERANCE, LEAST_PROBABILITY):
         return
     _check_entries(values, first_row)
-    values, sums = to_numpy(values), to_numpy(row_sums(values))
-    # Half precision stores a two-decimal number to within a 2,000th of itself.
-    two_decimals = (abs(values - values.round(2)) <= 1e-7 + values * 2.0**-11).all(axis=1)
-    allowance = np.where(two_decimals, min(0.3, 0.005 * values.shape[1]) + 1e-3, 0)
-    if (wrong := abs(sums - 1) > np.maximum(allowance, _SUM_TOLERANCE)).any():
-        row = int(np.argmax(wrong))
+    sums = to_numpy(row_sums(values))
+    if not (valid := sums_to_one(values, sums)).all():
+        row = int(np.argmin(valid))
         raise InputError(
             Row(first_row + row, "probs"),
             f" sums to {sums[row]:.4g}, not 1. ",
@@ -54,7 +62,7 @@ def check_masses(values: Array, first_row: int) -> None:
 
 def check_positive_class(values: Array, first_row: int) -> None:
     """Refuse a single column that is not a probability."""
-    valid = (values >= _LEAST) & (values <= 1 - _LEAST)
+    valid = (values >= LEAST_PROBABILITY) & (values <= 1 - LEAST_PROBABILITY)
     remedy = "The positive class's probability must be between 0 and 1. "
     require(valid, values, "probs", remedy, *_IF_LOGITS, first_row=first_row)
 

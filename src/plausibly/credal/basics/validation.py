@@ -11,6 +11,7 @@ from plausibly._arrays.libraries import Array, is_traced, namespace
 from plausibly._arrays.rows import row_sums
 from plausibly._inputs.errors import InputError
 from plausibly._inputs.numbers import as_floats, as_numbers, require
+from plausibly._inputs.probabilities import LEAST_PROBABILITY, sums_to_one
 from plausibly.credal.basics.last_axis import row_max
 from plausibly.credal.basics.named_outcomes import require_outcome_axis, traceable
 
@@ -54,8 +55,7 @@ def _reduce_checked(
         gathered, reduced = map_rows(checked, values)
         if not np.isnan(reduced).any():
             return values.copy() if gathered is values else gathered, reduced
-    # One minus a probability of 1.00001 is still a probability.
-    require(values >= -1e-3, values, name, _NOT_NEGATIVE)
+    require(values >= LEAST_PROBABILITY, values, name, _NOT_NEGATIVE)
     values = namespace(values).where(values < 0, 0.0, values)
     return values, reduce(values)
 
@@ -71,17 +71,11 @@ def _divided(values: Array, divisors: Array, needed: Array) -> Array:
 def as_distributions(values: Any, name: str) -> Array:
     """Return new rows that sum to 1, rescaling those that rounding has left slightly off."""
     array = require_outcome_axis(as_floats(traceable(values), name), name)
-    xp = namespace(array)
     array, totals = _reduce_checked(array, row_sums, name)
-    error = xp.abs(totals - 1)
-    valid = error <= 0.0100001
-    if not is_traced(valid) and not xp.all(valid):
-        finite = xp.where(xp.isfinite(array), array, 0.0)
-        two_decimals = xp.all(xp.abs(100 * finite - xp.round(100 * finite)) < 0.05, axis=-1)
-        valid = valid | (two_decimals & (error <= min(0.3, 0.005 * array.shape[-1]) + 1e-7))
+    if not is_traced(totals):
         remedy = "They must be 1. Divide by the sums, and see that the outcomes are the last axis."
-        require(valid, totals, f"the sums of {name}", remedy)
-    return _divided(array, totals, error > 8 * xp.finfo(array.dtype).eps)
+        require(sums_to_one(array, totals), totals, f"the sums of {name}", remedy)
+    return _divided(array, totals, abs(totals - 1) > 8 * namespace(array).finfo(array.dtype).eps)
 
 
 def as_contour(values: Any) -> Array:
