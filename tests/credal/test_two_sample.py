@@ -29,10 +29,10 @@ def specification_test(x, y, **options):
 def test_size_and_power(rng, test, null, alternative):
     def rejections(x, runs):
         pairs = [(samples(rng, x), samples(rng, CORNERS)) for _ in range(runs)]
-        return sum(test(*pair, draws=299, rng=rng).p_value <= 0.1 for pair in pairs)
+        return sum(test(*pair, draws=99, rng=rng).p_value <= 0.1 for pair in pairs)
 
-    # At a true size of 0.1, more than 12 in 50 has a probability of 0.001.
-    assert rejections(null, 50) <= 12
+    # A size of 0.1 fails this with a probability of 0.002, and one of 0.2 passes with 0.0003.
+    assert rejections(null, 500) <= 70
     assert rejections(alternative, 5) == 5
 
 
