@@ -1,16 +1,20 @@
 """Outcomes by name, and events and functions on them."""
 
 import sys
-from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, TypeAlias
+from collections.abc import Iterable, Mapping
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
-from plausibly._arrays.libraries import Array, library_of, namespace, to_numpy
+from plausibly._arrays.libraries import Array, library_of, namespace, to_numpy, torch_is_compiling
 from plausibly._inputs.errors import InputError
-from plausibly._inputs.frames import column_names, in_order, row_names
+from plausibly._inputs.frames import column_names, in_order
+from plausibly._inputs.index import index_of, require_same_order
 from plausibly._inputs.names import positions, preview
 from plausibly._inputs.numbers import as_finite
+
+if TYPE_CHECKING:
+    from pandas import Index
 
 Outcomes: TypeAlias = tuple[Any, ...] | range
 
@@ -21,15 +25,23 @@ def as_list(names: Any) -> list[Any]:
     return list(names) if isinstance(names, Iterable) and not isinstance(names, str) else [names]
 
 
-def traceable(values: Any) -> Any:
-    """Return the values, as a tensor inside ``torch.compile``, which cannot inspect NumPy's."""
-    if "torch" in sys.modules and sys.modules["torch"].compiler.is_compiling():
-        return (
-            values
-            if library_of(values) == "torch"
-            else sys.modules["torch"].as_tensor(np.asarray(values))
-        )
+def readable(values: Any) -> Any:
+    """Return the values in a form that NumPy reads without losing a mask.
+
+    Inside ``torch.compile``, which cannot inspect NumPy's arrays, that is a tensor.
+    """
+    if torch_is_compiling():
+        is_tensor = library_of(values) == "torch"
+        return values if is_tensor else sys.modules["torch"].as_tensor(np.asarray(values))
+    if isinstance(values, list | tuple) and np.ma.MaskedArray in set(map(type, values)):
+        return np.ma.asarray(values)
     return values
+
+
+def require_unmasked(mask: Any, name: str) -> None:
+    """Refuse booleans of which some are hidden."""
+    if isinstance(mask, np.ma.MaskedArray) and np.ma.is_masked(mask):
+        raise InputError(f"{name} has masked values. Say what they stand for with .filled(False).")
 
 
 def as_outcomes(outcomes: Any, count: int) -> Outcomes:
@@ -47,17 +59,43 @@ def as_outcomes(outcomes: Any, count: int) -> Outcomes:
     return names
 
 
+def _labels(values: Any) -> list[Any] | None:
+    """Return the labels along the last axis of a frame or a Series."""
+    index = index_of(values)
+    return list(index) if index is not None and values.ndim == 1 else column_names(values)
+
+
 def by_name(values: Any, outcomes: Any, name: str) -> Any:
-    """Put a frame or a Series that names the outcomes in their order. All else passes through."""
-    if outcomes is None or isinstance(outcomes, range):
-        return values
-    return in_order(values, as_list(outcomes), name)
+    """Put a frame or a Series that names the outcomes in their order, or a list of such.
+
+    Where the outcomes have no names, all in a list take the order of the first. Other values are
+    only made `readable`.
+    """
+    if isinstance(values, list | tuple) and values and _labels(values[0]):
+        rows = {f"{name}[{position}]": row for position, row in enumerate(values)}
+        return aligned(outcomes, **rows)
+    if outcomes is None or (isinstance(outcomes, range) and outcomes == range(len(outcomes))):
+        return readable(values)
+    if index_of(values) is None or values.ndim > 1:
+        return readable(in_order(values, as_list(outcomes), name))
+    names, labels = as_list(outcomes), list(values.index)
+    # The index that pandas gives an unlabelled Series names nothing, unless it names everything.
+    if labels == list(range(len(labels))) and set(labels) != set(names):
+        return readable(values)
+    return readable(in_order(values.infer_objects().to_frame().T, names, name).iloc[0])
 
 
-def aligned(parts: Sequence[Any], outcomes: Any, name: str) -> list[Any]:
-    """Put frames in the order of the outcomes or, if those have no names, of the first frame."""
-    names = (column_names(parts[0]) or row_names(parts[0])) if outcomes is None else outcomes
-    return [by_name(part, names, name) for part in parts]
+def aligned(outcomes: Any, **arguments: Any) -> list[Any]:
+    """Return `by_name` of several arguments, refusing frames whose rows differ only in order."""
+    source, first = next(iter(arguments.items()))
+    require_same_order(row_index(first), source, **arguments)
+    names = _labels(first) if outcomes is None else outcomes
+    return [by_name(part, names, name) for name, part in arguments.items()]
+
+
+def row_index(values: Any) -> "Index | None":
+    """Return the index of a pandas frame. That of a Series runs over the outcomes."""
+    return index_of(values) if getattr(values, "ndim", 0) == 2 else None
 
 
 def require_outcome_axis(values: Array, name: str, count: int | None = None) -> Array:
@@ -85,10 +123,11 @@ def _as_mask(event: Any) -> Array | None:
     if not (getattr(event, "ndim", 0) or isinstance(first, (bool, np.bool_, list, np.ndarray))):
         return None
     try:
-        mask = traceable(event)
-        mask = to_numpy(mask) if library_of(mask) == "numpy" else mask
+        given = readable(event)
+        mask = to_numpy(given) if library_of(given) == "numpy" else given
     except ValueError:  # The lists are ragged.
         return None
+    require_unmasked(given, "event")
     return mask if mask.dtype == namespace(mask).bool else None
 
 
@@ -120,8 +159,14 @@ def as_function(values: Any, outcomes: Outcomes, name: str = "f") -> Array:
     """Return a function on the outcomes, given as an array or as a mapping from their names."""
     if isinstance(values, Mapping):
         columns = _columns(list(values), outcomes)
-        values = np.moveaxis(as_finite(list(values.values()), name)[np.argsort(columns)], 0, -1)
-    values = traceable(by_name(values, outcomes, name))
+        parts = {f"{name}[{outcome!r}]": part for outcome, part in values.items()}
+        for source, part in parts.items():
+            if index_of(part) is not None:
+                require_same_order(part.index, source, **parts)
+                break
+        table = as_finite(readable(list(values.values())), name)
+        values = np.moveaxis(table[np.argsort(columns)], 0, -1)
+    values = by_name(values, outcomes, name)
     return require_outcome_axis(as_finite(values, name), name, len(outcomes))
 
 

@@ -13,7 +13,7 @@ from plausibly._inputs.errors import InputError
 from plausibly._inputs.numbers import as_floats, as_numbers, require
 from plausibly._inputs.probabilities import LEAST_PROBABILITY, sums_to_one
 from plausibly.credal.basics.last_axis import row_max
-from plausibly.credal.basics.named_outcomes import require_outcome_axis, traceable
+from plausibly.credal.basics.named_outcomes import readable, require_outcome_axis
 
 _NOT_NEGATIVE = "Every value must be a probability; apply a softmax to logits."
 
@@ -34,7 +34,7 @@ def comparison_tolerance(*arrays: Array) -> float:
 
 def as_probabilities(values: Any, name: str) -> tuple[Array, float]:
     """Return numbers from 0 to 1, and the rounding error to forgive in their sums and order."""
-    given = as_numbers(traceable(values), name)
+    given = as_numbers(readable(values), name)
     xp = namespace(given)
     slack = max(2e-6, 2 * float(xp.finfo(given.dtype).eps))
     array = as_floats(given, name)
@@ -70,7 +70,7 @@ def _divided(values: Array, divisors: Array, needed: Array) -> Array:
 
 def as_distributions(values: Any, name: str) -> Array:
     """Return new rows that sum to 1, rescaling those that rounding has left slightly off."""
-    array = require_outcome_axis(as_floats(traceable(values), name), name)
+    array = require_outcome_axis(as_floats(readable(values), name), name)
     array, totals = _reduce_checked(array, row_sums, name)
     if not is_traced(totals):
         remedy = "They must be 1. Divide by the sums, and see that the outcomes are the last axis."

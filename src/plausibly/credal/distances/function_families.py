@@ -1,20 +1,24 @@
 """Families of test functions, over which distances and imprecision are maximised."""
 
 from itertools import permutations
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from plausibly._arrays.libraries import Array, namespace
 from plausibly._arrays.rows import row_sums
 from plausibly._inputs.errors import InputError
+from plausibly._inputs.names import preview
 from plausibly._inputs.numbers import as_finite
 from plausibly.credal.basics.batch import by_rows
 from plausibly.credal.basics.last_axis import cumulative, row_max, shifted, take
-from plausibly.credal.basics.named_outcomes import require_outcome_axis, traceable
+from plausibly.credal.basics.named_outcomes import Outcomes, require_outcome_axis
 from plausibly.credal.basics.validation import require_few
 from plausibly.credal.sets.credal_set import CredalSet
 from plausibly.credal.solvers import events
+
+if TYPE_CHECKING:
+    from pandas import Index
 
 MOST_OUTCOMES_FOR_ORDERS = 8
 
@@ -24,6 +28,21 @@ class Family:
 
     count: int | None = None
     """The number of outcomes, if the family fixes it."""
+
+    _index: "Index | None" = None
+    """What pandas called the outcomes, if the family was given a frame or a Series."""
+
+    def _require_outcomes(self, outcomes: Outcomes) -> None:
+        if self.count not in (None, len(outcomes)):
+            raise InputError(
+                f"functions is defined on {self.count} outcomes, but the set has {len(outcomes)}."
+            )
+        labels = list(outcomes if self._index is None else self._index)
+        if outcomes != range(len(labels)) and labels != list(outcomes) and {*labels} == {*outcomes}:
+            raise InputError(
+                f"functions has the outcomes in the order {preview(labels)}, and the set in the "
+                f"order {preview(outcomes)}. Build it from points.loc[list(s.outcomes)]."
+            )
 
     def _distance(self, s: CredalSet, t: CredalSet) -> Array:
         raise NotImplementedError
@@ -76,7 +95,7 @@ class Finite(Family):
     """The rows of a matrix (functions, outcomes)."""
 
     def __init__(self, functions: Any) -> None:
-        values = require_outcome_axis(as_finite(traceable(functions), "functions"), "functions")
+        values = require_outcome_axis(as_finite(functions, "functions"), "functions")
         self.functions = values[None] if values.ndim == 1 else values
         if self.functions.ndim > 2 or self.functions.shape[0] == 0:
             raise InputError(

@@ -8,11 +8,12 @@ from plausibly._arrays.chunks import map_rows
 from plausibly._arrays.libraries import to_numpy
 from plausibly._inputs.errors import InputError
 from plausibly._inputs.numbers import as_finite
+from plausibly.credal.basics.named_outcomes import readable
 
 
 def as_points(values: Any, name: str, dimensions: int | None = None) -> np.ndarray:
     """Return numbers or rows of coordinates as a matrix (points, dimensions)."""
-    given = to_numpy(as_finite(values, name)).astype(float)
+    given = to_numpy(as_finite(readable(values), name)).astype(float)
     points = given[:, None] if given.ndim == 1 else given
     if points.ndim != 2 or points.size == 0 or dimensions not in (None, points.shape[1]):
         raise InputError(

@@ -23,12 +23,9 @@ _ON_POINTS = {"kantorovich": Kantorovich, "dudley": Dudley, "kernel": Kernel}
 
 def _as_family(functions: Any, outcomes: Outcomes) -> Family:
     if not isinstance(functions, str):
-        functions = by_name(functions, outcomes, "functions")
-        family = functions if isinstance(functions, Family) else Finite(functions)
-        if family.count not in (None, len(outcomes)):
-            raise InputError(
-                f"functions is defined on {family.count} outcomes, but the set has {len(outcomes)}."
-            )
+        is_family = isinstance(functions, Family)
+        family = functions if is_family else Finite(by_name(functions, outcomes, "functions"))
+        family._require_outcomes(outcomes)
         return family
     if functions == "total_variation":
         return TotalVariation()

@@ -6,6 +6,7 @@ import numpy as np
 
 from plausibly._arrays.lazy import lazy
 from plausibly._inputs.errors import InputError
+from plausibly._inputs.index import index_of
 from plausibly.credal.basics.last_axis import row_dot
 from plausibly.credal.distances import gaussian_kernel
 from plausibly.credal.distances.function_families import Ball
@@ -42,6 +43,7 @@ class Kernel(Ball):
     ) -> None:
         if (points is None) == (gram is None) or (gram is not None and bandwidth is not None):
             raise InputError("Pass either the outcomes' points and a bandwidth, or gram=.")
+        self._index = index_of(points if gram is None else gram)
         if gram is None:
             self._points = gaussian_kernel.as_points(points, "points")
             self.bandwidth = gaussian_kernel.choose_bandwidth(self._points, bandwidth)

@@ -7,7 +7,9 @@ import numpy as np
 from plausibly._arrays.lazy import lazy
 from plausibly._arrays.libraries import to_numpy
 from plausibly._inputs.errors import InputError
+from plausibly._inputs.index import index_of
 from plausibly._inputs.numbers import as_finite, require
+from plausibly.credal.basics.named_outcomes import by_name, row_index
 from plausibly.credal.distances.function_families import Ball
 from plausibly.credal.distances.gaussian_kernel import as_points
 from plausibly.credal.solvers.programs import maximize
@@ -20,6 +22,7 @@ MOST_POINTS_ON_A_LINE = 20_000
 
 def as_symmetric(values: Any, name: str) -> np.ndarray:
     """Return a symmetric matrix with a row for each outcome."""
+    values = by_name(values, row_index(values), name)
     matrix = to_numpy(as_finite(values, name)).astype(float)
     if matrix.ndim != 2 or matrix.shape[0] != matrix.shape[1] or not matrix.size:
         raise InputError(f"{name} has shape {matrix.shape}, not (outcomes, outcomes).")
@@ -37,6 +40,7 @@ class _Lipschitz(Ball):
         if (points is None) == (distances is None):
             raise InputError("Pass either the outcomes' points or distances=, and not both.")
         self._points = self._matrix = None
+        self._index = index_of(points if distances is None else distances)
         if distances is None:
             self._points = as_points(points, "points")
             self.count = len(self._points)

@@ -8,11 +8,20 @@ from plausibly._arrays.libraries import Array, library_of, like, namespace
 from plausibly._arrays.rows import row_sums
 from plausibly._inputs.errors import InputError
 from plausibly._inputs.frames import column_names
+from plausibly._inputs.index import index_of, require_same_order
 from plausibly._inputs.names import factorize
 from plausibly._inputs.numbers import require
 from plausibly.credal.basics.batch import broadcast_rows, by_rows
 from plausibly.credal.basics.last_axis import constant, copied, row_dot, take
-from plausibly.credal.basics.named_outcomes import Outcomes, as_event, as_list, as_outcomes, by_name
+from plausibly.credal.basics.named_outcomes import (
+    Outcomes,
+    as_event,
+    as_list,
+    as_outcomes,
+    by_name,
+    readable,
+    require_unmasked,
+)
 from plausibly.credal.basics.validation import as_distributions
 from plausibly.credal.sets.credal_set import CredalSet
 from plausibly.credal.sets.two_monotone import TwoMonotone
@@ -86,6 +95,7 @@ class Belief(RandomSet):
     _batched: ClassVar = {"masses": 1, "focal_sets": 2}
 
     def __init__(self, focal_sets: Any, masses: Any, *, outcomes: Any = None) -> None:
+        require_same_order(index_of(focal_sets), "focal_sets", masses=masses)
         sets, self.outcomes = _as_focal_sets(focal_sets, outcomes)
         masses = as_distributions(masses, "masses")
         if sets.ndim < 2 or sets.shape[-2] != masses.shape[-1]:
@@ -134,6 +144,7 @@ class Belief(RandomSet):
 
 
 def _as_focal_sets(focal_sets: Any, outcomes: Any) -> tuple[Array, Outcomes]:
+    require_unmasked(readable(focal_sets), "focal_sets")
     if column_names(focal_sets):
         focal_sets = np.asarray(by_name(focal_sets, outcomes, "focal_sets"))
     if library_of(focal_sets) == "numpy" and not isinstance(focal_sets, np.ndarray):
@@ -146,7 +157,7 @@ def _as_focal_sets(focal_sets: Any, outcomes: Any) -> tuple[Array, Outcomes]:
         focal_sets = np.asarray(groups if len(set(map(len, groups))) == 1 else 0)
     if focal_sets.dtype != namespace(focal_sets).bool or focal_sets.ndim == 0:
         raise InputError("focal_sets must be boolean masks of one length, or sets of names.")
-    return copied(focal_sets), as_outcomes(outcomes, focal_sets.shape[-1])
+    return copied(like(focal_sets, focal_sets)), as_outcomes(outcomes, focal_sets.shape[-1])
 
 
 def _region(masses: np.ndarray, sets: np.ndarray, level: float) -> np.ndarray:

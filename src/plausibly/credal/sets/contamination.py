@@ -7,9 +7,10 @@ import numpy as np
 
 from plausibly._arrays.libraries import Array, namespace
 from plausibly._arrays.rows import column_mask
+from plausibly._inputs.index import require_same_order
 from plausibly.credal.basics.batch import broadcast_rows
 from plausibly.credal.basics.last_axis import constant, entropy, row_dot, row_max
-from plausibly.credal.basics.named_outcomes import as_outcomes, by_name
+from plausibly.credal.basics.named_outcomes import as_outcomes, by_name, row_index
 from plausibly.credal.basics.validation import as_distributions, as_probabilities
 from plausibly.credal.sets.belief import Belief
 from plausibly.credal.sets.credal_set import CredalSet, Hull, ProbabilityIntervals
@@ -31,6 +32,7 @@ class Contamination(ProbabilityIntervals):
     _batched: ClassVar = {"center": 1, "epsilon": 0}
 
     def __init__(self, center: Any, epsilon: Any, *, outcomes: Any = None) -> None:
+        require_same_order(row_index(center), "center", epsilon=epsilon)
         center = as_distributions(by_name(center, outcomes, "center"), "center")
         epsilon = as_probabilities(epsilon, "epsilon")[0]
         self.center, epsilon = broadcast_rows((center, 1), (epsilon, 0))

@@ -234,10 +234,9 @@ class Hull(HullFormulas, CredalSet):
     def __init__(
         self, members: Any, *, member_axis: int | None = None, outcomes: Any = None
     ) -> None:
-        if isinstance(members, (list, tuple)) and members:
-            members = aligned(members, outcomes, "a member")
-            if (home := home_of(*members)).library != "numpy":
-                members = namespace(*members).stack([home.put(member) for member in members])
+        if isinstance(members, list | tuple) and (home := home_of(*members)).library != "numpy":
+            parts = [home.put(by_name(member, outcomes, "a member")) for member in members]
+            members = namespace(*parts).stack(parts)
         array = as_floats(by_name(members, outcomes, "members"), "members")
         if member_axis is None and array.ndim > 2:
             raise InputError(
@@ -288,7 +287,7 @@ class ProbabilityIntervals(IntervalFormulas, CredalSet):
     """
 
     def __init__(self, lower: Any, upper: Any, *, outcomes: Any = None) -> None:
-        lower, upper = aligned([lower, upper], outcomes, "a bound")
+        lower, upper = aligned(outcomes, lower=lower, upper=upper)
         low, low_slack = as_probabilities(lower, "lower")
         high, high_slack = as_probabilities(upper, "upper")
         require_outcome_axis(high, "upper", require_outcome_axis(low, "lower").shape[-1])

@@ -32,7 +32,7 @@ class PBox(RandomSet):
     _batched: ClassVar = {"lower_cdf": 1, "upper_cdf": 1}
 
     def __init__(self, lower_cdf: Any, upper_cdf: Any, *, outcomes: Any = None) -> None:
-        lower_cdf, upper_cdf = aligned([lower_cdf, upper_cdf], outcomes, "a bound")
+        lower_cdf, upper_cdf = aligned(outcomes, lower_cdf=lower_cdf, upper_cdf=upper_cdf)
         low, slack = _as_cdf(lower_cdf, "lower_cdf", None)
         high, _ = _as_cdf(upper_cdf, "upper_cdf", low.shape[-1])
         low, high = broadcast_rows((low, 1), (high, 1))
