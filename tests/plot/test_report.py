@@ -7,6 +7,7 @@ from html.parser import HTMLParser
 import numpy as np
 import pandas as pd
 import pytest
+from markupsafe import Markup
 from matplotlib import pyplot
 
 import plausibly
@@ -171,4 +172,13 @@ def test_one_row_is_called_a_weak_check_and_the_page_is_reproducible(rng):
 def test_a_long_name_is_shortened_and_kept_whole_in_its_title():
     name = '"><' + "x" * 500
     page = plot.report(plausibly.ClassPrediction.from_p_values([[1.0]]), [0], 0.1, ids=[name])
-    assert f'<bdi title="&quot;&gt;&lt;{"x" * 500}">&quot;&gt;&lt;{"x" * 37}…{"x" * 39}<' in page
+    assert ("bdi", {"title": name}) in Page(page).elements
+    assert Page(page).line(f'"><{"x" * 37}…{"x" * 39}')
+
+
+def test_text_that_claims_to_be_html_stays_text():
+    name = Markup("<script>")
+    prediction = plausibly.ClassPrediction.from_p_values([[1.0]])
+    page = Page(plot.report(prediction, [0], 0.1, ids=[name], groups=[name], title=name))
+    assert "script" not in {tag for tag, _ in page.elements}
+    assert page.line("<script>")

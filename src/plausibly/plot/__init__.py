@@ -1,10 +1,10 @@
 """Figures and the HTML report. Each figure draws on ``ax``, or on a new one, and returns it."""
 
+from plausibly.plot.bands import band, contour
 from plausibly.plot.curves import learning_curves, rejection_curves
 from plausibly.plot.diagnostics import coverage_by, coverage_curve, set_sizes
-from plausibly.plot.page import report
+from plausibly.plot.page.report import report
 from plausibly.plot.profiles import profile
-from plausibly.plot.regression import band, contour
 from plausibly.plot.three_regions import three_regions
 from plausibly.plot.triangle import simplex
 

@@ -46,6 +46,19 @@ def as_text(name: Any, width: int = 24) -> str:
     return shortened(text, width).replace("$", r"\$")
 
 
+def percent(share: float, *, against: Iterable[float] = ()) -> str:
+    """Write a share with one decimal, or as many more as tell it from 0, 1 and the other values.
+
+    >>> percent(0.9), percent(0.99996), percent(0.8999, against=[0.9])
+    ('90.0%', '99.996%', '89.99%')
+    """
+    others = [other for other in (0, 1, *against) if other != share]
+    for digits in range(1, 7):
+        if all(f"{share:.{digits}%}" != f"{other:.{digits}%}" for other in others):
+            break
+    return f"{share:.{digits}%}"
+
+
 def line_styles() -> Iterator[dict[str, Any]]:
     """Yield a different colour and dash for each of up to 28 lines."""
     styles = product(["-", "--", ":", "-."], PALETTE)

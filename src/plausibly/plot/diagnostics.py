@@ -10,8 +10,18 @@ from plausibly._inputs.errors import InputError
 from plausibly.evaluate.outcomes import count_classes, is_regression
 from plausibly.evaluate.rows import require_rows
 from plausibly.evaluate.summary import number
-from plausibly.plot.canvas import BLUE, GRAY, INK, RED, Axes, as_text, canvas, in_percent, legend
-from plausibly.plot.markup import percent
+from plausibly.plot.canvas import (
+    BLUE,
+    GRAY,
+    INK,
+    RED,
+    Axes,
+    as_text,
+    canvas,
+    in_percent,
+    legend,
+    percent,
+)
 
 MOST_NAMES = 20
 

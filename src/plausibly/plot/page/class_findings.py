@@ -1,0 +1,57 @@
+"""What the report says of a classifier."""
+
+import numpy as np
+
+from plausibly._arrays.libraries import to_numpy
+from plausibly.evaluate import coverage_band, rejection_curve
+from plausibly.plot.curves import rejection_curves
+from plausibly.plot.page.evidence import LISTED_ROWS, Evidence, embedded
+from plausibly.prediction.classes import ClassPrediction
+
+
+def applies(evidence: Evidence) -> bool:
+    """Whether the prediction is of classes."""
+    return isinstance(evidence.prediction, ClassPrediction)
+
+
+def _correct(evidence: Evidence) -> np.ndarray:
+    return (to_numpy(evidence.prediction.label_index) == evidence.true_values).reshape(-1)
+
+
+def headlines(evidence: Evidence) -> dict[str, object]:
+    """Return the figures to show first."""
+    return {"classes": len(evidence.prediction.classes), "accuracy": _correct(evidence).mean()}
+
+
+def abstention(evidence: Evidence) -> dict[str, object]:
+    """Find how accuracy rises as uncertain rows are set aside, and try the calibration's rule."""
+    correct, uncertainty = _correct(evidence), to_numpy(evidence.prediction.uncertainty).reshape(-1)
+    rule = getattr(evidence.calibration, "acceptance", None)
+    found: dict[str, object] = {"rule": rule, "wrong": np.count_nonzero(~correct)}
+    if rule is not None and (answers := correct[uncertainty <= rule.threshold]).size:
+        held = answers.mean() >= coverage_band(answers.size, rule.error)[0]
+        found |= {"answered": answers.size, "error": np.mean(~answers), "held": held}
+    if not correct.all():
+        curve = rejection_curve(uncertainty, correct)
+        figure = embedded(lambda ax: rejection_curves(curve, ax=ax).legend(handles=[]).remove())
+        asides = sorted({correct.size * share // 100 for share in (0, 5, 10, 20, 30, 50)})
+        found |= {"curve": curve, "figure": figure, "asides": asides}
+    return found
+
+
+def uncertain_rows(evidence: Evidence) -> dict[str, object]:
+    """List the rows that most deserve a second look."""
+    prediction, classes = evidence.prediction, evidence.prediction.classes
+    uncertainty = to_numpy(prediction.uncertainty).reshape(-1)
+    region = to_numpy(prediction.region(evidence.summary.alpha)).reshape(-1, len(classes))
+    scores = to_numpy(prediction.scores).reshape(region.shape)
+    rows = np.flatnonzero(uncertainty >= np.sort(uncertainty)[-LISTED_ROWS:][0])
+    # Among equally uncertain rows, those that even their best class fits badly come first.
+    order = np.lexsort((-scores[rows].min(axis=1), -uncertainty[rows]))
+    lines = []
+    for row in rows[order[:LISTED_ROWS]]:
+        ranking, true = np.argsort(scores[row], kind="stable"), evidence.true_values.flat[row]
+        guess, members = classes[ranking[0]], list(classes[ranking[region[row, ranking]]])
+        covered = region[row, true]
+        lines.append((evidence.ids[row], uncertainty[row], guess, members, classes[true], covered))
+    return {"lines": lines}

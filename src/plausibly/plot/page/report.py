@@ -1,0 +1,109 @@
+"""One HTML page that tells a non-specialist how far to trust a batch of predictions."""
+
+from collections.abc import Callable, Mapping
+from functools import cache
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from plausibly import evaluate
+from plausibly._arrays.libraries import to_numpy
+from plausibly._inputs.numbers import require_shape
+from plausibly.evaluate.strata import calibration_of
+from plausibly.evaluate.summary import number
+from plausibly.plot.canvas import percent, shortened
+from plausibly.plot.page import class_findings, coverage_findings, real_findings
+from plausibly.plot.page.evidence import Evidence
+
+if TYPE_CHECKING:
+    from jinja2 import Environment
+
+
+class Section(NamedTuple):
+    """A template, whether it applies to the evidence, and the values that it needs from that."""
+
+    template: str
+    applies: Callable[[Evidence], bool] = lambda evidence: True
+    findings: Callable[[Evidence], Mapping[str, object]] = lambda evidence: {}
+
+
+SECTIONS = [
+    Section("class_introduction", class_findings.applies),
+    Section("real_introduction", real_findings.applies, real_findings.targets),
+    Section("verdict"),
+    Section("class_headlines", class_findings.applies, class_findings.headlines),
+    Section("real_headlines", real_findings.applies, real_findings.headlines),
+    Section("breakdown", lambda rows: bool(rows.summary.by_class), coverage_findings.by_class),
+    Section("breakdown", lambda rows: bool(rows.summary.by_group), coverage_findings.by_group),
+    Section("class_abstention", class_findings.applies, class_findings.abstention),
+    Section("real_abstention", real_findings.applies, real_findings.abstention),
+    Section("class_rows", class_findings.applies, class_findings.uncertain_rows),
+    Section("real_rows", real_findings.applies, real_findings.uncertain_rows),
+    Section("sizes", findings=coverage_findings.sizes),
+    Section("levels", findings=coverage_findings.levels),
+]
+
+
+@cache
+def _templates() -> "Environment":
+    import jinja2
+
+    templates = jinja2.Environment(
+        loader=jinja2.PackageLoader(__package__),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        keep_trailing_newline=True,
+    )
+    # Jinja's own `string` would trust a user's object that claims to be HTML.
+    templates.filters.update(text=str, grouped="{:,}".format, shortened=shortened)
+    templates.filters.update(number=number, percent=percent)
+    templates.globals["show"] = templates.get_template("macros.html").module
+    return templates
+
+
+def report(
+    prediction: Any,
+    truth: Any,
+    alpha: float,
+    *,
+    groups: Any = None,
+    ids: Any = None,
+    calibration: Any = None,
+    calibration_size: int | None = None,
+    title: str = "How far can these predictions be trusted?",
+) -> str:
+    """Return a self-contained HTML page, with no scripts and no requests. Save it as UTF-8.
+
+    It says whether the guarantee held, which classes or groups are under-covered, what abstaining
+    buys, and which rows are most uncertain. Its verdicts are those of `evaluate.coverage`, whose
+    arguments it shares.
+
+    Parameters
+    ----------
+    ids
+        What to call each row; by default its position, counted from 0. The page shows the ids,
+        predictions and truth of up to 15 rows.
+
+    Examples
+    --------
+    >>> calibration = plausibly.calibrate_regression(np.zeros(99), np.arange(1, 100))
+    >>> page = report(calibration.predict(np.zeros(100)), np.arange(1, 101), 0.1)
+    >>> "The guarantee held" in page
+    True
+    """
+    noise = {"calibration": calibration, "calibration_size": calibration_size}
+    summary = evaluate.coverage(prediction, truth, alpha, groups=groups, **noise)
+    calibration = calibration_of(prediction) if calibration is None else calibration
+    if ids is not None:
+        ids = np.array(ids, object) if isinstance(ids, list | tuple) else to_numpy(ids)
+        require_shape(ids, prediction.shape, "ids")
+    ids = np.arange(summary.rows) if ids is None else ids.reshape(-1)
+    evidence = Evidence(prediction, truth, summary, calibration, ids, noise)
+    page = {"summary": summary, "answer": "interval" if summary.by_class is None else "set"}
+    sections = [
+        _templates().get_template(f"{template}.html").render(page, **findings(evidence))
+        for template, applies, findings in SECTIONS
+        if applies(evidence)
+    ]
+    return _templates().get_template("page.html").render(page, title=title, sections=sections)
