@@ -15,15 +15,15 @@ from plausibly.bayes.draws import arrays_of, count_draws, in_double_precision, m
 from plausibly.bayes.likelihood import Likelihood
 from plausibly.bayes.linear_likelihoods import LinearLikelihood
 from plausibly.bayes.model import Model, count_rows
-from plausibly.bayes.outcomes import (
+from plausibly.bayes.outcome_kinds import (
     OUTCOMES,
     guess_outcome,
     read_numbers,
     read_support,
     starting_candidates,
 )
+from plausibly.bayes.reweighting import TrainingRows, log_mean, sample_size
 from plausibly.bayes.sampled import Predictive, SampledFunctions
-from plausibly.bayes.weights import TrainingRows, log_mean, sample_size
 from plausibly.full.features import as_doubles, in_column_order, read_classes
 from plausibly.prediction.region import Region
 
@@ -159,7 +159,7 @@ class Conformal(Model):
 
     def _on_table(self, summarize: Callable[..., Any], X: Any, y: np.ndarray) -> np.ndarray:
         rows = np.repeat(np.arange(len(y)), y.shape[1])
-        values = replace(self._likelihood, X=X).then(summarize)(rows, y.reshape(-1))
+        values = replace(self._likelihood, X=X).summarized_by(summarize)(rows, y.reshape(-1))
         return values.reshape(*values.shape[:-1], *y.shape)
 
     def _log_density(self, X: Any, y: np.ndarray) -> np.ndarray:

@@ -102,7 +102,7 @@ class Likelihood:
         step = 4 ** ((step.bit_length() - 1) // 2) if self.padded else step
         return [slice(start, start + step) for start in range(0, pairs, step)]
 
-    def then(self, summarize: Callable[[np.ndarray], np.ndarray]) -> Evaluate:
+    def summarized_by(self, summarize: Callable[[np.ndarray], np.ndarray]) -> Evaluate:
         """Return the function of rows and candidates that summarises each column of this one."""
 
         def evaluate(row: np.ndarray, y: np.ndarray) -> np.ndarray:

@@ -8,12 +8,12 @@ from typing import Self
 import numpy as np
 
 from plausibly._inputs.errors import warn
-from plausibly.bayes import density
-from plausibly.bayes.density import PRECISION, Outline
+from plausibly.bayes import outline as density
 from plausibly.bayes.likelihood import Likelihood
-from plausibly.bayes.trace import Trace
-from plausibly.bayes.weights import TrainingRows, log_mean, sample_size
+from plausibly.bayes.outline import PRECISION, Outline
+from plausibly.bayes.reweighting import TrainingRows, log_mean, sample_size
 from plausibly.full.search import Evaluate, SearchedFunctions
+from plausibly.full.trace import Trace
 from plausibly.prediction.level import allowed_misses
 from plausibly.prediction.region import Region
 
@@ -53,7 +53,7 @@ class Predictive:
         """Outline each row's density, searching from the candidates ``start``."""
         few = likelihood if likelihood.X is None else likelihood.thinned(OUTLINE_DRAWS)
         parts = [
-            Outline.of(few.then(log_mean), start, range(rows)[chunk], whole)
+            Outline.of(few.summarized_by(log_mean), start, range(rows)[chunk], whole)
             for chunk in row_chunks(rows)
         ]
         nothing = Outline(np.empty((0, 2)), np.empty((0, 2)), np.empty(0))
@@ -61,7 +61,7 @@ class Predictive:
         return cls(likelihood, training, outline, whole, least_sample_size)
 
     def _on(self, rows: np.ndarray, summarize: Callable[[np.ndarray], np.ndarray]) -> Evaluate:
-        evaluate = self.likelihood.then(summarize)
+        evaluate = self.likelihood.summarized_by(summarize)
         return lambda row, y: evaluate(rows[row], y)
 
     def _regions(self, find: Callable[[np.ndarray], Region], rows: np.ndarray) -> Region:
@@ -88,7 +88,7 @@ class Predictive:
         outline = self.outline[rows]
         trace = self._start(outline, lambda row, y: self.p_values(rows[row], y), np.inf)
         trace = trace.split(
-            lambda t: t.beside_peaks(0, above=t.top[t.row] - 0.2) & (t.top < 1)[t.row[1:]],
+            lambda t: t.next_to_peaks(0, above=t.top[t.row] - 0.2) & (t.top < 1)[t.row[1:]],
             rounds=10,
         )
         summit = trace.summit(near=outline.peak)
@@ -128,14 +128,14 @@ class Predictive:
 
         def may_hide_a_piece(trace: Trace) -> np.ndarray:
             outside = np.maximum(trace.value[:-1], trace.value[1:]) < 0
-            return outside & trace.beside_peaks(1e-5, above=-1.0)
+            return outside & trace.next_to_peaks(1e-5, above=-1.0)
 
         trace = trace.split(may_hide_a_piece, rounds=12)
         return trace.region(np.zeros(len(rows)), PRECISION * outline.width)
 
     def _collapsed(self, rows: np.ndarray, y: np.ndarray) -> np.ndarray:
         finite, collapsed = np.isfinite(y), np.zeros(len(y), bool)
-        sizes = self.likelihood.then(sample_size)(rows[finite], y[finite])
+        sizes = self.likelihood.summarized_by(sample_size)(rows[finite], y[finite])
         collapsed[finite] = sizes < self.least_sample_size
         return collapsed
 
@@ -177,7 +177,7 @@ class Predictive:
 
     def _p_values(self, row: np.ndarray, y: np.ndarray) -> np.ndarray:
         """Past the last y with enough effective draws, p stays at least what it was there."""
-        evaluate = self.likelihood.then(self.training.p_values)
+        evaluate = self.likelihood.summarized_by(self.training.p_values)
         p_values, sizes = evaluate(row, y)
         weak = np.flatnonzero(sizes < self.least_sample_size)
         if weak.size:

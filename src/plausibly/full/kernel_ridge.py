@@ -69,8 +69,8 @@ def _solve(factor: np.ndarray, values: np.ndarray) -> np.ndarray:
 class KernelFunctions(SmootherFunctions):
     """Influences are kriging weights, and the inflation is 1 + kriging variance / penalty.
 
-    ``shares`` are the training rows' weights in the intercept, and ``doubt`` is the intercept's
-    variance. Both are 0 where there is none.
+    ``shares`` are the training rows' weights in the intercept, and ``intercept_variance``
+    is its variance. Both are 0 where there is none.
     """
 
     kernel: Kernel
@@ -78,7 +78,7 @@ class KernelFunctions(SmootherFunctions):
     factor: np.ndarray
     penalty: float
     shares: np.ndarray
-    doubt: float
+    intercept_variance: float
 
     @property
     def row_cells(self) -> int:
@@ -97,7 +97,7 @@ class KernelFunctions(SmootherFunctions):
             unexplained = self.kernel(features, features).diagonal() - np.vecdot(
                 weights, similarity
             )
-            variance[block] = unexplained + self.doubt * rest**2
+            variance[block] = unexplained + self.intercept_variance * rest**2
         return influence, 1 + np.maximum(variance, 0) / self.penalty
 
 
@@ -164,10 +164,10 @@ class KernelRidge(RegressorMixin, BaseEstimator):
         factor, tolerance = _cholesky(matrix)
         root = lapack.dtrtri(factor)[0]
         diagonal = np.einsum("ij,ij->i", root, root)
-        shares, doubt, level = np.zeros(n), 0.0, 0.0
+        shares, intercept_variance, level = np.zeros(n), 0.0, 0.0
         if self.fit_intercept:
             sums = _solve(factor, np.ones(n))
-            shares, doubt = sums / sums.sum(), 1 / sums.sum()
+            shares, intercept_variance = sums / sums.sum(), 1 / sums.sum()
             level = targets.mean() + shares @ (targets - targets.mean())
             diagonal -= shares * sums
         targets -= level
@@ -187,7 +187,7 @@ class KernelRidge(RegressorMixin, BaseEstimator):
             factor=factor,
             shares=shares,
             penalty=penalty,
-            doubt=doubt,
+            intercept_variance=intercept_variance,
         )
         return self
 

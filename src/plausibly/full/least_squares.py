@@ -20,7 +20,9 @@ def whiten(
     return orthogonal, np.linalg.inv(triangle), tolerance
 
 
-def leftovers(orthogonal: np.ndarray, targets: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def residuals_and_complements(
+    orthogonal: np.ndarray, targets: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
     """Return each row's residual, and one minus its leverage, from the Q of `whiten`."""
     n = len(targets)
     residuals = -orthogonal @ (targets @ orthogonal[:n])

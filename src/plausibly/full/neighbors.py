@@ -8,7 +8,7 @@ from scipy.spatial.distance import cdist
 
 from plausibly._arrays.chunks import CHUNK_CELLS, map_rows
 from plausibly._inputs.parameters import check_count
-from plausibly.full.classifier import LARGE_CHUNKS, Bag, DistanceClassifier, count_at_least
+from plausibly.full.distance_classifier import LARGE_CHUNKS, Bag, DistanceClassifier, count_at_least
 from plausibly.full.ties import TOLERANCE
 
 
@@ -97,7 +97,7 @@ class NearestNeighbors(DistanceClassifier):
         self._same, self._other = map_rows(neighbors, np.arange(n), row_cells=self._row_cells)
         self._scores = neighbor_ratio(self._same, self._other)
         self._sorted_scores = np.sort(self._scores)
-        self._reach = np.maximum(self._same[:, -1], self._other[:, -1])
+        self._neighbor_radius = np.maximum(self._same[:, -1], self._other[:, -1])
 
     def _compare(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         return map_rows(self._compare_chunk, points, row_cells=self._row_cells)
@@ -110,7 +110,7 @@ class NearestNeighbors(DistanceClassifier):
         counts = count_at_least(self._sorted_scores, thresholds)
 
         # Correct the counts for the training rows that gain the new row as a neighbour.
-        pairs = np.flatnonzero(distances < self._reach)
+        pairs = np.flatnonzero(distances < self._neighbor_radius)
         step = max(1, CHUNK_CELLS // (scores.shape[1] + k))
         for start in range(0, len(pairs), step):
             new, old = np.divmod(pairs[start : start + step], len(bag.points))

@@ -10,7 +10,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from plausibly._arrays.chunks import CHUNK_CELLS, for_chunks, map_rows
 from plausibly._arrays.libraries import Array, home_of
-from plausibly.full.classifier import Bag, NoveltyClassifier, count_at_least
+from plausibly.full.distance_classifier import Bag, NoveltyClassifier, count_at_least
 from plausibly.full.ties import TOLERANCE, magnitude
 
 
@@ -35,7 +35,7 @@ class Cluster:
         n = len(self.lengths)
         return self.lengths * (n / (n - 1)) if n > 1 else np.array([np.inf])
 
-    def count_beside(
+    def count_after_joining(
         self, points: np.ndarray, distances: np.ndarray, thresholds: np.ndarray
     ) -> np.ndarray:
         """Count the rows whose distance reaches the threshold once a point has joined them.
@@ -105,7 +105,7 @@ class Prototype(NoveltyClassifier):
         counts = count_at_least(self._sorted_scores, thresholds)
         for label, (cluster, alone) in enumerate(zip(self._clusters, self._alone, strict=True)):
             bars = thresholds[:, label]
-            counts[:, label] += cluster.count_beside(points, distances[:, label], bars)
+            counts[:, label] += cluster.count_after_joining(points, distances[:, label], bars)
             counts[:, label] -= count_at_least(alone, bars)
         return counts, distances**2
 

@@ -10,7 +10,7 @@ from plausibly._arrays.libraries import Array, home_of
 from plausibly._inputs.errors import InputError
 from plausibly._inputs.parameters import check_choice, check_positive
 from plausibly.full.features import FeatureReader, as_doubles, read_targets
-from plausibly.full.least_squares import leftovers, whiten
+from plausibly.full.least_squares import residuals_and_complements, whiten
 from plausibly.full.roots import WEIGHTS, Residuals
 from plausibly.full.screening import RidgeFunctions
 from plausibly.full.ties import magnitude
@@ -75,7 +75,9 @@ class Ridge(RegressorMixin, BaseEstimator):
         orthogonal, inverse, tolerance = whiten(design, pulls, "Raise the penalty")
 
         slack = tolerance * magnitude(targets, level)
-        self._residuals = Residuals(kind, *leftovers(orthogonal, targets), slack, tolerance)
+        self._residuals = Residuals(
+            kind, *residuals_and_complements(orthogonal, targets), slack, tolerance
+        )
         self._basis = np.ascontiguousarray(orthogonal[:n])
         self._lengths = np.linalg.norm(self._basis, axis=1)
         self._whitening, self._offset = inverse[ones:].T.copy(), inverse[:ones].sum(axis=0)

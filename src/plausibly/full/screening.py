@@ -48,7 +48,9 @@ class RidgeFunctions(SmootherFunctions):
             influence = self.lengths * np.sqrt(most)
             yield rows, *self.residuals.tie_bounds(influence, (1 + least, 1 + most))
 
-    def _between(self, start: float, stop: float, inner: np.ndarray, outer: np.ndarray) -> Self:
+    def _screened_between(
+        self, start: float, stop: float, inner: np.ndarray, outer: np.ndarray
+    ) -> Self:
         """Return functions that equal these for ``start <= |u| <= stop``, from fewer rows."""
         certain = inner > stop
         kept = np.flatnonzero((outer >= start) & ~certain)
@@ -63,7 +65,7 @@ class RidgeFunctions(SmootherFunctions):
         for rows, inner, outer in self._groups():
             # The region holds every |u| up to start and none past stop, with or without screening.
             start, stop = np.partition(inner, rank)[rank], np.partition(outer, rank)[rank]
-            screened = self.take(rows)._between(start, stop, inner, outer)
+            screened = self.take(rows)._screened_between(start, stop, inner, outer)
             order.append(rows)
             regions.append(SmootherFunctions.above(screened, alpha))
         return Region.concatenate(regions)[np.argsort(np.concatenate(order))]
@@ -84,7 +86,9 @@ class RidgeFunctions(SmootherFunctions):
 
         def work(chunk: slice) -> None:
             rows = order[chunk]
-            screened = self.take(rows)._between(starts[rows].min(), stops[rows].max(), inner, outer)
+            screened = self.take(rows)._screened_between(
+                starts[rows].min(), stops[rows].max(), inner, outer
+            )
             p_values[rows] = SmootherFunctions.at(screened, y[rows, None])[:, 0]
 
         # Each chunk pays a pass over the training rows and leaves about its share in doubt.

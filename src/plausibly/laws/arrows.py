@@ -27,7 +27,7 @@ from plausibly.bayes.conformal import Conformal
 from plausibly.bayes.model import Model
 from plausibly.credal.sets.credal_set import CredalSet
 from plausibly.credal.sets.possibility import Possibility
-from plausibly.full.transducer import p_values
+from plausibly.full import p_values
 from plausibly.laws.correspondence import Correspondence
 from plausibly.prediction.classes import ClassPrediction
 

@@ -11,7 +11,7 @@ from plausibly._arrays.libraries import home_of, to_numpy
 from plausibly._inputs.errors import InputError
 from plausibly._inputs.names import preview
 from plausibly._inputs.parameters import check_count
-from plausibly.full.transducer import p_values
+from plausibly.full import p_values
 from plausibly.laws.correspondence import Correspondence
 from plausibly.laws.verdict import Verdict
 

@@ -62,7 +62,7 @@ class Trace:
             best = best[np.lexsort((abs(self.y[best] - near[self.row[best]]), self.row[best]))]
         return best[np.diff(self.row[best], prepend=-1) > 0]
 
-    def beside_peaks(self, flat: float, *, above: float | np.ndarray = -np.inf) -> np.ndarray:
+    def next_to_peaks(self, flat: float, *, above: float | np.ndarray = -np.inf) -> np.ndarray:
         """Mark the cells next to each local maximum, until neither drops by more than ``flat``."""
         linked = self.linked
         with np.errstate(invalid="ignore"):

@@ -9,7 +9,7 @@ from scipy.spatial.distance import cdist
 
 from plausibly._arrays.chunks import map_rows
 from plausibly._inputs.parameters import check_positive
-from plausibly.full.classifier import Bag, NoveltyClassifier, count_at_least
+from plausibly.full.distance_classifier import Bag, NoveltyClassifier, count_at_least
 from plausibly.full.ties import TOLERANCE
 
 NEGLIGIBLE = -700.0
@@ -40,7 +40,7 @@ def _scores_alone(members: np.ndarray, bandwidth: float) -> np.ndarray:
     return map_rows(scores, np.arange(len(members)), row_cells=len(members))
 
 
-def _join(
+def _scores_on_joining(
     members: np.ndarray, alone: np.ndarray, bandwidth: float, points: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return each point's score, and how many members reach it only while the point is away."""
@@ -94,7 +94,11 @@ class KernelDensity(NoveltyClassifier):
 
     def _compare(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         by_class = [
-            map_rows(partial(_join, members, alone, self._bandwidth), points, row_cells=len(alone))
+            map_rows(
+                partial(_scores_on_joining, members, alone, self._bandwidth),
+                points,
+                row_cells=len(alone),
+            )
             for members, alone in zip(self._members, self._alone, strict=True)
         ]
         scores, fallen = map(np.column_stack, zip(*by_class, strict=True))

@@ -6,8 +6,8 @@ from typing import Self
 import numpy as np
 
 from plausibly._inputs.errors import InputError, Row
-from plausibly.bayes.trace import Trace
 from plausibly.full.search import Evaluate, bisect
+from plausibly.full.trace import Trace
 from plausibly.prediction.region import Region
 
 PRECISION = 1e-4
@@ -48,7 +48,7 @@ def resolve(trace: Trace, tolerance: float) -> Trace:
         return rising | (depth > -5) | (np.exp(depth) * reach > tolerance / 10 * width[trace.row])
 
     def is_rough(trace: Trace) -> np.ndarray:
-        return trace.beside_peaks(tolerance) | (_cell_errors(trace) > tolerance)
+        return trace.next_to_peaks(tolerance) | (_cell_errors(trace) > tolerance)
 
     return trace.grow(has_mass_beyond).split(is_rough).grow(has_mass_beyond).split(is_rough)
 
@@ -153,7 +153,7 @@ class Outline:
 def mode(outline: Outline, log_density: Evaluate, whole: bool) -> np.ndarray:
     """Return the y of highest density for each row."""
     trace = outline.trace(log_density, whole, 0.05).grow(lambda t: t.value == t.top[t.row])
-    trace = trace.split(lambda t: t.beside_peaks(1e-6, above=t.top[t.row] - 1))
+    trace = trace.split(lambda t: t.next_to_peaks(1e-6, above=t.top[t.row] - 1))
     return trace.y[trace.summit()]
 
 
