@@ -334,7 +334,7 @@ def test_a_row_depends_on_neither_its_batch_nor_later_changes(rng, monkeypatch):
     model, new = bayes.Conformal(draws, gaussian).fit(X, y), X[:7].copy()
     alone = [model.predict_credal(row).region(0.2).lower[0] for row in new]
     assert len(bayes.compare(model, new[:0], alpha=0.2).bayes_gap) == 0
-    monkeypatch.setattr("plausibly.bayes.sampled.CHUNK_ROWS", 3)
+    monkeypatch.setattr("plausibly.bayes.outline.CHUNK_ROWS", 3)
     prediction = model.predict_credal(new)
     new[:], draws["noise"][:] = 9, 9
     model.fit(X[:9], y[:9])

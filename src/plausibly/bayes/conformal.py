@@ -23,7 +23,7 @@ from plausibly.bayes.outcome_kinds import (
     starting_candidates,
 )
 from plausibly.bayes.reweighting import TrainingRows, log_mean, sample_size
-from plausibly.bayes.sampled import Predictive, SampledFunctions
+from plausibly.bayes.sampled import SampledFunctions
 from plausibly.full.features import as_doubles, in_column_order, read_classes
 from plausibly.prediction.region import Region
 
@@ -188,18 +188,9 @@ class Conformal(Model):
             )
         return np.maximum(estimates, bounds)
 
-    def _predictive(self, X: Any) -> Predictive:
-        return Predictive.of(
-            replace(self._likelihood, X=X),
-            self._training,
-            self._start,
-            count_rows(X),
-            self.outcome_ == "count",
-            self.least_sample_size,
-        )
-
     def _functions(self, X: Any) -> SampledFunctions:
-        return SampledFunctions.of(self._predictive(X))
+        likelihood = replace(self._likelihood, X=X)
+        return SampledFunctions.of(likelihood, self._training, self._start, self.least_sample_size)
 
     def _densest(self, X: Any, alpha: float) -> Region:
-        return self._predictive(X).densest_region(np.arange(count_rows(X)), alpha)
+        return self._functions(X).densest_region(alpha)

@@ -11,7 +11,7 @@ from plausibly._arrays.libraries import NUMPY, Home, library_of, to_numpy
 from plausibly._inputs.errors import InputError, Row
 from plausibly._inputs.numbers import as_floats
 from plausibly.bayes.draws import Draws, map_draws, thin
-from plausibly.full.search import Evaluate
+from plausibly.full.trace import Evaluate
 
 CHUNK_CELLS = 2**20
 """Large enough for a matrix product to run at full speed."""
@@ -41,6 +41,11 @@ class Likelihood:
     home: Home = NUMPY
     support: tuple[float, float] = WHOLE_LINE
     padded: bool = False
+
+    @property
+    def whole(self) -> bool:
+        """Whether y is a count."""
+        return self.values is np.int64
 
     def thinned(self, most: int) -> Self:
         """Return the same on fewer draws."""

@@ -6,14 +6,19 @@ from typing import Self
 import numpy as np
 
 from plausibly._inputs.errors import InputError, Row
-from plausibly.full.search import Evaluate, bisect
-from plausibly.full.trace import Trace
+from plausibly.full.trace import Evaluate, Trace, bisect
 from plausibly.prediction.region import Region
 
 PRECISION = 1e-4
 """Ends are found to this share of a density's width, which is its mass over its height."""
 
 MOST_NODES = 400
+CHUNK_ROWS = 512
+
+
+def row_chunks(rows: int) -> list[slice]:
+    """Return one or more slices of the rows, for the calling thread to work through in turn."""
+    return [slice(start, start + CHUNK_ROWS) for start in range(0, max(rows, 1), CHUNK_ROWS)]
 
 
 def _cell_bounds(trace: Trace) -> np.ndarray:
@@ -29,9 +34,11 @@ def _cell_errors(trace: Trace) -> np.ndarray:
     with np.errstate(invalid="ignore", divide="ignore"):
         chord = value[:-2] + (value[2:] - value[:-2]) * (y[1:-1] - y[:-2]) / (y[2:] - y[:-2])
         bend = np.fmin(abs(value[1:-1] - chord), 1)
-    bend = np.pad(np.where(trace.row[:-2] == trace.row[2:], bend, 0), 1)
+    bend = np.pad(np.where(trace.row[:-2] == trace.row[2:], bend, 0), 1)[: len(y)]
     # Heavy whole numbers are listed one by one, however straight their logarithm is.
-    return _cell_bounds(trace) * np.maximum(np.maximum(bend[:-1], bend[1:]), 0.1 * trace.whole)
+    return _cell_bounds(trace) * np.maximum(
+        np.maximum(bend[:-1], bend[1:]), 0.1 if trace.whole else 0
+    )
 
 
 def resolve(trace: Trace, tolerance: float) -> Trace:
@@ -55,7 +62,7 @@ def resolve(trace: Trace, tolerance: float) -> Trace:
 
 def _spacing(trace: Trace) -> np.ndarray:
     """Return the length of line that is nearest to each node."""
-    halves = np.pad(np.diff(trace.y) * trace.linked / 2, 1)
+    halves = np.pad(np.diff(trace.y) * trace.linked / 2, 1)[: len(trace.y) + 1]
     return halves[:-1] + halves[1:]
 
 
@@ -98,7 +105,7 @@ class Outline:
         trace = resolve(trace, 2e-3)
         first, count = trace.first[:, None], (trace.last - trace.first)[:, None]
         most = max(MOST_NODES, 2 * len(start))
-        places = np.arange(min(count.max() + 1, most)) * np.maximum(count / (most - 1), 1)
+        places = np.arange(min(count.max(initial=1) + 1, most)) * np.maximum(count / (most - 1), 1)
         nodes = first + np.minimum(np.round(places).astype(np.intp), count)
         summit = trace.summit()
         nodes[np.arange(len(nodes)), abs(nodes - summit[:, None]).argmin(axis=1)] = summit
@@ -118,16 +125,10 @@ class Outline:
         grid, height = join([part.grid for part in parts]), join([part.height for part in parts])
         return cls(grid, height, np.concatenate([part.width for part in parts]))
 
-    def __getitem__(self, rows: slice | np.ndarray) -> Self:
-        return type(self)(self.grid[rows], self.height[rows], self.width[rows])
-
-    def __len__(self) -> int:
-        return len(self.grid)
-
     @property
     def peak(self) -> np.ndarray:
         """The highest node of each row."""
-        return self.grid[np.arange(len(self)), self.height.argmax(axis=1)]
+        return self.grid[np.arange(len(self.grid)), self.height.argmax(axis=1)]
 
     def landmarks(self, *levels: np.ndarray) -> np.ndarray:
         """Mark the peaks, the valleys, and the nodes on both sides of where a level is crossed."""
@@ -148,13 +149,6 @@ class Outline:
         """Start a function of the same rough shape at the landmarks of depths below the peak."""
         top = self.height.max(axis=1)
         return Trace.on(function, self.grid, self.landmarks(*(top - d for d in depths)), whole)
-
-
-def mode(outline: Outline, log_density: Evaluate, whole: bool) -> np.ndarray:
-    """Return the y of highest density for each row."""
-    trace = outline.trace(log_density, whole, 0.05).grow(lambda t: t.value == t.top[t.row])
-    trace = trace.split(lambda t: t.next_to_peaks(1e-6, above=t.top[t.row] - 1))
-    return trace.y[trace.summit()]
 
 
 def densest_region(outline: Outline, log_density: Evaluate, whole: bool, alpha: float) -> Region:

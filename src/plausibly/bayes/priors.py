@@ -10,7 +10,7 @@ from plausibly._inputs.numbers import as_floats, check_alpha, exceeds, require
 from plausibly.credal.basics.batch import common_shape
 from plausibly.credal.basics.named_outcomes import as_event, as_function, require_outcome_axis
 from plausibly.credal.sets.credal_set import CredalSet
-from plausibly.full.search import bisect
+from plausibly.full.trace import bisect
 
 HALVINGS = 52
 

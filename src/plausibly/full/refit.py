@@ -19,16 +19,13 @@ from plausibly._inputs.parameters import check_choice, check_count
 from plausibly.full.features import as_doubles, in_column_order, read_labels, read_targets
 from plausibly.full.jobs import count_each
 from plausibly.full.pool import Pool
-from plausibly.full.search import SearchedFunctions, grid_around, read_grid
+from plausibly.full.refit_search import RefitFunctions, grid_around, read_grid
 from plausibly.full.ties import TOLERANCE, count_as_strange, magnitude
 from plausibly.prediction.classes import ClassPrediction
 from plausibly.prediction.real import RealPrediction
 from plausibly.scores.margins import class_margins
 
 Score = Callable[[Any, Any, np.ndarray], Any]
-
-GRID_REACH = 10_000
-"""The default grid ends this many standard deviations of the targets from the prediction."""
 
 
 def absolute_residuals(model: Any, X: Any, y: np.ndarray) -> np.ndarray:
@@ -231,8 +228,9 @@ class Refit(MetaEstimatorMixin, BaseEstimator):
             )
         point = outputs.reshape(count)
         spread = self._targets.std() or np.abs(self._targets).max() or 1.0
-        grid = grid_around(point, spread, self._grid, GRID_REACH)
-        functions = SearchedFunctions.on(
-            grid, evaluate, point=point, size=n, refinements=self.refinements
+        grid = grid_around(point, spread, self._grid)
+        table = np.full(grid.shape, np.nan)
+        functions = RefitFunctions(
+            point, np.arange(count), grid, table, n, False, evaluate, self.refinements
         )
         return RealPrediction(functions, home)

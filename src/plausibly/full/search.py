@@ -1,91 +1,45 @@
 """p-value functions that can be evaluated anywhere but have no known breakpoints."""
 
-from collections.abc import Callable
+from abc import abstractmethod
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import ClassVar
 
 import numpy as np
 
-from plausibly._inputs.errors import InputError, warn
-from plausibly._inputs.numbers import exceeds
-from plausibly._inputs.parameters import check_count
-from plausibly.full.features import as_doubles
-from plausibly.prediction.level import allowed_misses, warn_if_too_few
+from plausibly.full.trace import Trace
+from plausibly.prediction.level import warn_if_too_few
 from plausibly.prediction.real_functions import PValueFunctions
 from plausibly.prediction.real_steps import Steps
-from plausibly.prediction.region import Region
-
-Evaluate = Callable[[np.ndarray, np.ndarray], np.ndarray]
-"""Takes flat arrays of rows and of finite values of y, and returns the p-value of each pair."""
-
-
-def read_grid(grid: Any) -> int | np.ndarray:
-    """Return a number of points, or distinct points in ascending order."""
-    if np.ndim(grid) == 0:
-        return check_count(grid, "grid", 3)
-    points = np.unique(as_doubles(grid, "grid"))
-    if np.ndim(grid) > 1 or len(points) < 2:
-        raise InputError("grid must be a number of points, or a flat list of two or more targets.")
-    return points
-
-
-def grid_around(point: np.ndarray, spread: Any, grid: int | np.ndarray, reach: float) -> np.ndarray:
-    """Return an ascending grid for each row that holds its point, if the given grid spans that.
-
-    A number of points are spaced evenly near the point and geometrically out to ``reach`` spreads.
-
-    >>> grid_around(np.array([10.0]), 1.0, 5, reach=100).round(1)
-    array([[-90. ,   6.5,  10. ,  13.5, 110. ]])
-    """
-    if isinstance(grid, int):
-        places = np.arange(-(grid // 2), grid // 2 + 1) / (grid // 2)
-        offsets = np.sinh(places * np.arcsinh(4 * reach)) / 4
-        return point[:, None] + np.reshape(spread, (-1, 1)) * offsets
-    shared = np.broadcast_to(grid, (len(point), len(grid)))
-    return np.sort(np.column_stack([shared, np.clip(point, grid[0], grid[-1])]))
-
-
-def bisect(
-    holds: Callable[[np.ndarray], np.ndarray], inside: np.ndarray, outside: np.ndarray, steps: int
-) -> tuple[np.ndarray, np.ndarray]:
-    """Halve the brackets around many boundaries at once, and return their inner and outer ends.
-
-    >>> bisect(lambda y: y * y < 2, np.array([1.0]), np.array([2.0]), 10)
-    (array([1.4140625]), array([1.41503906]))
-    """
-    for _ in range(steps):
-        middle = inside + (outside - inside) / 2
-        held = holds(middle)
-        inside, outside = np.where(held, middle, inside), np.where(held, outside, middle)
-    return inside, outside
 
 
 @dataclass(frozen=True, eq=False)
 class SearchedFunctions(PValueFunctions):
-    """Exact p-values, and regions found by a grid and bisection.
+    """Exact p-values, with a grid for each row from which searches start.
 
-    Ends are rounded outwards, and a region that reaches an end of the grid is unbounded. A piece or
-    a gap that lies wholly between two grid points is missed. The grid is evaluated once, into
-    ``table``, when it is first needed; imprecision is that of the levels seen on it.
+    Attributes
+    ----------
+    rows
+        The position of each row in the batch that was first predicted.
+    grid, table
+        Ascending values of y for each row, and their p-values: NaN until they are first needed.
+    size
+        The number of training rows.
+    whole
+        Whether y is a count.
     """
 
-    rows: np.ndarray
     point: np.ndarray
+    rows: np.ndarray
     grid: np.ndarray
     table: np.ndarray
-    evaluate: Evaluate
     size: int
-    refinements: int
+    whole: bool
 
-    per_row = ("point", "rows", "grid", "table")
+    per_row: ClassVar[tuple[str, ...]] = ("point", "rows", "grid", "table")
 
-    @classmethod
-    def on(
-        cls, grid: np.ndarray, evaluate: Evaluate, *, point: np.ndarray, size: int, refinements: int
-    ) -> Self:
-        """Search a grid of shape (rows, points); ``size`` is the number of training rows."""
-        table = np.full(grid.shape, np.nan)
-        return cls(np.arange(len(grid)), point, grid, table, evaluate, size, refinements)
+    @abstractmethod
+    def evaluate(self, row: np.ndarray, y: np.ndarray) -> np.ndarray:
+        """Return the p-value of each pair of a row and a finite y."""
 
     @property
     def calibration_size(self) -> int:
@@ -99,8 +53,12 @@ class SearchedFunctions(PValueFunctions):
     def _on_grid(self) -> np.ndarray:
         row, place = np.nonzero(np.isnan(self.table))
         if row.size:
-            self.table[row, place] = self.evaluate(self.rows[row], self.grid[row, place])
+            self.table[row, place] = self.evaluate(row, self.grid[row, place])
         return self.table
+
+    def _trace(self) -> Trace:
+        """Return p on the grid."""
+        return Trace.through(self.evaluate, self.grid, self._on_grid(), self.whole)
 
     def steps(self) -> Steps:
         return Steps.from_grid(self.grid, self._on_grid(), point=self.point)
@@ -115,7 +73,7 @@ class SearchedFunctions(PValueFunctions):
     def _at_finite(self, y: np.ndarray) -> np.ndarray:
         p_values, (row, place) = np.zeros(y.shape), np.nonzero(np.isfinite(y))
         if row.size:
-            p_values[row, place] = self.evaluate(self.rows[row], y[row, place].astype(np.float64))
+            p_values[row, place] = self.evaluate(row, y[row, place].astype(np.float64))
         return p_values
 
     def _at_ends(self, low: np.ndarray, high: np.ndarray) -> np.ndarray:
@@ -138,32 +96,6 @@ class SearchedFunctions(PValueFunctions):
 
     def center(self) -> np.ndarray:
         return self.point
-
-    def above(self, alpha: float) -> Region:
-        count = len(self.rows)
-        if allowed_misses(self.size, alpha) == 0:
-            return Region(np.full(count, -np.inf), np.full(count, np.inf))
-        kept = np.pad(exceeds(self._on_grid(), alpha), ((0, 0), (1, 1)))
-        edges = np.pad(self.grid, ((0, 0), (1, 1)), constant_values=(-np.inf, np.inf))
-        row, place = np.nonzero(kept[:, 1:] != kept[:, :-1])
-        leaves = kept[row, place]
-        inside, ends = edges[row, place + ~leaves], edges[row, place + leaves]
-        bounded = np.isfinite(ends)
-        if bounded.any():
-            rows = self.rows[row[bounded]]
-            _, ends[bounded] = bisect(
-                lambda y: exceeds(self.evaluate(rows, y), alpha),
-                inside[bounded],
-                ends[bounded],
-                self.refinements,
-            )
-        if not bounded.all():
-            warn(
-                f"At alpha={alpha:g} the regions of {len(np.unique(row[~bounded])):,} of {count:,} "
-                "rows reach an end of the grid, so they are unbounded. Widen the grid, or use a "
-                "model that does not follow a single outlying target."
-            )
-        return Region.from_pieces(row[::2], ends[::2], ends[1::2], rows=count)
 
     def warn_if_vacuous(self, alpha: float) -> None:
         warn_if_too_few(self.size, alpha, "training rows")

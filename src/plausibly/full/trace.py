@@ -6,12 +6,36 @@ from typing import Self
 
 import numpy as np
 
-from plausibly.full.search import Evaluate
 from plausibly.prediction.region import Region
+
+Evaluate = Callable[[np.ndarray, np.ndarray], np.ndarray]
+"""Takes flat arrays of rows and of finite values of y, and returns a value for each pair."""
 
 MOST_HALVINGS = 60
 MOST_GROWTH = 32
 """The step outwards triples each time, so the last is 1e15 times the first."""
+
+
+def bisect(
+    holds: Callable[[np.ndarray], np.ndarray], inside: np.ndarray, outside: np.ndarray, steps: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """Halve the brackets around many boundaries at once, and return their inner and outer ends.
+
+    >>> bisect(lambda y: y * y < 2, np.array([1.0]), np.array([2.0]), 10)
+    (array([1.4140625]), array([1.41503906]))
+    """
+    for _ in range(steps):
+        middle = inside + (outside - inside) / 2
+        held = holds(middle)
+        inside, outside = np.where(held, middle, inside), np.where(held, outside, middle)
+    return inside, outside
+
+
+def _distinct(grid: np.ndarray, chosen: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return the row and the column of the chosen points, without those that repeat."""
+    row, column = np.nonzero(chosen)
+    new = (np.diff(row, prepend=-1) > 0) | (np.diff(grid[chosen], prepend=-np.inf) > 0)
+    return row[new], column[new]
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,9 +55,14 @@ class Trace:
     @classmethod
     def on(cls, function: Evaluate, grid: np.ndarray, chosen: np.ndarray, whole: bool) -> Self:
         """Evaluate the chosen points of a grid of shape (rows, points), each once."""
-        row, y = np.nonzero(chosen)[0], grid[chosen]
-        new = (np.diff(row, prepend=-1) > 0) | (np.diff(y, prepend=-np.inf) > 0)
-        return cls(function, row[new], y[new], function(row[new], y[new]), whole)
+        row, column = _distinct(grid, chosen)
+        return cls(function, row, grid[row, column], function(row, grid[row, column]), whole)
+
+    @classmethod
+    def through(cls, function: Evaluate, grid: np.ndarray, values: np.ndarray, whole: bool) -> Self:
+        """Start from a grid on which the function is known."""
+        row, column = _distinct(grid, np.ones(grid.shape, bool))
+        return cls(function, row, grid[row, column], values[row, column], whole)
 
     @property
     def linked(self) -> np.ndarray:
@@ -43,12 +72,12 @@ class Trace:
     @property
     def first(self) -> np.ndarray:
         """The position of each row's first node."""
-        return np.flatnonzero(np.append(True, ~self.linked))
+        return np.flatnonzero(np.diff(self.row, prepend=-1))
 
     @property
     def last(self) -> np.ndarray:
         """The position of each row's last node."""
-        return np.flatnonzero(np.append(~self.linked, True))
+        return np.flatnonzero(np.diff(self.row, append=-1))
 
     @property
     def top(self) -> np.ndarray:
@@ -64,10 +93,9 @@ class Trace:
 
     def next_to_peaks(self, flat: float, *, above: float | np.ndarray = -np.inf) -> np.ndarray:
         """Mark the cells next to each local maximum, until neither drops by more than ``flat``."""
-        linked = self.linked
         with np.errstate(invalid="ignore"):
-            rise = np.where(linked, np.diff(self.value), 0)
-        left, right = np.append(0, rise), np.append(-rise, 0)
+            left, right = np.diff(self.value, prepend=0), -np.diff(self.value, append=0)
+        left[self.first] = right[self.last] = 0
         peak = (np.minimum(left, right) >= 0) & (np.maximum(left, right) > flat)
         peak &= self.value > above
         return peak[:-1] | peak[1:]
@@ -117,7 +145,8 @@ class Trace:
         inside = self.value >= level[self.row]
         cell = np.flatnonzero(self.linked & (inside[:-1] != inside[1:]))
         leaves = inside[cell]
-        ends = self._solve(cell + ~leaves, cell + leaves, level, precision)
+        inner, outer = np.where(leaves, [cell, cell + 1], [cell + 1, cell])
+        ends = self._solve(inner, outer, level, precision)
         first, last = self.first, self.last
         lower, upper = np.full((2, len(inside)), np.nan)
         lower[first[inside[first]]], upper[last[inside[last]]] = -np.inf, np.inf
@@ -148,6 +177,6 @@ class Trace:
             trial = self._round(y[0, live] + share * width)
             found = self.function(row[live], trial) - level[row[live]]
             side = (found < 0).astype(np.intp)
-            gap[1 - side, live] /= 1 + (moved[live] == side)
+            gap[1 - side, live] /= np.where(moved[live] == side, 2, 1)
             y[side, live], gap[side, live], moved[live] = trial, found, side
         return y[0] if self.whole else y[1]
