@@ -1,22 +1,22 @@
 """Conformal Bayes from the draws of any sampler."""
 
-from collections.abc import Callable
+from collections.abc import Hashable, Iterable
 from copy import deepcopy
 from dataclasses import replace
-from typing import Any
+from typing import Any, get_args
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from plausibly._arrays.libraries import NUMPY, Array, home_of, to_numpy
 from plausibly._inputs.errors import InputError, warn
 from plausibly._inputs.frames import column_names
 from plausibly._inputs.parameters import check_choice, check_positive
 from plausibly.bayes.draws import arrays_of, count_draws, in_double_precision, map_draws, unwrap
-from plausibly.bayes.likelihood import Likelihood
+from plausibly.bayes.likelihood import Likelihood, LogLikelihood, Summary
 from plausibly.bayes.linear_likelihoods import LinearLikelihood
-from plausibly.bayes.model import Model, count_rows
+from plausibly.bayes.model import Model, Outcome, count_rows
 from plausibly.bayes.outcome_kinds import (
-    OUTCOMES,
     guess_outcome,
     read_numbers,
     read_support,
@@ -69,13 +69,13 @@ class Conformal(Model):
 
     def __init__(
         self,
-        draws: Any,
-        log_likelihood: Callable[[Any, Any, Any], Any],
+        draws: object,
+        log_likelihood: LogLikelihood,
         *,
-        outcome: str | None = None,
-        classes: Any = None,
+        outcome: Outcome | None = None,
+        classes: Iterable[Hashable] | None = None,
         support: tuple[float, float] | None = None,
-        candidates: Any = (),
+        candidates: ArrayLike = (),
         least_sample_size: float = 20,
     ) -> None:
         if not callable(log_likelihood) or isinstance(log_likelihood, type):
@@ -87,13 +87,15 @@ class Conformal(Model):
         self._count, self._home = count_draws(draws), home_of(*arrays_of(draws).values())
         self.draws = map_draws(lambda values: to_numpy(values).copy(), draws)
         self.log_likelihood, self.classes, self.support = log_likelihood, classes, support
-        self.outcome = None if outcome is None else check_choice(outcome, "outcome", OUTCOMES)
+        if outcome is not None:
+            check_choice(outcome, "outcome", get_args(Outcome))
+        self.outcome = outcome
         self.candidates = as_doubles(candidates, "candidates").reshape(-1)
         self.least_sample_size = check_positive(
             least_sample_size, "least_sample_size", or_zero=True
         )
 
-    def _read(self, X: Any) -> Any:
+    def _read(self, X: ArrayLike) -> Array:
         X = in_column_order(X, self._columns)
         rows = deepcopy(X if column_names(X) is not None else np.atleast_1d(to_numpy(X)))
         shape = tuple(rows.shape)
@@ -106,7 +108,7 @@ class Conformal(Model):
             rows = to_numpy(rows).reshape(-1, *self._row_shape)
         return as_doubles(rows, "X") if self._built_in else rows
 
-    def _fit(self, X: Any, y: np.ndarray) -> None:
+    def _fit(self, X: Array, y: np.ndarray) -> None:
         function: Any = self.log_likelihood
         self._built_in = isinstance(function, LinearLikelihood)
         if self._built_in and X is None:
@@ -122,7 +124,7 @@ class Conformal(Model):
             np.float64,
             home,
         )
-        stated = "class" if self.classes is not None else self.outcome
+        stated: Outcome | None = "class" if self.classes is not None else self.outcome
         stated = stated or (function.outcome if self._built_in else None)
         self.outcome_ = stated or guess_outcome(y, likelihood)
         if self.outcome_ == "class":
@@ -157,22 +159,22 @@ class Conformal(Model):
                 "outcome='real'."
             )
 
-    def _on_table(self, summarize: Callable[..., Any], X: Any, y: np.ndarray) -> np.ndarray:
+    def _on_table(self, summarize: Summary, X: Array | None, y: np.ndarray) -> np.ndarray:
         rows = np.repeat(np.arange(len(y)), y.shape[1])
         values = replace(self._likelihood, X=X).summarized_by(summarize)(rows, y.reshape(-1))
         return values.reshape(*values.shape[:-1], *y.shape)
 
-    def _log_density(self, X: Any, y: np.ndarray) -> np.ndarray:
+    def _log_density(self, X: Array | None, y: np.ndarray) -> np.ndarray:
         return self._on_table(log_mean, X, y)
 
-    def effective_sample_size(self, X: Any, y: Any = None) -> Array:
+    def effective_sample_size(self, X: ArrayLike, y: ArrayLike | None = None) -> Array:
         """Return ``1 / sum w_t^2`` for one candidate per row, or for a grid per row.
 
         It treats the draws as independent, so it overstates what a slow chain is worth.
         """
         return self._at(lambda X, y: self._on_table(sample_size, X, y), X, y)
 
-    def _class_p_values(self, X: Any) -> np.ndarray:
+    def _class_p_values(self, X: Array | None) -> np.ndarray:
         def summarize(log_likelihood: np.ndarray) -> np.ndarray:
             p_values, sizes = self._training.p_values(log_likelihood)
             bound = self._training.p_value_bound(log_likelihood)
@@ -188,9 +190,9 @@ class Conformal(Model):
             )
         return np.maximum(estimates, bounds)
 
-    def _functions(self, X: Any) -> SampledFunctions:
+    def _functions(self, X: Array | None) -> SampledFunctions:
         likelihood = replace(self._likelihood, X=X)
         return SampledFunctions.of(likelihood, self._training, self._start, self.least_sample_size)
 
-    def _densest(self, X: Any, alpha: float) -> Region:
+    def _densest(self, X: Array | None, alpha: float) -> Region:
         return self._functions(X).densest_region(alpha)

@@ -1,8 +1,10 @@
 """Conjugate models, whose conformal Bayes regions are exact and need no draws."""
 
-from typing import Any
+from collections.abc import Hashable, Iterable
+from dataclasses import replace
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from plausibly._arrays.libraries import to_numpy
 from plausibly._inputs.errors import InputError
@@ -11,7 +13,7 @@ from plausibly._inputs.parameters import check_positive
 from plausibly.bayes.model import Model
 from plausibly.bayes.quadratics import ConjugateFunctions
 from plausibly.full.features import FeatureReader, as_doubles, read_classes
-from plausibly.full.least_squares import whiten
+from plausibly.full.least_squares import LinearFit
 from plausibly.full.ties import TOLERANCE
 from plausibly.prediction.region import Region
 
@@ -51,8 +53,8 @@ class LinearRegression(Model):
     def __init__(
         self,
         *,
-        prior_mean: Any = 0.0,
-        prior_scale: Any = 1.0,
+        prior_mean: ArrayLike = 0.0,
+        prior_scale: ArrayLike = 1.0,
         noise: float | None = None,
         noise_prior: tuple[float, float] = (0.0, 0.0),
         fit_intercept: bool = True,
@@ -66,73 +68,68 @@ class LinearRegression(Model):
         self.noise_prior = [check_positive(v, "noise_prior", or_zero=True) for v in noise_prior]
         self.fit_intercept = fit_intercept
 
-    def _read(self, X: Any) -> np.ndarray:
+    def _read(self, X: ArrayLike) -> np.ndarray:
         return self._reader(X)
 
-    def _fit(self, X: Any, y: np.ndarray) -> None:
+    def _fit(self, X: ArrayLike | None, y: np.ndarray) -> None:
         if X is None:
             raise InputError("LinearRegression needs covariates. Call fit(X, y), or use Normal.")
         self._reader, features = FeatureReader.fit(X)
         self._update(features, as_doubles(y, "y"))
 
-    def _design(self, features: np.ndarray | None) -> np.ndarray:
-        centered = (np.ones((1, 1)) if features is None else features) - self._center
-        return np.pad(centered, [(0, 0), (0, int(self.fit_intercept))], constant_values=1)
-
     def _update(self, features: np.ndarray, y: np.ndarray) -> None:
-        """Solve least squares with the prior as further rows, which does not square the design."""
+        """Fit what the prior mean leaves of y, with the prior's precision as the penalty."""
         count = features.shape[1]
         means = _one_each(self.prior_mean, count, "prior_mean", "per feature")
-        pull = (self.noise or 1) / _one_each(self.prior_scale, count, "prior_scale", "per feature")
-        self._center = features.mean(axis=0) * self.fit_intercept
-        self._offset = y.mean() * self.fit_intercept
-        design = self._design(features)
-        pulls, means = (np.pad(v, (0, int(self.fit_intercept))) for v in (pull, means))
-        orthogonal, inverse, _ = whiten(design, pulls, "Pass a smaller prior_scale")
-        targets = np.append(y - self._offset, pulls * means)
-        self._whitening, self._mean = inverse.T.copy(), inverse @ (targets @ orthogonal)
-        self._training = np.matvec(self._whitening, design)
-        residuals = targets - np.append(np.vecdot(design, self._mean), pulls * self._mean)
-        self._residuals = residuals[: len(y)]
+        pulls = (self.noise or 1) / _one_each(self.prior_scale, count, "prior_scale", "per feature")
+        origin = features.mean(axis=0) if self.fit_intercept else 0
+        targets, remedy = y - (features - origin) @ means, "Pass a smaller prior_scale"
+        fit = LinearFit.of(features, targets, pulls, self.fit_intercept, remedy)[0]
+        self._linear = replace(fit, coefficients=fit.coefficients + means)
+        _, self._training, self._leverages = self._moments(features)
+        self._residuals = y - fit.level - np.vecdot(features - origin, self._linear.coefficients)
         self._degrees, self._unit = np.inf, self.noise or 0.0
         if self.noise is None:
             shape, scale = self.noise_prior
-            self._degrees = 2 * shape + len(y) - np.sum(pull == 0) - self.fit_intercept
-            self._unit = np.sqrt(2 * scale + residuals @ residuals)
+            flat_priors = np.count_nonzero(pulls == 0) + (1 if self.fit_intercept else 0)
+            self._degrees = 2 * shape + len(y) - flat_priors
+            misfit = np.append(self._residuals, pulls * fit.coefficients)
+            self._unit = np.sqrt(2 * scale + misfit @ misfit)
             if self._degrees <= 0 or self._unit <= 1e-15 * np.linalg.norm(y):
                 raise InputError(
                     "The model fits y exactly, so the noise cannot be inferred. Pass more rows, "
                     "noise=, or a proper noise_prior=."
                 )
 
-    def _moments(self, X: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
-        design = self._design(X)
-        # A matrix product would round a row differently from one batch to the next.
-        return np.vecdot(design, self._mean) + self._offset, np.matvec(self._whitening, design)
+    def _moments(self, X: np.ndarray | None) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Return each row's prediction, whitened features and leverage."""
+        centered = (np.ones((1, 1)) if X is None else X) - self._linear.origin
+        return self._linear.predict(centered), *self._linear.whiten(centered)
 
     def _predictive(self, X: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
         """Return the centre and the scale of each row's Student or normal predictive."""
-        point, whitened = self._moments(X)
+        point, _, leverage = self._moments(X)
         noise = self.noise or self._unit / np.sqrt(self._degrees)
-        return point, noise * np.sqrt(1 + np.sum(whitened**2, axis=1))
+        return point, noise * np.sqrt(1 + leverage)
 
-    def _log_density(self, X: Any, y: np.ndarray) -> np.ndarray:
+    def _log_density(self, X: np.ndarray | None, y: np.ndarray) -> np.ndarray:
         from scipy.stats import t
 
         point, scale = self._predictive(X)
         return t.logpdf(y, self._degrees, point[:, None], scale[:, None])
 
-    def _densest(self, X: Any, alpha: float) -> Region:
+    def _densest(self, X: np.ndarray | None, alpha: float) -> Region:
         from scipy.special import stdtrit
 
         point, scale = self._predictive(X)
         radius = -stdtrit(self._degrees, alpha / 2) * scale
         return Region(point - radius, point + radius)
 
-    def _functions(self, X: Any) -> ConjugateFunctions:
-        leverages, residuals = np.sum(self._training**2, axis=1), self._residuals / self._unit
+    def _functions(self, X: np.ndarray | None) -> ConjugateFunctions:
+        point, whitened, leverage = self._moments(X)
+        training = self._training, self._leverages, self._residuals / self._unit
         return ConjugateFunctions(
-            *self._moments(X), self._training, leverages, residuals, self._unit, self._degrees
+            point, self.size_, 1, whitened, leverage, *training, self._unit, self._degrees
         )
 
 
@@ -162,7 +159,7 @@ class Normal(LinearRegression):
             fit_intercept=False,
         )
 
-    def _fit(self, X: Any, y: np.ndarray) -> None:
+    def _fit(self, X: ArrayLike | None, y: np.ndarray) -> None:
         if X is not None:
             raise InputError("Normal has no covariates. Call fit(y), or use LinearRegression.")
         self._update(np.ones((len(y), 1)), as_doubles(y, "y"))
@@ -189,11 +186,13 @@ class DirichletCategorical(Model):
 
     outcome_ = "class"
 
-    def __init__(self, *, concentration: Any = 1.0, classes: Any = None) -> None:
+    def __init__(
+        self, *, concentration: ArrayLike = 1.0, classes: Iterable[Hashable] | None = None
+    ) -> None:
         self.concentration, self.classes = as_doubles(concentration, "concentration"), classes
         require(self.concentration > 0, self.concentration, "concentration", "It must be above 0.")
 
-    def _fit(self, X: Any, y: np.ndarray) -> None:
+    def _fit(self, X: ArrayLike | None, y: np.ndarray) -> None:
         if X is not None:
             raise InputError("DirichletCategorical has no covariates. Call fit(y).")
         self.classes_, labels = read_classes(y, self.classes)
@@ -201,10 +200,10 @@ class DirichletCategorical(Model):
         prior = _one_each(self.concentration, len(self._counts), "concentration", "per class")
         self._posterior = self._counts + prior
 
-    def _log_density(self, X: Any, y: np.ndarray) -> np.ndarray:
+    def _log_density(self, X: np.ndarray | None, y: np.ndarray) -> np.ndarray:
         return np.log(self._posterior / self._posterior.sum())[y]
 
-    def _class_p_values(self, X: Any) -> np.ndarray:
+    def _class_p_values(self, X: np.ndarray | None) -> np.ndarray:
         order = np.argsort(self._posterior)
         own = (self._posterior + 1) * (1 + TOLERANCE)
         no_better = np.searchsorted(self._posterior[order], own, side="right")

@@ -2,16 +2,21 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Self
 
 import narwhals as nw
 import numpy as np
+from numpy.typing import ArrayLike
 
-from plausibly._arrays.libraries import NUMPY, Home, library_of, to_numpy
+from plausibly._arrays.libraries import NUMPY, Array, Home, library_of, to_numpy
 from plausibly._inputs.errors import InputError, Row
 from plausibly._inputs.numbers import as_floats
 from plausibly.bayes.draws import Draws, map_draws, thin
 from plausibly.full.trace import Evaluate
+
+LogLikelihood = Callable[[Draws, Array, Array], ArrayLike]
+Summary = Callable[[np.ndarray], np.ndarray]
+"""Reduces log-likelihoods of shape (draws, pairs) over the draws."""
 
 CHUNK_CELLS = 2**20
 """Large enough for a matrix product to run at full speed."""
@@ -33,10 +38,10 @@ class Likelihood:
         Whether chunks come in few sizes, because JAX compiles again for each.
     """
 
-    function: Callable[[Draws, Any, Any], Any]
+    function: LogLikelihood
     draws: Draws
     count: int
-    X: Any
+    X: Array | None
     values: np.ndarray | type
     home: Home = NUMPY
     support: tuple[float, float] = WHOLE_LINE
@@ -51,21 +56,21 @@ class Likelihood:
         """Return the same on fewer draws."""
         return replace(self, draws=thin(self.draws, self.count, most), count=min(self.count, most))
 
-    def _take(self, row: np.ndarray) -> Any:
+    def _take(self, row: np.ndarray) -> Array:
         if self.X is None:
             return None
         if type(self.X) is np.ndarray:
             return self.home.put(self.X[row])
         return nw.maybe_reset_index(nw.from_native(self.X)[row]).to_native()
 
-    def call(self, row: np.ndarray, y: np.ndarray) -> Any:
+    def call(self, row: np.ndarray, y: np.ndarray) -> Array:
         """Return what the function returns for these pairs, once its shape is known to be right."""
         given = y.astype(self.values) if isinstance(self.values, type) else self.values[y]
         draws = map_draws(self.home.put, self.draws)
         # Far candidates overflow and underflow as a matter of course; NaN is refused afterwards.
         with np.errstate(all="ignore"):
-            result = self.function(draws, self._take(row), self.home.put(given))
-        result = as_floats(result, "The result of log_likelihood")
+            returned = self.function(draws, self._take(row), self.home.put(given))
+        result = as_floats(returned, "The result of log_likelihood")
         if tuple(result.shape) != (self.count, len(y)):
             raise InputError(
                 f"log_likelihood returned shape {tuple(result.shape)} for {self.count} draws and "
@@ -107,7 +112,7 @@ class Likelihood:
         step = 4 ** ((step.bit_length() - 1) // 2) if self.padded else step
         return [slice(start, start + step) for start in range(0, pairs, step)]
 
-    def summarized_by(self, summarize: Callable[[np.ndarray], np.ndarray]) -> Evaluate:
+    def summarized_by(self, summarize: Summary) -> Evaluate:
         """Return the function of rows and candidates that summarises each column of this one."""
 
         def evaluate(row: np.ndarray, y: np.ndarray) -> np.ndarray:

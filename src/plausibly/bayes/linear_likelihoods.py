@@ -1,36 +1,39 @@
 """Built-in log-likelihoods. Each returns (draws, rows) from a dictionary of draws."""
 
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
+from numpy.typing import ArrayLike
 
+from plausibly._arrays.libraries import Array
 from plausibly._inputs.errors import InputError
 from plausibly._inputs.names import preview
 from plausibly._inputs.numbers import require
+from plausibly.bayes.draws import Draws
+from plausibly.bayes.model import Outcome
 
 
 @dataclass(frozen=True, kw_only=True)
 class LinearLikelihood:
     """A likelihood of ``intercept + X @ coefficients``. The fields name the draws to use."""
 
-    outcome: ClassVar[str]
+    outcome: ClassVar[Outcome]
 
     coefficients: str = "coefficients"
     intercept: str | None = "intercept"
 
-    def _parameter(self, draws: Any, field: str) -> np.ndarray:
+    def _parameter(self, draws: Draws, field: str) -> np.ndarray:
         name, known = getattr(self, field), list(draws) if isinstance(draws, dict) else []
         if name not in known:
+            hint = " A model without one takes intercept=None." if field == "intercept" else ""
             raise InputError(
                 f"The draws have no variable {name!r}, only {preview(known) or 'one array'}. Pass "
-                f"a dictionary of draws, and the name as {type(self).__name__}({field}=...)."
-                + " A model without one takes intercept=None."
-                * (field == "intercept")
+                f"a dictionary of draws, and the name as {type(self).__name__}({field}=...).{hint}"
             )
         return np.asarray(draws[name], np.float64)
 
-    def _predictor(self, draws: Any, X: Any, most_axes: int = 2) -> np.ndarray:
+    def _predictor(self, draws: Draws, X: Array, most_axes: int = 2) -> np.ndarray:
         """Return the linear predictor by draw, then by class if there are several, then by row."""
         coefficients = self._parameter(draws, "coefficients")
         coefficients = coefficients[:, None] if coefficients.ndim == 1 else coefficients
@@ -45,7 +48,7 @@ class LinearLikelihood:
             predictor += self._by_draw(draws, "intercept", predictor)
         return predictor
 
-    def _by_draw(self, draws: Any, field: str, predictor: np.ndarray) -> np.ndarray:
+    def _by_draw(self, draws: Draws, field: str, predictor: np.ndarray) -> np.ndarray:
         """Return a constant, or a parameter of each draw, with the axes of the predictor."""
         values = self._parameter(draws, field)
         shape = values.shape + (1,) * (predictor.ndim - values.ndim)
@@ -71,11 +74,11 @@ class GaussianLinear(LinearLikelihood):
 
     noise: str = "noise"
 
-    def __call__(self, draws: Any, X: Any, y: Any) -> np.ndarray:
+    def __call__(self, draws: Draws, X: ArrayLike, y: ArrayLike) -> np.ndarray:
         terms = self._predictor(draws, X)
         noise = self._by_draw(draws, "noise", terms)
         require(noise > 0, noise, f"draws[{self.noise!r}]", "A standard deviation must be above 0.")
-        terms -= y
+        terms -= np.asarray(y)
         terms *= terms
         terms *= -0.5 / noise**2
         terms -= np.log(noise * np.sqrt(2 * np.pi))
@@ -95,7 +98,7 @@ class Logistic(LinearLikelihood):
 
     outcome = "class"
 
-    def __call__(self, draws: Any, X: Any, y: Any) -> np.ndarray:
+    def __call__(self, draws: Draws, X: ArrayLike, y: ArrayLike) -> np.ndarray:
         logits, y = self._predictor(draws, X, most_axes=3), np.asarray(y, np.intp)
         classes = 2 if logits.ndim == 2 else logits.shape[1]
         if y.max(initial=0) >= classes:

@@ -2,9 +2,10 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from typing import Any, Self
+from typing import Literal, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from plausibly._arrays.libraries import Array, home_of, to_numpy
 from plausibly._inputs.errors import InputError
@@ -15,6 +16,8 @@ from plausibly.prediction.real import RealPrediction
 from plausibly.prediction.real_functions import PValueFunctions
 from plausibly.prediction.real_queries import as_queries, drop_grid
 from plausibly.prediction.region import Region
+
+Outcome = Literal["real", "count", "class"]
 
 
 class Model(ABC):
@@ -35,47 +38,53 @@ class Model(ABC):
         The number of training rows.
     """
 
-    outcome_: str = "real"
+    outcome_: Outcome = "real"
     classes_: np.ndarray
     size_: int = 0
 
     @abstractmethod
-    def _fit(self, X: Any, y: np.ndarray) -> None:
+    def _fit(self, X: ArrayLike | None, y: np.ndarray) -> None:
         """Learn from a flat y, and from X unless it is None."""
 
     @abstractmethod
-    def _log_density(self, X: Any, y: np.ndarray) -> np.ndarray:
+    def _log_density(self, X: Array | None, y: np.ndarray) -> np.ndarray:
         """Return the log predictive density at y of shape (rows, points); classes are positions."""
 
-    def _read(self, X: Any) -> Any:
+    def _read(self, X: ArrayLike) -> Array:
         """Return a checked copy of new rows."""
         return X
 
-    def _class_p_values(self, X: Any) -> np.ndarray:
+    def _class_p_values(self, X: Array | None) -> np.ndarray:
         """Return p by row and class. A model of classes defines this."""
         raise NotImplementedError
 
-    def _functions(self, X: Any) -> PValueFunctions:
+    def _functions(self, X: Array | None) -> PValueFunctions:
         """Return the p-value functions. A model of numbers defines this and `_densest`."""
         raise NotImplementedError
 
-    def _densest(self, X: Any, alpha: float) -> Region:
+    def _densest(self, X: Array | None, alpha: float) -> Region:
         raise NotImplementedError
 
-    def fit(self, X: Any, y: Any = None) -> Self:
+    def fit(self, X: ArrayLike | None, y: ArrayLike | None = None) -> Self:
         """Take the training rows, as ``fit(X, y)`` or, without covariates, ``fit(y)``."""
-        X, y = (None, X) if y is None else (X, y)
-        y = as_names(y, "y")
+        covariates: Array
+        covariates, y = (None, as_names(X, "y")) if y is None else (X, as_names(y, "y"))
         y = y[:, 0] if y.shape[1:] == (1,) else y
-        if y.ndim != 1 or len(y) == 0 or (X is not None and np.shape(X)[:1] != y.shape):
-            shapes = f"y has shape {y.shape}" + f" and X {np.shape(X)}" * (X is not None)
-            raise InputError(f"{shapes}. Pass one y for each of one or more training rows.")
+        if (
+            y.ndim != 1
+            or len(y) == 0
+            or (covariates is not None and np.shape(covariates)[:1] != y.shape)
+        ):
+            shapes = "" if covariates is None else f" and X {np.shape(covariates)}"
+            raise InputError(
+                f"y has shape {y.shape}{shapes}. Pass one y for each of one or more training rows."
+            )
         self.size_ = 0
-        self._fit(X, y)
-        self.size_, self._has_covariates = len(y), X is not None
+        self._fit(covariates, y)
+        self.size_, self._has_covariates = len(y), covariates is not None
         return self
 
-    def _new_rows(self, X: Any) -> Any:
+    def _new_rows(self, X: ArrayLike | None) -> Array | None:
         if not self.size_:
             raise InputError(f"This {type(self).__name__} has no data yet. Call fit first.")
         if self._has_covariates == (X is None):
@@ -83,7 +92,7 @@ class Model(ABC):
             raise InputError(f"The model was fitted {need} X.")
         return None if X is None else self._read(X)
 
-    def predict_credal(self, X: Any = None) -> Any:
+    def predict_credal(self, X: ArrayLike | None = None) -> ClassPrediction | RealPrediction:
         """Return the conformal `RealPrediction`, or `ClassPrediction`, of each new row."""
         rows, home = self._new_rows(X), home_of(X)
         if self.outcome_ != "class":
@@ -95,11 +104,11 @@ class Model(ABC):
             calibration_size=self.size_,
         )
 
-    def _class_log_densities(self, X: Any) -> np.ndarray:
+    def _class_log_densities(self, X: Array | None) -> np.ndarray:
         every = np.arange(len(self.classes_))
         return self._log_density(X, np.tile(every, (count_rows(X), 1)))
 
-    def highest_density_region(self, X: Any = None, *, alpha: float) -> Any:
+    def highest_density_region(self, X: ArrayLike | None = None, *, alpha: float) -> Array:
         """Return the smallest level set of the predictive density with mass ``1 - alpha``.
 
         It is a `Region`, or a mask by row and class. It covers only if the model is right.
@@ -113,16 +122,16 @@ class Model(ABC):
         left_out = np.sum(mass[:, :-1] <= (alpha + LEVEL_TOLERANCE) * mass[:, -1:], axis=1)
         return home.put(log_density >= np.take_along_axis(ranked, left_out[:, None], axis=1))
 
-    def log_density(self, X: Any, y: Any = None) -> Array:
+    def log_density(self, X: ArrayLike | None, y: ArrayLike | None = None) -> Array:
         """Return the log posterior predictive density of one y per row, or of a grid per row."""
         return self._at(self._log_density, X, y)
 
-    def _at(self, compute: Callable[[Any, np.ndarray], np.ndarray], X: Any, y: Any) -> Array:
+    def _at(self, compute: Callable[[Array, np.ndarray], np.ndarray], X: Array, y: Array) -> Array:
         X, y = (None, X) if y is None else (X, y)
         rows, home = self._new_rows(X), home_of(X, y)
         if self.outcome_ == "class":
             y = encode_labels(y, self.classes_, "y")
-        shape = tuple(np.shape(y)) if X is None else (len(rows),)
+        shape = tuple(np.shape(y)) if X is None else (count_rows(rows),)
         queries, is_grid = as_queries(y, "y", shape, (), np.empty(0))
         points = to_numpy(queries).astype(np.intp if self.outcome_ == "class" else np.float64)
         values = compute(rows, points.reshape(1, -1) if X is None else points)
@@ -133,6 +142,6 @@ class Model(ABC):
         return f"{type(self).__name__}({state})"
 
 
-def count_rows(X: Any) -> int:
+def count_rows(X: Array | None) -> int:
     """Return the number of new rows, which is one where there are no covariates."""
     return 1 if X is None else len(X)

@@ -1,7 +1,6 @@
 """What kind of thing y is, and where to start looking for the next one."""
 
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
@@ -9,12 +8,11 @@ from plausibly._arrays.libraries import to_numpy
 from plausibly._inputs.errors import InputError
 from plausibly._inputs.numbers import require
 from plausibly.bayes.likelihood import WHOLE_LINE, Likelihood
+from plausibly.bayes.model import Outcome
 from plausibly.full.features import as_doubles
 
-OUTCOMES = ("real", "count", "class")
 
-
-def guess_outcome(y: np.ndarray, likelihood: Likelihood) -> str:
+def guess_outcome(y: np.ndarray, likelihood: Likelihood) -> Outcome:
     """Tell classes, counts and real numbers apart.
 
     Whole numbers held as floats are counts only if the likelihood rules out a fraction, and
@@ -35,7 +33,7 @@ def guess_outcome(y: np.ndarray, likelihood: Likelihood) -> str:
     return "count"
 
 
-def read_support(support: Any, whole: bool) -> tuple[float, float]:
+def read_support(support: tuple[float, float] | None, whole: bool) -> tuple[float, float]:
     """Return the least and the greatest possible y."""
     if support is None:
         return (0.0, np.inf) if whole else WHOLE_LINE

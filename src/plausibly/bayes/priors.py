@@ -1,8 +1,9 @@
 """Bayes' rule for a set of priors on finitely many parameter values."""
 
-from typing import Any
+from collections.abc import Callable, Set
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from plausibly._arrays.libraries import Array, home_of, to_numpy
 from plausibly._inputs.errors import InputError
@@ -36,7 +37,7 @@ class Posteriors:
     0.667 0.818
     """
 
-    def __init__(self, priors: CredalSet, log_likelihood: Any) -> None:
+    def __init__(self, priors: CredalSet, log_likelihood: ArrayLike) -> None:
         if not isinstance(priors, CredalSet):
             raise InputError("priors must be a credal set. For a list of priors, use credal.Hull.")
         self.priors, self._home = priors, home_of(log_likelihood)
@@ -62,29 +63,29 @@ class Posteriors:
 
         return bisect(holds, np.where(holds(high), high, low), high, HALVINGS)[0][..., 0]
 
-    def _function(self, f: Any) -> np.ndarray:
+    def _function(self, f: ArrayLike) -> np.ndarray:
         return to_numpy(as_function(f, self.priors.outcomes)).astype(np.float64)
 
-    def _indicator(self, event: Any) -> np.ndarray:
+    def _indicator(self, event: ArrayLike | Set[object]) -> np.ndarray:
         return to_numpy(as_event(event, self.priors.outcomes)) * 1.0
 
-    def lower_expectation(self, f: Any) -> Array:
+    def lower_expectation(self, f: ArrayLike) -> Array:
         """Return the least posterior mean of a function of the parameter."""
         return self._home.put(self._lower(self._function(f)))
 
-    def upper_expectation(self, f: Any) -> Array:
+    def upper_expectation(self, f: ArrayLike) -> Array:
         """Return the greatest posterior mean of a function of the parameter."""
         return self._home.put(0 - self._lower(-self._function(f)))
 
-    def lower(self, event: Any) -> Array:
+    def lower(self, event: ArrayLike | Set[object]) -> Array:
         """Return the least posterior probability of a set of parameter values."""
         return self.lower_expectation(self._indicator(event))
 
-    def upper(self, event: Any) -> Array:
+    def upper(self, event: ArrayLike | Set[object]) -> Array:
         """Return the greatest posterior probability of a set of parameter values."""
         return self.upper_expectation(self._indicator(event))
 
-    def _predictive(self, bound: Any, likelihoods: Any) -> Array:
+    def _predictive(self, bound: Callable[[ArrayLike], Array], likelihoods: ArrayLike) -> Array:
         table = to_numpy(as_floats(likelihoods, "likelihoods"))
         if table.ndim != 2 or len(table) != len(self.priors.outcomes):
             raise InputError(
@@ -94,14 +95,14 @@ class Posteriors:
         require(table >= 0, table, "likelihoods", "Pass probabilities, not their logarithms.")
         return self._home.put(np.stack([to_numpy(bound(column)) for column in table.T], axis=-1))
 
-    def lower_predictive(self, likelihoods: Any) -> Array:
+    def lower_predictive(self, likelihoods: ArrayLike) -> Array:
         """Return the least predictive probability of each event about the next observation.
 
         ``likelihoods[k, j]`` is the probability, or the density, of event j under value k.
         """
         return self._predictive(self.lower_expectation, likelihoods)
 
-    def upper_predictive(self, likelihoods: Any) -> Array:
+    def upper_predictive(self, likelihoods: ArrayLike) -> Array:
         """Return the greatest predictive probability of each event; see `lower_predictive`."""
         return self._predictive(self.upper_expectation, likelihoods)
 

@@ -12,10 +12,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from plausibly.full.counted import CountedFunctions
 from plausibly.full.ties import TOLERANCE
-from plausibly.prediction.level import allowed_misses, warn_if_too_few
-from plausibly.prediction.real_functions import PValueFunctions
-from plausibly.prediction.real_steps import Steps
+from plausibly.prediction.level import warn_if_too_few
 from plausibly.prediction.region import Region
 
 
@@ -43,7 +42,7 @@ def where_nonnegative(a: np.ndarray, b: np.ndarray, c: np.ndarray) -> tuple[np.n
 
 
 @dataclass(frozen=True, eq=False)
-class ConjugateFunctions(PValueFunctions):
+class ConjugateFunctions(CountedFunctions):
     """p-value functions whose breakpoints are the roots of one quadratic for each training row.
 
     Attributes
@@ -58,23 +57,19 @@ class ConjugateFunctions(PValueFunctions):
         The predictive's degrees of freedom before the new row; infinite if the noise is known.
     """
 
-    point: np.ndarray
     whitened: np.ndarray
+    leverage: np.ndarray
     training: np.ndarray
-    leverages: np.ndarray
+    training_leverages: np.ndarray
     residuals: np.ndarray
     unit: float
     degrees: float
 
-    per_row = ("point", "whitened")
+    per_row = ("point", "whitened", "leverage")
 
     @property
     def row_cells(self) -> int:
         return 4 * len(self.residuals)
-
-    @property
-    def calibration_size(self) -> int:
-        return len(self.residuals)
 
     def _strangeness(
         self, variance: np.ndarray, residual: np.ndarray | float, slope: np.ndarray, g: np.ndarray
@@ -88,11 +83,13 @@ class ConjugateFunctions(PValueFunctions):
         ratio = slope * weight
         return slope * ratio + factor / (1 + g), residual * ratio, factor + residual**2 * weight
 
-    def _intervals(self) -> tuple[np.ndarray, np.ndarray]:
-        g = np.sum(self.whitened**2, axis=1, keepdims=True)
+    def intervals(self) -> tuple[np.ndarray, np.ndarray]:
+        g = self.leverage[:, None]
         k = np.vecdot(self.whitened[:, None], self.training)
         slope = k / -(1 + g)
-        a, b, c = self._strangeness(1 + self.leverages + k * slope, self.residuals, slope, g)
+        a, b, c = self._strangeness(
+            1 + self.training_leverages + k * slope, self.residuals, slope, g
+        )
         own_a, _, own_c = self._strangeness(1 + g / (1 + g), 0.0, 1 / (1 + g), g)
         lower, upper = where_nonnegative(
             a - own_a * (1 - TOLERANCE), b, c - own_c * (1 - TOLERANCE)
@@ -101,20 +98,10 @@ class ConjugateFunctions(PValueFunctions):
         rounding = 8 * np.spacing(abs(point))
         return lower * self.unit + (point - rounding), upper * self.unit + (point + rounding)
 
-    def _as_steps(self, lower: np.ndarray, upper: np.ndarray) -> Steps:
-        total = len(self.residuals) + 1
-        steps = Steps.from_intervals(lower, upper, base=1, total=total, point=self.point)
-        # Rounding outwards can make the two rays of one row overlap.
-        np.minimum(steps.values, 1, out=steps.values)
-        return steps
-
-    def steps(self) -> Steps:
-        return self._as_steps(*self._intervals())
-
     def _chunk_above(self, alpha: float) -> Region:
-        lower, upper = self._intervals()
-        rank = int(allowed_misses(len(self.residuals), alpha))
-        if rank and lower.shape[1] == len(self.residuals):
+        lower, upper = self.intervals()
+        rank = self.needed(alpha)
+        if lower.shape[1] == self.size:
             # Intervals that all hold the point leave two order statistics to find. A few may lie
             # to one side of it, which changes nothing if they end short of those statistics.
             absent, point = lower == np.inf, self.point[:, None]
@@ -127,12 +114,6 @@ class ConjugateFunctions(PValueFunctions):
             if harmless.all() and (low <= high).all():
                 return Region(low[:, 0], high[:, 0])
         return self._as_steps(lower, upper).above(alpha)
-
-    def above(self, alpha: float) -> Region:
-        return Region.concatenate(self.in_chunks(lambda part: part._chunk_above(alpha)))
-
-    def center(self) -> np.ndarray:
-        return self.point
 
     def warn_if_vacuous(self, alpha: float) -> None:
         warn_if_too_few(len(self.residuals), alpha, "training rows")

@@ -2,13 +2,16 @@
 
 from copy import copy
 from dataclasses import dataclass
-from typing import Any
+from itertools import chain
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from plausibly._arrays.libraries import Array, home_of, to_numpy
 from plausibly._inputs.numbers import check_alpha
 from plausibly.bayes.model import Model
+from plausibly.prediction.classes import ClassPrediction
+from plausibly.prediction.real import RealPrediction
 from plausibly.prediction.real_steps import Steps
 from plausibly.prediction.region import Region
 
@@ -17,16 +20,9 @@ def _minus(first: Region, second: Region, whole: bool) -> Region:
     """Return the closure of the difference. A count k stands for ``[k - 1/2, k + 1/2]``."""
     home = home_of(first.lower)
     first, second = (r._map(lambda ends: to_numpy(ends).astype(float)) for r in (first, second))
-    ends = [
-        first.lower[:, None],
-        first.upper[:, None],
-        second.lower[:, None],
-        second.upper[:, None],
-    ]
-    ends += [
-        gaps[..., side] for gaps in (first.gaps, second.gaps) if gaps is not None for side in (0, 1)
-    ]
-    breaks = np.hstack(ends)
+    ends = [end for region in (first, second) for end in (region.lower, region.upper)]
+    gaps = [region.gaps.transpose(2, 0, 1) for region in (first, second) if region.gaps is not None]
+    breaks = np.column_stack([*ends, *chain(*gaps)])
     breaks = np.hstack([breaks - 0.5, breaks + 0.5]) if whole else breaks
     breaks = np.sort(np.where(np.isfinite(breaks), breaks, np.inf), axis=1)
     edges = np.pad(breaks, [(0, 0), (1, 1)], constant_values=(-np.inf, np.inf))
@@ -55,33 +51,33 @@ class ThreeRegions:
         What the regions came from.
     """
 
-    bayes: Any
-    conformal: Any
-    credal: Any
+    bayes: Region | Array
+    conformal: Region | Array
+    credal: Region | Array
     alpha: float
-    prediction: Any
+    prediction: ClassPrediction | RealPrediction
     model: Model
-    X: Any
+    X: Array | None
 
-    def _minus(self, first: Any, second: Any) -> Any:
+    def _minus(self, first: Array, second: Array) -> Array:
         if self.model.outcome_ == "class":
             return first & ~second
         return _minus(first, second, self.model.outcome_ == "count")
 
     @property
-    def bayes_only(self) -> Any:
+    def bayes_only(self) -> Region | Array:
         """What the Bayesian region holds and the conformal one leaves out."""
         return self._minus(self.bayes, self.conformal)
 
     @property
-    def conformal_only(self) -> Any:
+    def conformal_only(self) -> Region | Array:
         """What the conformal region holds and the Bayesian one leaves out."""
         return self._minus(self.conformal, self.bayes)
 
-    def _size(self, region: Any) -> Array:
+    def _size(self, region: Array) -> Array:
         return region.sum(-1) if self.model.outcome_ == "class" else region.size
 
-    def _distance(self, first: Any, second: Any) -> Array:
+    def _distance(self, first: Array, second: Array) -> Array:
         return self._size(self._minus(first, second)) + self._size(self._minus(second, first))
 
     @property
@@ -103,7 +99,7 @@ class ThreeRegions:
         )
 
 
-def compare(model: Model, X: Any = None, *, alpha: float) -> ThreeRegions:
+def compare(model: Model, X: ArrayLike | None = None, *, alpha: float) -> ThreeRegions:
     """Return a fitted model's Bayesian, conformal and credal regions, and how they differ.
 
     The last two agree wherever the conformal region is not empty. The first comes close to them

@@ -1,6 +1,5 @@
 """Conformal Bayes on the real line and on the counts, from posterior draws."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Self
@@ -8,7 +7,7 @@ from typing import Self
 import numpy as np
 
 from plausibly._inputs.errors import warn
-from plausibly.bayes.likelihood import Likelihood
+from plausibly.bayes.likelihood import Likelihood, Summary
 from plausibly.bayes.model import count_rows
 from plausibly.bayes.outline import PRECISION, Outline, densest_region, row_chunks
 from plausibly.bayes.reweighting import TrainingRows, log_mean, sample_size
@@ -68,7 +67,7 @@ class SampledFunctions(SearchedFunctions):
         """The rough log density of each row."""
         return Outline(self.grid, self.height, self.width)
 
-    def _summary(self, summarize: Callable[[np.ndarray], np.ndarray]) -> Evaluate:
+    def _summary(self, summarize: Summary) -> Evaluate:
         evaluate = self.likelihood.summarized_by(summarize)
         return lambda row, y: evaluate(self.rows[row], y)
 

@@ -1,9 +1,9 @@
 """Algorithm 1 of Caprio's paper: the conformal transducer of any score."""
 
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from plausibly._arrays.libraries import Array, home_of, to_numpy
 from plausibly._inputs.errors import InputError, Row
@@ -15,9 +15,9 @@ from plausibly.full.ties import content_ranks, count_as_strange
 
 
 def p_values(
-    data: Any,
-    score: Callable[[Array, Array], Any],
-    candidates: Any,
+    data: ArrayLike,
+    score: Callable[[Array, Array], ArrayLike],
+    candidates: ArrayLike,
     *,
     tolerance: float | None = None,
     n_jobs: int | None = None,
@@ -85,12 +85,12 @@ def p_values(
     return home.put(count_each(count, jobs, n_jobs, progress) / (n + 1))
 
 
-def _observations(values: Any, name: str) -> np.ndarray:
+def _observations(values: ArrayLike, name: str) -> np.ndarray:
     array = np.atleast_1d(to_numpy(values))
     return as_finite(array, name) if array.dtype.kind == "f" else array
 
 
-def _as_score(value: Any, row: int) -> float:
+def _as_score(value: ArrayLike, row: int) -> float:
     number = to_numpy(value).astype(np.float64)
     if number.size != 1 or np.isnan(number).any():
         raise InputError(

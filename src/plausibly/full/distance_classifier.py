@@ -1,17 +1,17 @@
 """What the classifiers that work on distances share."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
 from plausibly._arrays.libraries import Array, home_of
 from plausibly._inputs.errors import InputError
-from plausibly.full.features import FeatureReader, read_labels
+from plausibly.full.features import Consonance, Embedding, FeatureReader, read_labels
 from plausibly.prediction.classes import ClassPrediction
 
 LARGE_CHUNKS = 4
@@ -45,8 +45,8 @@ def count_at_least(sorted_scores: np.ndarray, thresholds: np.ndarray) -> np.ndar
 class DistanceClassifier(ClassifierMixin, BaseEstimator, ABC):
     """Tries each class on each new row. Runs in NumPy and returns the caller's kind of array."""
 
-    embedding: Callable[[Any], Any] | None
-    _detects_novelty = False
+    embedding: Embedding | None
+    _detects_novelty = True
 
     @abstractmethod
     def _fit(self, bag: Bag) -> None:
@@ -56,8 +56,8 @@ class DistanceClassifier(ClassifierMixin, BaseEstimator, ABC):
     def _compare(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Return, by row and class, how many training rows are as strange, and the own score."""
 
-    def fit(self, X: Any, y: Any) -> Self:
-        """Learn from every row. Labels may be of any type."""
+    def fit(self, X: ArrayLike, y: ArrayLike | None = None) -> Self:
+        """Learn from every row. Labels may be of any type; without any, the model tests novelty."""
         if y is None and not self._detects_novelty:
             raise InputError(f"{type(self).__name__} needs labels. Without any, use Prototype.")
         reader, points = FeatureReader.fit(X, self.embedding)
@@ -67,17 +67,19 @@ class DistanceClassifier(ClassifierMixin, BaseEstimator, ABC):
         self.classes_, (self.size_, self.n_features_in_) = classes, points.shape
         return self
 
-    def _p_values(self, X: Any) -> tuple[np.ndarray, np.ndarray]:
+    def _p_values(self, X: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
         check_is_fitted(self)
         counts, scores = self._compare(self._reader(X))
         return (1 + counts) / (self.size_ + 1), scores
 
-    def p_values(self, X: Any) -> Array:
+    def p_values(self, X: ArrayLike) -> Array:
         """Return raw p-values by row and class, or one for each row after a fit without labels."""
         p_values = self._p_values(X)[0]
         return home_of(X).put(p_values if self._labelled else p_values[:, 0])
 
-    def predict_credal(self, X: Any, *, consonance: str = "stretch") -> ClassPrediction:
+    def predict_credal(
+        self, X: ArrayLike, *, consonance: Consonance = "stretch"
+    ) -> ClassPrediction:
         """Return the p-values, regions and credal set of each row."""
         p_values, scores = map(home_of(X).put, self._p_values(X))
         return ClassPrediction.from_p_values(
@@ -88,16 +90,6 @@ class DistanceClassifier(ClassifierMixin, BaseEstimator, ABC):
             calibration_size=self.size_,
         )
 
-    def predict(self, X: Any) -> Array:
+    def predict(self, X: ArrayLike) -> Array:
         """Return each row's class of lowest score."""
         return self.predict_credal(X).label
-
-
-class NoveltyClassifier(DistanceClassifier):
-    """A classifier whose score also makes sense for a single class."""
-
-    _detects_novelty = True
-
-    def fit(self, X: Any, y: Any = None) -> Self:
-        """Learn from every row. Without labels, `p_values` tests whether new rows are like them."""
-        return super().fit(X, y)

@@ -1,7 +1,6 @@
 """Many independent refits, in parallel and with a progress bar."""
 
 from collections.abc import Callable, Sequence
-from typing import Any
 
 import numpy as np
 
@@ -10,7 +9,7 @@ from plausibly._progress import progress_bar
 
 def count_each(
     count: Callable[..., int],
-    jobs: Sequence[tuple[Any, ...]],
+    jobs: Sequence[tuple[object, ...]],
     n_jobs: int | None,
     show: bool | None,
 ) -> np.ndarray:

@@ -1,15 +1,15 @@
 """Kernel density: a new row adds one term to each sum of its class."""
 
-from collections.abc import Callable
+from dataclasses import KW_ONLY, dataclass
 from functools import partial
-from typing import Any
 
 import numpy as np
 from scipy.spatial.distance import cdist
 
 from plausibly._arrays.chunks import map_rows
 from plausibly._inputs.parameters import check_positive
-from plausibly.full.distance_classifier import Bag, NoveltyClassifier, count_at_least
+from plausibly.full.distance_classifier import Bag, DistanceClassifier, count_at_least
+from plausibly.full.features import Embedding
 from plausibly.full.ties import TOLERANCE
 
 NEGLIGIBLE = -700.0
@@ -40,7 +40,7 @@ def _scores_alone(members: np.ndarray, bandwidth: float) -> np.ndarray:
     return map_rows(scores, np.arange(len(members)), row_cells=len(members))
 
 
-def _scores_on_joining(
+def _join_class(
     members: np.ndarray, alone: np.ndarray, bandwidth: float, points: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return each point's score, and how many members reach it only while the point is away."""
@@ -60,7 +60,8 @@ def _threshold(scores: np.ndarray) -> np.ndarray:
     return scores - TOLERANCE * (1 + np.abs(scores))
 
 
-class KernelDensity(NoveltyClassifier):
+@dataclass(eq=False, repr=False)
+class KernelDensity(DistanceClassifier):
     """Exact full conformal prediction by a Gaussian kernel density estimate.
 
     The score is ``-log sum exp(-|x - x'|² / (2 bandwidth²))`` over the other rows x' of the class.
@@ -80,11 +81,9 @@ class KernelDensity(NoveltyClassifier):
     array([1. , 0.2, 1. ])
     """
 
-    def __init__(
-        self, bandwidth: float = 1.0, *, embedding: Callable[[Any], Any] | None = None
-    ) -> None:
-        self.bandwidth = bandwidth
-        self.embedding = embedding
+    bandwidth: float = 1.0
+    _: KW_ONLY
+    embedding: Embedding | None = None
 
     def _fit(self, bag: Bag) -> None:
         self._bandwidth = check_positive(self.bandwidth, "bandwidth")
@@ -95,7 +94,7 @@ class KernelDensity(NoveltyClassifier):
     def _compare(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         by_class = [
             map_rows(
-                partial(_scores_on_joining, members, alone, self._bandwidth),
+                partial(_join_class, members, alone, self._bandwidth),
                 points,
                 row_cells=len(alone),
             )

@@ -1,11 +1,12 @@
 """Kernel ridge regression."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 from functools import partial
-from typing import Any, Self
+from typing import Literal, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy.linalg import lapack
 from scipy.spatial.distance import cdist
 from sklearn.base import BaseEstimator, RegressorMixin
@@ -16,7 +17,7 @@ from plausibly._arrays.libraries import Array, home_of
 from plausibly._inputs.errors import InputError
 from plausibly._inputs.parameters import check_choice, check_positive
 from plausibly.full.features import FeatureReader, as_doubles, read_targets
-from plausibly.full.roots import WEIGHTS, Residuals
+from plausibly.full.roots import WEIGHTS, ResidualKind, Residuals
 from plausibly.full.smoother import SmootherFunctions
 from plausibly.full.ties import TOLERANCE, magnitude, solver_tolerance
 from plausibly.prediction.real import RealPrediction
@@ -94,13 +95,13 @@ class KernelFunctions(SmootherFunctions):
             weights = _solve(self.factor, padded)[: len(features)]
             rest = 1 - weights.sum(axis=1)
             influence[block] = weights + rest[:, None] * self.shares
-            unexplained = self.kernel(features, features).diagonal() - np.vecdot(
-                weights, similarity
-            )
+            own = self.kernel(features, features).diagonal()
+            unexplained = own - np.vecdot(weights, similarity)
             variance[block] = unexplained + self.intercept_variance * rest**2
         return influence, 1 + np.maximum(variance, 0) / self.penalty
 
 
+@dataclass(eq=False, repr=False)
 class KernelRidge(RegressorMixin, BaseEstimator):
     """Exact full conformal kernel ridge regression, with the score and the guarantee of `Ridge`.
 
@@ -125,20 +126,12 @@ class KernelRidge(RegressorMixin, BaseEstimator):
     (array([ True]), array([ True]))
     """
 
-    def __init__(
-        self,
-        penalty: float = 1.0,
-        *,
-        kernel: str | Kernel = "rbf",
-        bandwidth: float | None = None,
-        residual: str = "studentized",
-        fit_intercept: bool = True,
-    ) -> None:
-        self.penalty = penalty
-        self.kernel = kernel
-        self.bandwidth = bandwidth
-        self.residual = residual
-        self.fit_intercept = fit_intercept
+    penalty: float = 1.0
+    _: KW_ONLY
+    kernel: Literal["rbf", "laplacian"] | Kernel = "rbf"
+    bandwidth: float | None = None
+    residual: ResidualKind = "studentized"
+    fit_intercept: bool = True
 
     def _resolve_kernel(self, width: int) -> Kernel:
         if callable(self.kernel):
@@ -147,7 +140,7 @@ class KernelRidge(RegressorMixin, BaseEstimator):
         name = check_choice(self.kernel, "kernel", KERNELS)
         return partial(_named_kernel, name, check_positive(bandwidth, "bandwidth"))
 
-    def fit(self, X: Any, y: Any) -> Self:
+    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Learn from every row."""
         penalty = check_positive(self.penalty, "penalty")
         kind = check_choice(self.residual, "residual", WEIGHTS)
@@ -191,11 +184,11 @@ class KernelRidge(RegressorMixin, BaseEstimator):
         )
         return self
 
-    def predict(self, X: Any) -> Array:
+    def predict(self, X: ArrayLike) -> Array:
         """Return the kernel ridge prediction, at which p is 1."""
         return self.predict_credal(X).point
 
-    def predict_credal(self, X: Any) -> RealPrediction:
+    def predict_credal(self, X: ArrayLike) -> RealPrediction:
         """Return the p-value function, regions and credal set of each row."""
         check_is_fitted(self)
         features = self._reader(X)
@@ -207,6 +200,5 @@ class KernelRidge(RegressorMixin, BaseEstimator):
 
         shift = map_rows(fitted, features, row_cells=len(self._training))
         padding = self._slack + TOLERANCE * np.abs(shift)
-        return RealPrediction(
-            self._functions(self.intercept_ + shift, padding, features), home_of(X)
-        )
+        functions = self._functions(self.intercept_ + shift, padding=padding, features=features)
+        return RealPrediction(functions, home_of(X))

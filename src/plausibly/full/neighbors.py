@@ -1,7 +1,6 @@
 """Nearest-neighbour classification: a new row changes only the scores of rows that it is near."""
 
-from collections.abc import Callable
-from typing import Any
+from dataclasses import KW_ONLY, dataclass
 
 import numpy as np
 from scipy.spatial.distance import cdist
@@ -9,6 +8,7 @@ from scipy.spatial.distance import cdist
 from plausibly._arrays.chunks import CHUNK_CELLS, map_rows
 from plausibly._inputs.parameters import check_count
 from plausibly.full.distance_classifier import LARGE_CHUNKS, Bag, DistanceClassifier, count_at_least
+from plausibly.full.features import Embedding
 from plausibly.full.ties import TOLERANCE
 
 
@@ -58,6 +58,7 @@ def _with_neighbor(nearest: np.ndarray, distances: np.ndarray) -> np.ndarray:
     return np.column_stack([nearest[:, :-1], np.minimum(nearest[:, -1], distances)])
 
 
+@dataclass(eq=False, repr=False)
 class NearestNeighbors(DistanceClassifier):
     """Exact full conformal classification by the k nearest neighbours.
 
@@ -79,9 +80,11 @@ class NearestNeighbors(DistanceClassifier):
     [['a'], ['b']]
     """
 
-    def __init__(self, k: int = 1, *, embedding: Callable[[Any], Any] | None = None) -> None:
-        self.k = k
-        self.embedding = embedding
+    k: int = 1
+    _: KW_ONLY
+    embedding: Embedding | None = None
+
+    _detects_novelty = False
 
     def _fit(self, bag: Bag) -> None:
         n = len(bag.points)

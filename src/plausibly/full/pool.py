@@ -3,13 +3,13 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import Any, Self
 
 import narwhals as nw
 import numpy as np
 from scipy import sparse
 
-from plausibly._arrays.libraries import to_numpy
+from plausibly._arrays.libraries import Array, to_numpy
 from plausibly.full.ties import content_ranks
 
 
@@ -17,11 +17,11 @@ from plausibly.full.ties import content_ranks
 class Pool:
     """``take(positions)`` selects rows, and ``ranks`` orders them by their content."""
 
-    take: Callable[[np.ndarray], Any]
+    take: Callable[[np.ndarray], Array]
     ranks: np.ndarray
 
     @classmethod
-    def of(cls, training: Any, new: Any) -> "Pool":
+    def of(cls, training: Array, new: Array) -> Self:
         """Copy the rows of two frames, sparse matrices, arrays or lists of texts."""
         if all(map(nw.dependencies.is_into_dataframe, (training, new))):
             frame = _join_frames(nw.from_native(training), nw.from_native(new))
@@ -57,5 +57,5 @@ def _join_frames(training: nw.DataFrame[Any], new: nw.DataFrame[Any]) -> nw.Data
     return joined.with_columns(restored) if restored else joined
 
 
-def _frame_rows(frame: nw.DataFrame[Any], positions: np.ndarray) -> Any:
+def _frame_rows(frame: nw.DataFrame[Any], positions: np.ndarray) -> Array:
     return nw.maybe_reset_index(frame[positions]).to_native()

@@ -1,16 +1,16 @@
 """The distance to a prototype under an embedding: Example 1 of Caprio's paper."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy.spatial.distance import cdist
 from sklearn.utils.validation import check_is_fitted
 
 from plausibly._arrays.chunks import CHUNK_CELLS, for_chunks, map_rows
 from plausibly._arrays.libraries import Array, home_of
-from plausibly.full.distance_classifier import Bag, NoveltyClassifier, count_at_least
+from plausibly.full.distance_classifier import Bag, DistanceClassifier, count_at_least
+from plausibly.full.features import Embedding
 from plausibly.full.ties import TOLERANCE, magnitude
 
 
@@ -66,7 +66,8 @@ class Cluster:
         return counts
 
 
-class Prototype(NoveltyClassifier):
+@dataclass(eq=False, repr=False)
+class Prototype(DistanceClassifier):
     """Exact full conformal prediction by the distance to a mean embedding.
 
     The score is ``|phi(x) - mean of phi over the other rows of its class|²``, and infinite for a
@@ -84,8 +85,7 @@ class Prototype(NoveltyClassifier):
     array([0.2, 0.8, 1. , 0.2])
     """
 
-    def __init__(self, embedding: Callable[[Any], Any] | None = None) -> None:
-        self.embedding = embedding
+    embedding: Embedding | None = None
 
     def _fit(self, bag: Bag) -> None:
         self._clusters = [Cluster.of(bag.points[members]) for members in bag.members]
@@ -109,7 +109,7 @@ class Prototype(NoveltyClassifier):
             counts[:, label] -= count_at_least(alone, bars)
         return counts, distances**2
 
-    def scale(self, X: Any) -> Array:
+    def scale(self, X: ArrayLike) -> Array:
         """Return ``1 + distance to the nearest prototype / the training rows' RMS distance``.
 
         As the ``scale`` of `plausibly.calibrate_regression` it widens intervals away from the data.

@@ -2,10 +2,11 @@
 
 from collections.abc import Callable
 from copy import deepcopy
-from dataclasses import dataclass, replace
-from typing import Any, Self
+from dataclasses import KW_ONLY, dataclass, replace
+from typing import Literal, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, MetaEstimatorMixin, clone, is_classifier
 from sklearn.utils import Tags, get_tags
 from sklearn.utils.validation import check_is_fitted
@@ -25,22 +26,22 @@ from plausibly.prediction.classes import ClassPrediction
 from plausibly.prediction.real import RealPrediction
 from plausibly.scores.margins import class_margins
 
-Score = Callable[[Any, Any, np.ndarray], Any]
+Score = Callable[[BaseEstimator, Array, np.ndarray], ArrayLike]
 
 
-def absolute_residuals(model: Any, X: Any, y: np.ndarray) -> np.ndarray:
+def absolute_residuals(model: BaseEstimator, X: ArrayLike, y: np.ndarray) -> np.ndarray:
     """Return ``|y - prediction|``."""
     return np.abs(y - np.reshape(model.predict(X), y.shape))
 
 
-def class_scores(model: Any, X: Any) -> np.ndarray:
+def class_scores(model: BaseEstimator, X: ArrayLike) -> np.ndarray:
     """Return minus the probability of each class, or failing that minus its decision function."""
     if hasattr(model, "predict_proba"):
         return -np.asarray(model.predict_proba(X), np.float64)
     return -class_margins(model, X)
 
 
-def label_scores(model: Any, X: Any, y: np.ndarray) -> np.ndarray:
+def label_scores(model: BaseEstimator, X: ArrayLike, y: np.ndarray) -> np.ndarray:
     """Return `class_scores` at each row's label, and infinity for a label the model never saw."""
     columns = positions(y.tolist(), model.classes_.tolist())
     return np.where(columns < 0, np.inf, class_scores(model, X)[np.arange(len(y)), columns])
@@ -50,13 +51,13 @@ def label_scores(model: Any, X: Any, y: np.ndarray) -> np.ndarray:
 class Trial:
     """Counts the rows that are as strange as a new row with a candidate target."""
 
-    estimator: Any
+    estimator: BaseEstimator
     pool: Pool
     targets: np.ndarray
     score: Score
     deleted: bool
 
-    def __call__(self, row: int, candidate: Any) -> int:
+    def __call__(self, row: int, candidate: np.ndarray) -> int:
         n = len(self.targets)
         members, y = np.append(np.arange(n), n + row), np.append(self.targets, candidate)
         # An estimator may depend on the order of the rows, which must not reveal the new one.
@@ -87,6 +88,7 @@ class Trial:
         return scores
 
 
+@dataclass(eq=False, repr=False)
 class Refit(MetaEstimatorMixin, BaseEstimator):
     """Full conformal prediction around any classifier, regressor or pipeline.
 
@@ -124,28 +126,17 @@ class Refit(MetaEstimatorMixin, BaseEstimator):
     array([[0.2, 0.8, 1. , 0.2]])
     """
 
-    def __init__(
-        self,
-        estimator: Any,
-        *,
-        nonconformity: Score | None = None,
-        residual: str = "in_sample",
-        grid: Any = 41,
-        refinements: int = 12,
-        n_jobs: int | None = None,
-        progress: bool | None = None,
-        random_state: int | None = 0,
-    ) -> None:
-        self.estimator = estimator
-        self.nonconformity = nonconformity
-        self.residual = residual
-        self.grid = grid
-        self.refinements = refinements
-        self.n_jobs = n_jobs
-        self.progress = progress
-        self.random_state = random_state
+    estimator: BaseEstimator
+    _: KW_ONLY
+    nonconformity: Score | None = None
+    residual: Literal["in_sample", "deleted"] = "in_sample"
+    grid: ArrayLike = 41
+    refinements: int = 12
+    n_jobs: int | None = None
+    progress: bool | None = None
+    random_state: int | None = 0
 
-    def fit(self, X: Any, y: Any) -> Self:
+    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Keep the rows, and fit ``estimator_`` to them for `predict`."""
         check_choice(self.residual, "residual", ("in_sample", "deleted"))
         check_count(self.refinements, "refinements", 0)
@@ -173,16 +164,16 @@ class Refit(MetaEstimatorMixin, BaseEstimator):
         self.estimator_ = clone(self._template).fit(self._training, self._targets)
         return self
 
-    def _read(self, X: Any) -> Any:
+    def _read(self, X: ArrayLike) -> Array:
         return in_column_order(X, self._columns) if library_of(X) == "numpy" else to_numpy(X)
 
-    def predict(self, X: Any) -> Array:
+    def predict(self, X: ArrayLike) -> Array:
         """Return the prediction of the fit to the training rows."""
         check_is_fitted(self)
         predicted = np.asarray(self.estimator_.predict(self._read(X)))
         return home_of(X).put(predicted) if predicted.dtype.kind in "biuf" else predicted
 
-    def score(self, X: Any, y: Any) -> float:
+    def score(self, X: ArrayLike, y: ArrayLike) -> float:
         """Return the estimator's own measure of its point predictions, such as accuracy or R²."""
         check_is_fitted(self)
         return self.estimator_.score(self._read(X), y)
@@ -199,7 +190,7 @@ class Refit(MetaEstimatorMixin, BaseEstimator):
         """The number of features, if the estimator counts them."""
         return self.estimator_.n_features_in_
 
-    def predict_credal(self, X: Any) -> ClassPrediction | RealPrediction:
+    def predict_credal(self, X: ArrayLike) -> ClassPrediction | RealPrediction:
         """Return p-values, regions and credal sets. A regressor is refitted only on demand."""
         check_is_fitted(self)
         home, X = home_of(X), self._read(X)

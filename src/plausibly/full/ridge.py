@@ -1,22 +1,26 @@
 """Ridge regression, and its simplest case, the mean."""
 
-from typing import Any, Self
+from dataclasses import KW_ONLY, dataclass
+from typing import Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.utils.validation import check_is_fitted
 
 from plausibly._arrays.libraries import Array, home_of
 from plausibly._inputs.errors import InputError
+from plausibly._inputs.frames import row_count
 from plausibly._inputs.parameters import check_choice, check_positive
 from plausibly.full.features import FeatureReader, as_doubles, read_targets
-from plausibly.full.least_squares import residuals_and_complements, whiten
-from plausibly.full.roots import WEIGHTS, Residuals
+from plausibly.full.least_squares import LinearFit, residuals_and_complements
+from plausibly.full.roots import WEIGHTS, ResidualKind, Residuals
 from plausibly.full.screening import RidgeFunctions
 from plausibly.full.ties import magnitude
 from plausibly.prediction.real import RealPrediction
 
 
+@dataclass(eq=False, repr=False)
 class Ridge(RegressorMixin, BaseEstimator):
     """Exact full conformal ridge regression, with no grid and no refit.
 
@@ -48,76 +52,55 @@ class Ridge(RegressorMixin, BaseEstimator):
     Region([-0.4545, 3.558])
     """
 
-    def __init__(
-        self, penalty: float = 1.0, *, residual: str = "studentized", fit_intercept: bool = True
-    ) -> None:
-        self.penalty = penalty
-        self.residual = residual
-        self.fit_intercept = fit_intercept
+    penalty: float = 1.0
+    _: KW_ONLY
+    residual: ResidualKind = "studentized"
+    fit_intercept: bool = True
 
-    def fit(self, X: Any, y: Any) -> Self:
+    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Learn from every row."""
         penalty = check_positive(self.penalty, "penalty", or_zero=True)
         kind = check_choice(self.residual, "residual", WEIGHTS)
         reader, features = FeatureReader.fit(X)
-        (n, width), ones = features.shape, int(bool(self.fit_intercept))
-        targets = read_targets(y, n)
-        if width + ones == 0:
+        targets = read_targets(y, len(features))
+        if not (reader.width or self.fit_intercept):
             raise InputError("X has no features. Pass some, or fit an intercept.")
-        origin, level = ones * features.mean(axis=0), ones * targets.mean()
-        features -= origin
-        targets -= level
-        # With more features than rows, only the span of the rows matters.
-        span = np.linalg.qr(features.T)[0] if width > n and penalty else None
-        features = features if span is None else features @ span
-        pulls = np.repeat([0, np.sqrt(penalty)], [ones, features.shape[1]])
-        design = np.hstack([np.ones((n, ones)), features])
-        orthogonal, inverse, tolerance = whiten(design, pulls, "Raise the penalty")
-
-        slack = tolerance * magnitude(targets, level)
-        self._residuals = Residuals(
-            kind, *residuals_and_complements(orthogonal, targets), slack, tolerance
-        )
-        self._basis = np.ascontiguousarray(orthogonal[:n])
+        pulls = np.full(reader.width, np.sqrt(penalty))
+        fit, basis = LinearFit.of(features, targets, pulls, self.fit_intercept, "Raise the penalty")
+        targets -= fit.level
+        slack = fit.tolerance * magnitude(targets, fit.level)
+        values, complements = residuals_and_complements(basis, targets)
+        self._residuals = Residuals(kind, values, complements, slack, fit.tolerance)
+        self._reader, self._linear, self._basis = reader, fit, basis[: len(targets)].copy()
         self._lengths = np.linalg.norm(self._basis, axis=1)
-        self._whitening, self._offset = inverse[ones:].T.copy(), inverse[:ones].sum(axis=0)
-        self._reader, self._origin, self._span, self._penalty = reader, origin, span, penalty
-        weights = inverse @ (targets @ self._basis)
-        self._level = level + weights[:ones].sum()
-        self.coef_ = weights[ones:] if span is None else span @ weights[ones:]
-        self.n_features_in_ = width
-        self.intercept_ = float(self._level - origin @ self.coef_)
+        self.coef_, self.n_features_in_ = fit.coefficients, reader.width
+        self.intercept_ = float(fit.level - fit.origin @ fit.coefficients)
         return self
 
-    def _centered(self, X: Any) -> np.ndarray:
+    def _centered(self, X: ArrayLike) -> np.ndarray:
         check_is_fitted(self)
-        return self._reader(X) - self._origin
+        return self._reader(X) - self._linear.origin
 
-    def predict(self, X: Any) -> Array:
+    def predict(self, X: ArrayLike) -> Array:
         """Return the ridge prediction, at which p is 1."""
-        return home_of(X).put(np.vecdot(self._centered(X), self.coef_) + self._level)
+        centered = self._centered(X)
+        return home_of(X).put(self._linear.predict(centered))
 
-    def predict_credal(self, X: Any) -> RealPrediction:
+    def predict_credal(self, X: ArrayLike) -> RealPrediction:
         """Return the p-value function, regions and credal set of each row."""
         return RealPrediction(self._functions(self._centered(X)), home_of(X))
 
     def _functions(self, features: np.ndarray) -> RidgeFunctions:
-        residuals, leverage = self._residuals, 0.0
-        point = np.vecdot(features, self.coef_) + self._level
+        residuals, (whitened, leverage) = self._residuals, self._linear.whiten(features)
         terms = np.vecdot(np.abs(features), np.abs(self.coef_))
-        if self._span is not None:
-            within = np.vecmat(features, self._span)
-            beyond = features - np.matvec(self._span, within)
-            features, leverage = within, np.vecdot(beyond, beyond) / self._penalty
-        whitened = np.matvec(self._whitening, features) + self._offset
         return RidgeFunctions(
-            point=point,
+            point=self._linear.predict(features),
             padding=residuals.slack + residuals.tolerance * terms,
             features=whitened,
             residuals=residuals,
             size=len(self._basis),
             base=1,
-            leverage=leverage + np.vecdot(whitened, whitened),
+            leverage=leverage,
             basis=self._basis,
             lengths=self._lengths,
         )
@@ -138,7 +121,7 @@ class Mean(RegressorMixin, BaseEstimator):
     array([[0.2, 0.8, 1. , 0.2]])
     """
 
-    def fit(self, X: Any, y: Any = None) -> Self:
+    def fit(self, X: ArrayLike, y: ArrayLike | None = None) -> Self:
         """Learn from ``fit(values)``, or from ``fit(X, y)`` with X ignored."""
         values = X if y is None else y
         targets = np.atleast_1d(as_doubles(values, "y"))
@@ -147,12 +130,12 @@ class Mean(RegressorMixin, BaseEstimator):
         self.mean_ = self._ridge.intercept_
         return self
 
-    def predict(self, X: Any = None) -> Array:
+    def predict(self, X: ArrayLike | None = None) -> Array:
         """Return the mean, once or for each row of X."""
         return self.predict_credal(X).point
 
-    def predict_credal(self, X: Any = None) -> RealPrediction:
+    def predict_credal(self, X: ArrayLike | None = None) -> RealPrediction:
         """Return the prediction of the next number, once or for each row of X."""
         check_is_fitted(self)
-        rows, home = (1, self._home) if X is None else (len(X), home_of(X))
+        rows, home = (1, self._home) if X is None else (row_count(X), home_of(X))
         return RealPrediction(self._ridge._functions(np.empty((rows, 0))), home)

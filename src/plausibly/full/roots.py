@@ -12,11 +12,13 @@ with a weight w set by the kind of residual. Every row counts at u = 0, so p(m) 
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Literal, Self
 
 import numpy as np
 
-WEIGHTS: dict[str, Callable[[Any, Any, Any], Any]] = {
+ResidualKind = Literal["studentized", "deleted", "in_sample"]
+
+WEIGHTS: dict[str, Callable[..., np.ndarray | float]] = {
     "studentized": lambda c, h, s: np.sqrt(s * c + h * h),
     "deleted": lambda c, h, s: s * c + h * h,
     "in_sample": lambda c, h, s: 1.0,

@@ -12,7 +12,8 @@ from typing import Self
 import numpy as np
 
 from plausibly._arrays.chunks import for_chunks
-from plausibly.full.smoother import FEW_POINTS, SmootherFunctions
+from plausibly.full.counted import FEW_POINTS
+from plausibly.full.smoother import SmootherFunctions
 from plausibly.prediction.region import Region
 
 WORTH_SCREENING = 10_000
@@ -48,9 +49,7 @@ class RidgeFunctions(SmootherFunctions):
             influence = self.lengths * np.sqrt(most)
             yield rows, *self.residuals.tie_bounds(influence, (1 + least, 1 + most))
 
-    def _screened_between(
-        self, start: float, stop: float, inner: np.ndarray, outer: np.ndarray
-    ) -> Self:
+    def _screened(self, start: float, stop: float, inner: np.ndarray, outer: np.ndarray) -> Self:
         """Return functions that equal these for ``start <= |u| <= stop``, from fewer rows."""
         certain = inner > stop
         kept = np.flatnonzero((outer >= start) & ~certain)
@@ -65,7 +64,7 @@ class RidgeFunctions(SmootherFunctions):
         for rows, inner, outer in self._groups():
             # The region holds every |u| up to start and none past stop, with or without screening.
             start, stop = np.partition(inner, rank)[rank], np.partition(outer, rank)[rank]
-            screened = self.take(rows)._screened_between(start, stop, inner, outer)
+            screened = self.take(rows)._screened(start, stop, inner, outer)
             order.append(rows)
             regions.append(SmootherFunctions.above(screened, alpha))
         return Region.concatenate(regions)[np.argsort(np.concatenate(order))]
@@ -86,7 +85,7 @@ class RidgeFunctions(SmootherFunctions):
 
         def work(chunk: slice) -> None:
             rows = order[chunk]
-            screened = self.take(rows)._screened_between(
+            screened = self.take(rows)._screened(
                 starts[rows].min(), stops[rows].max(), inner, outer
             )
             p_values[rows] = SmootherFunctions.at(screened, y[rows, None])[:, 0]

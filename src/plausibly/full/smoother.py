@@ -6,51 +6,38 @@ from typing import ClassVar
 
 import numpy as np
 
+from plausibly.full.counted import CountedFunctions
 from plausibly.full.roots import Residuals
-from plausibly.prediction.level import allowed_misses, warn_if_too_few
-from plausibly.prediction.real_functions import PValueFunctions
+from plausibly.prediction.level import warn_if_too_few
 from plausibly.prediction.real_steps import Steps
 from plausibly.prediction.region import Region
 
 SIDES = np.array([-1.0, 1.0])[:, None, None]
-FEW_POINTS = 8
-"""Up to this many values of y are compared with every root; more are worth sorting the roots."""
 
 
 @dataclass(frozen=True, eq=False)
-class SmootherFunctions(PValueFunctions):
-    """``p(y) = (base + #{training rows that count at y}) / (size + 1)``; see `roots`.
+class SmootherFunctions(CountedFunctions):
+    """A training row counts where its residual is at least the new row's; see `roots`.
 
     Attributes
     ----------
-    point, padding
-        The prediction for each new row, and a bound on its rounding error.
+    padding
+        A bound on the rounding error of each prediction.
     features
         What `update` needs to know of each new row.
     residuals
         The training rows, or those of them that are still in doubt.
-    size
-        The number of all training rows.
-    base
-        The new row itself, and the training rows that are known to count.
     """
 
-    point: np.ndarray
     padding: np.ndarray
     features: np.ndarray
     residuals: Residuals
-    size: int
-    base: int
 
     per_row: ClassVar[tuple[str, ...]] = ("point", "padding", "features")
 
     @abstractmethod
     def update(self) -> tuple[np.ndarray, np.ndarray]:
         """Return the new rows' influence on each training row, and their inflation."""
-
-    @property
-    def calibration_size(self) -> int:
-        return self.size
 
     @property
     def row_cells(self) -> int:
@@ -61,7 +48,7 @@ class SmootherFunctions(PValueFunctions):
         distances = np.maximum(reach * inflation[:, None] + outwards * self.padding[:, None], 0)
         return self.point[:, None] + SIDES * distances
 
-    def _intervals(
+    def _between_roots(
         self, near: np.ndarray, far: np.ndarray | None, inflation: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
         """Return the ends of the disjoint intervals of y on which each training row counts."""
@@ -83,43 +70,18 @@ class SmootherFunctions(PValueFunctions):
         influence, inflation = self.update()
         return *self.residuals.tie_points(influence, inflation), inflation
 
-    def _as_steps(self, lower: np.ndarray, upper: np.ndarray) -> Steps:
-        total = self.size + 1
-        return Steps.from_intervals(lower, upper, base=self.base, total=total, point=self.point)
-
-    def steps(self) -> Steps:
-        return self._as_steps(*self._intervals(*self._roots()))
-
-    def _count_at(self, y: np.ndarray) -> np.ndarray:
-        lower, upper = self._intervals(*self._roots())
-        points = np.nan_to_num(y.astype(np.float64))[..., None]
-        inside = (lower[:, None] <= points) & (points <= upper[:, None])
-        return self.base + np.count_nonzero(inside, axis=-1)
-
-    def at(self, y: np.ndarray) -> np.ndarray:
-        if y.shape[1] > FEW_POINTS:
-            return super().at(y)
-        return np.concatenate(self.in_chunks(SmootherFunctions._count_at, y)) / (self.size + 1)
-
-    def needed(self, alpha: float) -> int:
-        """Return how many of the rows in doubt must count for p to exceed alpha."""
-        return int(allowed_misses(self.size, alpha)) + 1 - self.base
+    def intervals(self) -> tuple[np.ndarray, np.ndarray]:
+        return self._between_roots(*self._roots())
 
     def _chunk_above(self, alpha: float) -> Region:
         near, far, inflation = self._roots()
         if far is not None:
-            return self._as_steps(*self._intervals(near, far, inflation)).above(alpha)
+            return self._as_steps(*self._between_roots(near, far, inflation)).above(alpha)
         # Intervals around one point: an order statistic on each side is all there is to find.
         rank = near.shape[-1] - self.needed(alpha)
         near.partition(rank)
         lower, upper = self._targets(near[..., rank, None], inflation)[..., 0]
         return Region(lower, upper)
-
-    def above(self, alpha: float) -> Region:
-        rows, needed = len(self.point), self.needed(alpha)
-        if needed <= 0:
-            return Region(np.full(rows, -np.inf), np.full(rows, np.inf))
-        return Region.concatenate(self.in_chunks(lambda part: part._chunk_above(alpha)))
 
     def inside(self, low: np.ndarray, high: np.ndarray) -> np.ndarray:
         if not self.residuals.unimodal:
