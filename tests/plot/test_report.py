@@ -182,3 +182,23 @@ def test_text_that_claims_to_be_html_stays_text():
     page = Page(plot.report(prediction, [0], 0.1, ids=[name], groups=[name], title=name))
     assert "script" not in {tag for tag, _ in page.elements}
     assert page.line("<script>")
+
+
+def test_a_class_that_is_never_found_is_named_first(rng):
+    positive = rng.uniform(0, 0.038, 4000)
+    probs, labels = (
+        np.c_[1 - positive, positive],
+        np.where(rng.random(4000) < positive, "ill", "ok"),
+    )
+    calibration = plausibly.calibrate(probs[:2000], labels[:2000], classes=["ok", "ill"])
+    text = Page(plot.report(calibration.predict(probs[2000:]), labels[2000:], 0.05)).text
+    assert text.index("The model never finds the class ill") < text.index("The guarantee held")
+    assert f"wrong for all {np.sum(labels[2000:] == 'ill')} such rows" in text
+    probs[2000 + np.argmax(labels[2000:] == "ill")] = 0, 1
+    assert "never finds" not in plot.report(calibration.predict(probs[2000:]), labels[2000:], 0.05)
+
+
+def test_ids_with_the_index_of_the_truth_in_another_order_are_refused():
+    prediction, truth = plausibly.ClassPrediction.from_p_values(np.eye(2)), pd.Series([0, 1])
+    with pytest.raises(InputError, match="ids has the same index as truth"):
+        plot.report(prediction, truth, 0.1, ids=truth[::-1])

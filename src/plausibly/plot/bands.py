@@ -1,11 +1,13 @@
 """Regions of the real line: one row's p-value function, and the band over many rows."""
 
+from datetime import date, tzinfo
 from typing import Any
 
 import numpy as np
 
-from plausibly._arrays.libraries import to_numpy
-from plausibly._inputs.errors import InputError
+from plausibly._arrays.libraries import library_of, to_numpy
+from plausibly._inputs.errors import InputError, Row
+from plausibly._inputs.index import index_of, require_same_order
 from plausibly._inputs.numbers import as_finite, check_alpha, require_shape
 from plausibly.evaluate.outcomes import is_regression, read_truth
 from plausibly.evaluate.rows import require_rows
@@ -73,6 +75,27 @@ def contour(
     return ax
 
 
+def _is_date(value: object) -> bool:
+    return isinstance(value, date | np.datetime64) and value == value
+
+
+def _as_dates(x: Any) -> tuple[np.ndarray, tzinfo | None] | None:
+    """Return dates as Matplotlib's numbers, with their time zone; None if x holds no dates."""
+    from matplotlib.dates import date2num
+
+    if x is None or library_of(x) != "numpy":
+        return None
+    # NumPy would read the times of Polars in UTC.
+    column = x.to_series() if hasattr(x, "to_series") and x.shape[1:] == (1,) else x
+    is_zoned = getattr(getattr(column, "dtype", None), "time_zone", None)
+    dates = np.asarray(column.to_list() if is_zoned else column)
+    if dates.dtype.kind not in "MO" or not any(known := list(map(_is_date, dates.flat))):
+        return None
+    if (missing := ~np.reshape(known, dates.shape) | np.ma.getmask(x)).any():
+        raise InputError(Row(int(np.argwhere(missing)[0, 0]), "x"), " is no date. Drop the row.")
+    return date2num(dates.ravel()).reshape(dates.shape), getattr(dates.flat[0], "tzinfo", None)
+
+
 def band(
     prediction: Any,
     x: Any = None,
@@ -81,7 +104,7 @@ def band(
     truth: Any = None,
     ax: Axes | None = None,
 ) -> Axes:
-    """Draw the regions of all rows against a feature, or by default against the prediction.
+    """Draw the regions of all rows against numbers or dates, by default against the prediction.
 
     ``alpha`` may be several levels, which nest. Targets given as ``truth`` are drawn as dots, in
     red where the widest region misses them. An unbounded region runs off the figure.
@@ -92,12 +115,15 @@ def band(
     ['prediction', '90% region', '50% region']
     """
     from matplotlib.colors import to_rgb
+    from matplotlib.dates import ConciseDateFormatter
 
     _require_one_target(prediction)
     levels = sorted(check_alpha(level) for level in np.ravel(alpha))
     point = to_numpy(prediction.point)
     require_rows(point)
-    places = point if x is None else to_numpy(as_finite(x, "x"))
+    require_same_order(index_of(x), "x", truth=truth)
+    dates = _as_dates(x)
+    places = point if x is None else dates[0] if dates else to_numpy(as_finite(x, "x"))
     places = places[..., 0] if places.shape == (*point.shape, 1) else places
     require_shape(places, point.shape, "x")
     order = np.argsort(places, axis=None)
@@ -113,6 +139,9 @@ def band(
     dense = point.size > 2000  # A vector file would otherwise hold every row.
 
     ax = canvas(ax, xlabel="prediction" if x is None else "x", ylabel="y")
+    if dates:
+        ax.xaxis_date(dates[1])
+        ax.xaxis.set_major_formatter(ConciseDateFormatter(ax.xaxis.get_major_locator(), dates[1]))
     entries: list[Any] = [(ax.plot(places, along(point), color=BLUE)[0], "prediction")]
     for depth, (level, region) in enumerate(zip(levels, regions, strict=True)):
         edges = [along(region.lower), along(region.upper)]

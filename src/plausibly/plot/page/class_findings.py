@@ -18,6 +18,15 @@ def _correct(evidence: Evidence) -> np.ndarray:
     return (to_numpy(evidence.prediction.label_index) == evidence.true_values).reshape(-1)
 
 
+def never_found(evidence: Evidence) -> dict[str, object]:
+    """Name the classes, of 10 rows or more, for none of which the best guess is right."""
+    classes, columns = evidence.prediction.classes, evidence.true_values.reshape(-1)
+    rows = np.bincount(columns, minlength=len(classes))
+    rows[columns[_correct(evidence)]] = 0
+    missed = np.flatnonzero(rows >= 10)
+    return {"classes": [classes[column] for column in missed], "rows": rows[missed].sum()}
+
+
 def headlines(evidence: Evidence) -> dict[str, object]:
     """Return the figures to show first."""
     return {"classes": len(evidence.prediction.classes), "accuracy": _correct(evidence).mean()}

@@ -8,6 +8,7 @@ import numpy as np
 
 from plausibly import evaluate
 from plausibly._arrays.libraries import to_numpy
+from plausibly._inputs.index import index_of, require_same_order
 from plausibly._inputs.numbers import require_shape
 from plausibly.evaluate.strata import calibration_of
 from plausibly.evaluate.summary import number
@@ -30,6 +31,7 @@ class Section(NamedTuple):
 SECTIONS = [
     Section("class_introduction", class_findings.applies),
     Section("real_introduction", real_findings.applies, real_findings.targets),
+    Section("classes_never_found", class_findings.applies, class_findings.never_found),
     Section("verdict"),
     Section("class_headlines", class_findings.applies, class_findings.headlines),
     Section("real_headlines", real_findings.applies, real_findings.headlines),
@@ -93,6 +95,7 @@ def report(
     True
     """
     noise = {"calibration": calibration, "calibration_size": calibration_size}
+    require_same_order(index_of(truth), "truth", ids=ids, groups=groups)
     summary = evaluate.coverage(prediction, truth, alpha, groups=groups, **noise)
     calibration = calibration_of(prediction) if calibration is None else calibration
     if ids is not None:
