@@ -8,11 +8,17 @@ from hypothesis import strategies as st
 from sklearn.base import clone
 from sklearn.dummy import DummyRegressor
 from sklearn.linear_model import LinearRegression, RidgeClassifier
-from sklearn.model_selection import KFold, LeaveOneOut, RepeatedKFold, ShuffleSplit
+from sklearn.model_selection import (
+    KFold,
+    LeaveOneOut,
+    RepeatedKFold,
+    ShuffleSplit,
+    cross_val_predict,
+)
 from sklearn.naive_bayes import GaussianNB
 from sklearn.tree import DecisionTreeRegressor
 
-from plausibly import PlausiblyWarning
+from plausibly import UNSEEN, PlausiblyWarning
 from plausibly.cross.ends import Ends
 from plausibly.estimators import ConformalClassifier, ConformalRegressor, QuantilePair
 from plausibly.prediction.real import RealPrediction
@@ -55,7 +61,8 @@ def test_intervals_are_those_of_cv_plus(rng, splitter, score, grouped):
         low, high = outputs.T if score == "quantile" else (outputs, outputs)
         scale = np.ones(len(both))
         if difficulty:
-            errors = np.abs(y - low[4:])[train]
+            inner = KFold(5, shuffle=True, random_state=0)
+            errors = np.abs(y[train] - cross_val_predict(base, X[train], y[train], cv=inner))
             scale = clone(difficulty).fit(X[train], errors).predict(both).clip(errors.mean() / 10)
         for row in held_out:
             left, right = np.array([low[4 + row] - y[row], y[row] - high[4 + row]]) / scale[4 + row]
@@ -169,14 +176,21 @@ def test_too_few_rows_give_everything(cv):
         assert classifier.region(0.1).all()
 
 
-def test_a_scale_estimator_widens_hard_rows_unless_the_model_interpolates(rng):
+def test_a_scale_estimator_widens_hard_rows_even_if_the_model_interpolates(rng):
     X, y, _ = sample(rng, 600)
     model = ConformalRegressor(LinearRegression(), scale_estimator=LinearRegression())
     easy, hard = model.fit(X, y).predict_credal([[0, -1], [0, 1]]).region(0.1).size
     assert hard > 1.5 * easy
     model.set_params(estimator=DecisionTreeRegressor(random_state=0))
     easy, hard = model.fit(X, y).predict_credal([[0, -1], [0, 1]]).region(0.1).size
-    assert hard == pytest.approx(easy)
+    assert hard > 1.5 * easy
+
+
+def test_a_model_without_errors_gets_one_scale_for_all_rows():
+    X = np.arange(80.0)[:, None]
+    model = ConformalRegressor(DummyRegressor(), scale_estimator=LinearRegression())
+    region = model.fit(X, np.full(80, 3.0)).predict_credal(X).region(0.1)
+    np.testing.assert_allclose([region.lower, region.upper], 3)
 
 
 def test_several_targets_keep_their_names_and_get_a_scale_each(rng):
@@ -215,14 +229,14 @@ def test_weights_follow_their_rows_into_calibration():
 @pytest.mark.parametrize("grouped", [False, True])
 def test_p_values_are_cross_conformal(rng, splitter, by_class, grouped):
     (X, y, groups), (new, _, new_groups) = sample(rng, 40), sample(rng, 5)
-    labels, classes = np.where(y > 0, "up", "down"), np.array(["down", "rare", "up"])
+    labels, classes = np.where(y > 0, "up", "down"), np.array(["down", "rare", "up", UNSEEN])
     labels[0] = "rare"  # Some model never sees it.
     cv, repeats = SPLITTERS[splitter]
     model = ConformalClassifier(GaussianNB(var_smoothing=0.1), cv=cv, by_class=by_class)
     model.fit(X, labels, coverage_groups=groups if grouped else None)
     prediction = model.predict_credal(new, coverage_groups=new_groups if grouped else None)
 
-    counts, totals, probabilities = np.zeros((5, 3)), np.zeros((5, 3)), []
+    counts, totals, probabilities = np.zeros((5, 4)), np.zeros((5, 4)), []
     for train, held_out in cv.split(X):
         fitted = GaussianNB(var_smoothing=0.1).fit(X[train], labels[train])
         table = pd.DataFrame(fitted.predict_proba(np.vstack([X, new])), columns=fitted.classes_)
@@ -233,10 +247,12 @@ def test_p_values_are_cross_conformal(rng, splitter, by_class, grouped):
             peers = np.outer(group, (classes == labels[row]) | (not by_class))
             counts += peers & (table[labels[row]][row] <= probabilities[-1])
             totals += peers
-    np.testing.assert_allclose(prediction.p_values, (repeats + counts) / (repeats + totals))
-    np.testing.assert_allclose(model.predict_proba(new), np.mean(probabilities, axis=0))
+    width = 4 if any(0 in held_out for _, held_out in cv.split(X)) else 3
+    p_values = (repeats + counts) / (repeats + totals)
+    np.testing.assert_allclose(prediction.p_values, p_values[:, :width])
+    np.testing.assert_allclose(model.predict_proba(new), np.mean(probabilities, axis=0)[:, :3])
     np.testing.assert_array_equal(prediction.label, model.predict(new))
-    np.testing.assert_array_equal(prediction.classes, classes)
+    np.testing.assert_array_equal(prediction.classes, classes[:width])
 
 
 @pytest.mark.parametrize("cv", [None, 3])

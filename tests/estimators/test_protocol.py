@@ -63,7 +63,7 @@ def test_frames_and_sample_weights_reach_the_model_unchanged(cv, frame, piped):
     X = frame({"id": y, "text": [f"row {i}" for i in range(24)]})
     estimator = make_pipeline(FunctionTransformer(), make_pipeline(Spy())) if piped else Spy()
     model = ConformalRegressor(estimator, cv=cv)
-    model.fit(X, y, sample_weight=pd.Series(y + 100, index=y[::-1]), note="as is")
+    model.fit(X, y, sample_weight=pd.Series(y + 100, index=y[::-1] + 50), note="as is")
     for fitted in model.estimators_:
         spy = fitted[-1][-1] if piped else fitted
         assert type(spy.X_) is frame
@@ -160,7 +160,7 @@ def test_what_is_not_fitted_says_so():
     X, y = np.arange(20.0)[:, None], np.arange(20.0)
     with pytest.raises(NotFittedError, match="Ridge is not fitted"):
         ConformalRegressor(Ridge()).calibrate(X, y)
-    model = ConformalRegressor(Ridge()).fit(X, y)
+    model = ConformalRegressor(Ridge())
     with pytest.raises(InputError, match="Row 3 of y"):
         model.fit(X, np.where(y == 3, np.nan, y))
     with pytest.raises(NotFittedError):
@@ -178,12 +178,18 @@ def test_what_is_not_fitted_says_so():
         ({"cv": "prefit"}, {}, "calibrate"),
         ({"cv": 1}, {}, "at least 2"),
         ({"calibration_size": 1.5}, {}, "calibration_size"),
-        ({"nonconformity": "lac"}, {}, "not one of"),
+        ({"nonconformity": "lac"}, {}, "nonconformity='lac' is not one of"),
+        ({"nonconformity": "scaled"}, {}, "Pass scale_estimator="),
+        ({"nonconformity": "quantile"}, {}, "nonconformity='quantile' takes a low and a high"),
+        ({"calibration_size": 12}, {}, "calibration_size=12 is too large for 12 sample"),
+        ({"cv": 3}, {"groups": np.arange(12) % 2}, "cv=3 is too large for 2 group"),
+        ({"cv": 2, "scale_estimator": Ridge()}, {"groups": np.arange(12) % 2}, "two training"),
+        ({}, {"coverage_groups": 5}, "coverage_groups has 1"),
         ({"cv": 2}, {"weights": np.ones(12)}, "single split"),
         ({"cv": 2}, {"y": np.ones((12, 2))}, "2 targets"),
         ({}, {"y": np.ones(11)}, "12 rows"),
-        ({}, {"groups": [1, 2]}, "groups has shape"),
-        ({}, {"coverage_groups": [1, 2]}, "coverage_groups has shape"),
+        ({}, {"groups": [1, 2]}, " groups has 2"),
+        ({}, {"coverage_groups": [1, 2]}, "coverage_groups has 2"),
     ],
 )
 def test_bad_options_are_refused(options, arguments, message):

@@ -3,61 +3,80 @@
 from collections.abc import Callable, Iterator
 from copy import deepcopy
 from dataclasses import replace
-from typing import Any, Self
+from typing import Any, ClassVar, Generic, Self, TypeVar, cast
 
 import numpy as np
-from sklearn import get_config
-from sklearn.base import BaseEstimator, MetaEstimatorMixin, clone
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator, MetaEstimatorMixin
+from sklearn.exceptions import NotFittedError
 from sklearn.frozen import FrozenEstimator
 from sklearn.utils import Tags, get_tags, indexable
-from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping, process_routing
+from sklearn.utils.metadata_routing import MetadataRouter
 from sklearn.utils.parallel import Parallel, delayed
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 
-from plausibly._inputs.errors import InputError
+from plausibly._inputs.errors import InputError, Option
 from plausibly._inputs.frames import row_count
 from plausibly._inputs.names import as_names
-from plausibly._inputs.numbers import require_shape
 from plausibly.estimators.folds import (
-    addressed,
     checked_folds,
+    is_listed,
     make_splitter,
-    take_parameters,
+    single_split,
     take_rows,
 )
-from plausibly.estimators.outputs import Member
-from plausibly.split.calibration import require_alike
+from plausibly.estimators.outputs import Member, is_fitted
+from plausibly.estimators.protocols import FitParameters, Folds, Model, Rows, Seed
+from plausibly.estimators.refusals import (
+    in_own_words,
+    require_paired,
+    require_unmasked,
+    restored_on_error,
+)
+from plausibly.estimators.training import TrainingRows, addressed, fit_router, is_routing, routed
+from plausibly.split.calibration import Calibration, require_alike
 from plausibly.split.per_row import as_weights
 
+Outputs = TypeVar("Outputs")
+"""What one model says of some rows."""
+Answer = TypeVar("Answer")
 
-class ConformalEstimator(MetaEstimatorMixin, BaseEstimator):
+
+class ConformalEstimator(MetaEstimatorMixin, BaseEstimator, Generic[Outputs]):
     """Trains a model on each fold, and calibrates on what it says of the rows that it did not see.
 
-    X goes to the models as it came, so whatever they accept works.
+    X and y go to the models as they came, so whatever they accept works. A refused call changes
+    nothing.
     """
 
-    estimator: Any
-    calibration_size: Any
-    cv: Any
-    random_state: Any
+    estimator: Model
+    calibration_size: float
+    cv: Folds
+    random_state: Seed
     n_jobs: int | None
+    calibration_: Any
+    _trained_from: Model | None
+
+    # Under metadata routing, a search or a pipeline hands over its groups unasked.
+    __metadata_request__fit: ClassVar = {"groups": True}
 
     def fit(
         self,
-        X: Any,
-        y: Any,
+        X: Rows,
+        y: Rows,
         *,
-        groups: Any = None,
-        coverage_groups: Any = None,
-        weights: Any = None,
-        **fit_params: Any,
+        groups: Rows | None = None,
+        coverage_groups: Rows | None = None,
+        weights: ArrayLike | None = None,
+        **fit_params: object,
     ) -> Self:
         """Train copies of the estimator and calibrate them.
 
         Parameters
         ----------
         groups
-            Rows of one group, such as a patient, are never on both sides of a split.
+            Rows of one group, such as a patient, are never on both sides of a split. They also go
+            to an estimator that splits by them, such as a search with ``GroupKFold``.
         coverage_groups
             A name for each row, to guarantee coverage within each group.
         weights
@@ -69,145 +88,191 @@ class ConformalEstimator(MetaEstimatorMixin, BaseEstimator):
         if isinstance(self.estimator, FrozenEstimator):
             return self.calibrate(X, y, coverage_groups=coverage_groups, weights=weights)
         if self.cv is not None and weights is not None:
-            raise InputError("weights need a single split. Leave cv out, or pass no weights.")
-        splitter = make_splitter(
-            self.cv, self.calibration_size, self.random_state, grouped=groups is not None
-        )
-        X, y, per_row = self._read(X, y, coverage_groups, weights, model=None)
-        if get_config()["enable_metadata_routing"]:
-            fit_params = process_routing(self, "fit", **fit_params).estimator.fit
-        blank = clone(self)  # Workers get no models of an earlier fit.
-        results = Parallel(self.n_jobs)(
-            delayed(blank._fit_fold)(X, y, *fold, fit_params, getattr(self, "classes_", None))
-            for fold in checked_folds(splitter, X, y, groups)
-        )
-        members, rows, outputs = map(list, zip(*results, strict=True))
-        self._finish(members, rows, outputs, y, per_row)
-        self._trained_from = self.estimator
+            raise InputError("weights need a single split. Leave ", Option("cv"), " out.")
+        with restored_on_error(self):
+            self._trained_from = self.estimator
+            X, truth, per_row = self._read(
+                X, y, coverage_groups, weights, {"groups": groups, **fit_params}, model=None
+            )
+            training = self._training_rows(X, y, groups, fit_params)
+            if self.cv is None:
+                splitter = single_split(self.calibration_size, X, groups, self.random_state)
+            else:
+                splitter = make_splitter(self.cv, X, groups, self.random_state)
+            results = Parallel(self.n_jobs)(
+                delayed(self._fit_fold)(training, *fold)
+                for fold in checked_folds(splitter, X, truth, groups)
+            )
+            self._members, rows, outputs = map(list, zip(*results, strict=True))
+            self.calibration_ = self._calibration(X, truth, rows, outputs, per_row)
         return self
 
     def calibrate(
-        self, X: Any, y: Any, *, coverage_groups: Any = None, weights: Any = None
+        self,
+        X: Rows,
+        y: Rows,
+        *,
+        coverage_groups: Rows | None = None,
+        weights: ArrayLike | None = None,
     ) -> Self:
         """Calibrate a fitted model, which is neither copied nor changed, on rows it has not seen.
 
         The model is the one that `fit` trained, or else ``estimator`` itself.
         """
-        if getattr(self, "_trained_from", None) is not self.estimator:
-            member, self._trained_from = self._given_member(), None
-            if hasattr(member.model, "__sklearn_tags__"):
-                check_is_fitted(member.model, msg="%(name)s is not fitted. Fit it, or call fit.")
-        elif len(self._members) == 1:
-            member = self._members[0]
-        else:
-            raise InputError("calibrate is for one model, and cv trained several. Call fit again.")
-        X, y, per_row = self._read(X, y, coverage_groups, weights, model=member.model)
-        outputs = self._outputs(member, X, getattr(self, "classes_", None))
-        self._finish([member], [np.arange(len(y))], [outputs], y, per_row)
+        with restored_on_error(self):
+            if getattr(self, "_trained_from", None) is not self.estimator:
+                member, self._trained_from = self._given_member(), None
+                if not is_fitted(member.model):
+                    name = type(member.model).__name__
+                    raise NotFittedError(f"{name} is not fitted. Fit it, or call fit.")
+            elif len(self._members) == 1:
+                member = self._members[0]
+            else:
+                raise InputError("calibrate is for one model, and cv trained several. Fit again.")
+            X, truth, per_row = self._read(X, y, coverage_groups, weights, {}, model=member.model)
+            self._members, rows = [member], np.arange(row_count(X))
+            outputs = self._outputs(member, X)
+            self.calibration_ = self._calibration(X, truth, [rows], [outputs], per_row)
         return self
 
     @property
-    def estimators_(self) -> list[Any]:
+    def estimators_(self) -> list[Model]:
         """The fitted model of each fold."""
         check_is_fitted(self)
         return [member.model for member in self._members]
 
     @property
-    def estimator_(self) -> Any:
+    def estimator_(self) -> Model:
         """The fitted model, where there is one."""
         if len(self.estimators_) > 1:
             raise AttributeError("cv trained a model for each fold. They are in estimators_.")
         return self.estimators_[0]
 
     def _read(
-        self, X: Any, y: Any, groups: Any, weights: Any, *, model: Any
-    ) -> tuple[Any, Any, dict[str, Any]]:
+        self,
+        X: Rows,
+        y: Rows,
+        coverage_groups: Rows | None,
+        weights: ArrayLike | None,
+        others: FitParameters,
+        *,
+        model: Model | None,
+    ) -> tuple[Rows, Rows, dict[str, Rows]]:
         """Check all that can be checked before a model is trained."""
-        self.__dict__.pop("calibration_", None)  # A failed fit must not leave the old one in use.
+        for name in ("calibration_", "_members"):  # Workers get no models of an earlier fit.
+            self.__dict__.pop(name, None)
         validate_data(self, X, y, skip_check_array=True)
-        X, y = indexable(X)[0], self._read_targets(y, model)
-        if len(y) != row_count(X):
-            raise InputError(f"X has {row_count(X)} rows and y has {len(y)}. Pass one y for each.")
+        require_unmasked({"y": y, **others})
+        require_paired(
+            {"X": X, "y": y, "coverage_groups": coverage_groups, "weights": weights, **others}
+        )
+        X, truth = indexable(X)[0], self._read_targets(y, model)
+        _require_one_each(X, truth, "y")
         per_row = {}
-        if groups is not None:
-            per_row["groups"] = as_names(groups, "coverage_groups")
-            require_shape(per_row["groups"], (len(y),), "coverage_groups")
+        if coverage_groups is not None:
+            per_row["groups"] = _require_one_each(X, coverage_groups, "coverage_groups")
         if weights is not None:
-            per_row["weights"] = np.asarray(as_weights(weights, (len(y),)))
-        return X, y, per_row
+            per_row["weights"] = np.asarray(as_weights(weights, (row_count(X),)))
+        return X, truth, per_row
+
+    def _as_vector(self, y: Rows) -> np.ndarray:
+        """Flatten one target. scikit-learn expects a column to draw a warning from someone."""
+        silent = isinstance(self.estimator, BaseEstimator) and _has_many_outputs(self.estimator)
+        return column_or_1d(y, warn=silent and not _has_many_outputs(self))
+
+    def _training_rows(
+        self, X: Rows, y: Rows, groups: Rows | None, fit_params: FitParameters
+    ) -> TrainingRows:
+        pairwise, models = get_tags(self).input_tags.pairwise, self._models()
+        if pairwise and (shape := np.shape(cast(ArrayLike, X))) != (row_count(X),) * 2:
+            raise InputError(f"A precomputed kernel must be square, not {shape}.")
+        if groups is not None:
+            _require_one_each(X, groups, "groups")
+        if is_routing():
+            parameters = routed(self, list(models), fit_params, groups)
+        else:
+            divided = self._divide(fit_params)
+            parameters = {name: addressed(models[name], divided[name], groups) for name in models}
+        y = y if hasattr(y, "shape") else np.asarray(y)
+        return TrainingRows(X, y, groups, parameters, pairwise)
 
     def _fit_fold(
-        self, X: Any, y: Any, train: np.ndarray, held_out: np.ndarray, params: Any, classes: Any
-    ) -> tuple[Member, np.ndarray, Any]:
-        pairwise = get_tags(self).input_tags.pairwise
-        if pairwise and np.shape(X) != (len(y), len(y)):
-            raise InputError(f"A precomputed kernel must be square, not {np.shape(X)}.")
-        member = Member(clone(self.estimator, safe=False), train if pairwise else None)
-        seen, targets = member.view(take_rows(X, train)), take_rows(y, train)
-        params = addressed(take_parameters(params, train, len(y)), member.model)
-        member.model.fit(seen, targets, **params)
-        member = self._completed(member, seen, targets)
-        return member, held_out, self._outputs(member, take_rows(X, held_out), classes)
+        self, training: TrainingRows, train: np.ndarray, held_out: np.ndarray
+    ) -> tuple[Member, np.ndarray, Outputs]:
+        member = self._train(training, train)
+        return member, held_out, self._outputs(member, take_rows(training.X, held_out))
 
-    def _finish(
+    def _calibration(
         self,
-        members: list[Member],
+        X: Rows,
+        truth: Rows,
         rows: list[np.ndarray],
-        outputs: list[Any],
-        y: Any,
-        per_row: Any,
-    ) -> None:
-        if len(members) == 1:
-            options = {name: values[rows[0]] for name, values in per_row.items()}
-            calibration = self._calibrate_split(outputs[0], take_rows(y, rows[0]), options)
-        else:
-            calibration = self._calibrate_across(outputs, y, rows, per_row.get("groups"))
-        self._members, self.calibration_ = members, calibration
+        outputs: list[Outputs],
+        per_row: dict[str, Rows],
+    ) -> Calibration:
+        """Calibrate on each model's outputs for its rows of X."""
+        if len(outputs) > 1:
+            groups = per_row.get("groups")
+            names = None if groups is None else as_names(groups, "coverage_groups")
+            return self._calibrate_across(outputs, np.asarray(truth), rows, names)
+        options = {name: take_rows(values, rows[0]) for name, values in per_row.items()}
+        with in_own_words(rows[0]):
+            return self._calibrate_split(outputs[0], take_rows(truth, rows[0]), options)
 
-    def _ready(self, X: Any) -> Any:
+    def _ready(self, X: Rows) -> Rows:
         """Return new rows, once it is certain that there are models for them."""
         check_is_fitted(self)
         if self._members[0].columns is not None:
             validate_data(self, X, reset=False, skip_check_array=True)
         return X
 
-    def _check_new_rows(self, coverage_groups: Any, weights: Any) -> None:
+    def _check_new_rows(self, X: Rows, coverage_groups: object, weights: object) -> None:
         require_alike("weights", weights, self.calibration_.weighted)
         grouped = self.calibration_.group_names is not None
         require_alike("coverage_groups", coverage_groups, grouped)
+        require_paired({"X": X, "coverage_groups": coverage_groups, "weights": weights})
+        if is_listed(coverage_groups):
+            _require_one_each(X, coverage_groups, "coverage_groups")
 
-    def _each(self, ask: Callable[[Member], Any]) -> Iterator[Any]:
+    def _each(self, ask: Callable[[Member], Answer]) -> Iterator[Answer]:
         """Yield what each fold's model answers, holding only a few answers at a time."""
         if self.n_jobs is None or len(self._members) == 1:
             return map(ask, self._members)
         pool = Parallel(self.n_jobs, prefer="threads", return_as="generator")
         return pool(delayed(ask)(member) for member in self._members)
 
+    def _models(self) -> dict[str, Model]:
+        """Return the models that `fit` trains, by the name of their option."""
+        return {"estimator": self.estimator}
+
+    def _divide(self, fit_params: FitParameters) -> dict[str, FitParameters]:
+        """Share the fit parameters among `_models`, where metadata routing does not."""
+        return {"estimator": fit_params}
+
     def _given_member(self) -> Member:
         return Member(self.estimator)
 
-    def _completed(self, member: Member, X: Any, y: Any) -> Member:
-        """Add whatever else is learnt from the training rows."""
-        return member
+    def _train(self, training: TrainingRows, rows: np.ndarray) -> Member:
+        return training.train(self.estimator, rows)
 
-    def _read_targets(self, y: Any, model: Any) -> Any:
+    def _read_targets(self, y: Rows, model: Model | None) -> Rows:
         """Check the options and y; ``model`` is the fitted one, if there is one already."""
         raise NotImplementedError
 
-    def _outputs(self, member: Member, X: Any, classes: Any) -> Any:
+    def _outputs(self, member: Member, X: Rows) -> Outputs:
         raise NotImplementedError
 
-    def _calibrate_split(self, outputs: Any, y: Any, options: dict[str, Any]) -> Any:
+    def _calibrate_split(self, outputs: Outputs, y: Rows, options: dict[str, Any]) -> Calibration:
         raise NotImplementedError
 
-    def _calibrate_across(self, outputs: list[Any], y: Any, rows: list[Any], groups: Any) -> Any:
+    def _calibrate_across(
+        self, outputs: list[Outputs], y: np.ndarray, rows: list[np.ndarray], groups: Rows | None
+    ) -> Calibration:
         raise NotImplementedError
 
     def get_metadata_routing(self) -> MetadataRouter:
-        """Route to the estimator's ``fit`` whatever it requests."""
-        mapping = MethodMapping().add(caller="fit", callee="fit")
-        router = MetadataRouter(owner=type(self).__name__).add_self_request(self)
-        return router.add(estimator=self.estimator, method_mapping=mapping)
+        """Route to each model's ``fit`` whatever it requests."""
+        return fit_router(self, self._models()).add_self_request(self)
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "calibration_")
@@ -223,3 +288,13 @@ class ConformalEstimator(MetaEstimatorMixin, BaseEstimator):
         )
         tags.target_tags = replace(tags.target_tags, positive_only=inner.target_tags.positive_only)
         return tags
+
+
+def _has_many_outputs(estimator: BaseEstimator) -> bool:
+    return get_tags(estimator).target_tags.multi_output
+
+
+def _require_one_each(X: Rows, values: Rows, name: str) -> Rows:
+    if (count := row_count(values) if is_listed(values) else 1) != row_count(X):
+        raise InputError(f"X has {row_count(X)} rows and {name} has {count}. Pass one for each.")
+    return values

@@ -1,32 +1,46 @@
 """Conformal prediction around any classifier."""
 
-from typing import Any
+from collections.abc import Hashable, Iterable, Iterator
+from dataclasses import replace
+from typing import Any, Literal
 
 import numpy as np
+from numpy.typing import ArrayLike
 from sklearn.base import ClassifierMixin
 from sklearn.utils import assert_all_finite
 from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import column_or_1d
 
-from plausibly._inputs.errors import InputError
-from plausibly._inputs.names import factorize
+from plausibly._arrays.rows import top_two
+from plausibly._inputs.errors import InputError, Option
+from plausibly._inputs.names import UNSEEN, encode_labels, factorize, name_array, positions
 from plausibly.cross.calibration import CrossClassCalibration
 from plausibly.estimators.base import ConformalEstimator
+from plausibly.estimators.folds import take_rows
 from plausibly.estimators.outputs import Member, class_probabilities, classes_of
+from plausibly.estimators.protocols import Folds, Model, Rows, Seed
+from plausibly.estimators.refusals import in_own_words
 from plausibly.prediction.classes import ClassPrediction
 from plausibly.prediction.consonance import check_consonance
 from plausibly.scores.base import Precomputed
+from plausibly.scores.columns import as_classes
 from plausibly.scores.registry import ScoreLike, as_score
 from plausibly.scores.scorer import Scorer
 from plausibly.split.calibrate import calibrate
+from plausibly.split.calibration import Calibration
+
+CLOSEST_CALLS = 256
+"""How many held-out rows are tried to find out whether a model has a decision rule of its own."""
 
 
-class ConformalClassifier(ClassifierMixin, ConformalEstimator):
+class ConformalClassifier(ClassifierMixin, ConformalEstimator[np.ndarray]):
     """A classifier that also predicts sets of classes, and the credal set behind them.
 
     For exchangeable rows, and on average over them, a set misses the true class with probability
     at most ``alpha`` after one split or `calibrate`. Across K folds of N rows in all, the bound is
     ``2 alpha + 2 (1 - alpha) (K - 1) / (N + K)``, though the rate is usually near ``alpha``.
+
+    If some held-out row has a class that its model never saw, new rows may too. Predictions then
+    have one more class, `plausibly.UNSEEN`, which stands for every label outside `classes_`.
 
     Parameters
     ----------
@@ -37,6 +51,8 @@ class ConformalClassifier(ClassifierMixin, ConformalEstimator):
     cv
         None for a single split. A number of shuffled folds, a splitter or a list of (training,
         held-out) positions for cross-conformal prediction, in which every row does both jobs.
+    classes
+        Every label that can occur. Others are then refused, and there is no `plausibly.UNSEEN`.
     nonconformity, by_class, consonance
         The ``score``, ``by_class`` and ``consonance`` of `plausibly.calibrate`.
     n_jobs
@@ -60,89 +76,150 @@ class ConformalClassifier(ClassifierMixin, ConformalEstimator):
 
     def __init__(
         self,
-        estimator: Any,
+        estimator: Model,
         *,
         calibration_size: float = 0.25,
-        cv: Any = None,
+        cv: Folds = None,
+        classes: Iterable[Hashable] | None = None,
         nonconformity: ScoreLike = "lac",
         by_class: bool = False,
-        consonance: str = "stretch",
+        consonance: Literal["stretch", "rescale"] = "stretch",
         n_jobs: int | None = None,
-        random_state: Any = 0,
+        random_state: Seed = 0,
     ) -> None:
         self.estimator = estimator
         self.calibration_size = calibration_size
         self.cv = cv
+        self.classes = classes
         self.nonconformity = nonconformity
         self.by_class = by_class
         self.consonance = consonance
         self.n_jobs = n_jobs
         self.random_state = random_state
 
-    def predict(self, X: Any) -> np.ndarray:
+    def predict(self, X: Rows) -> np.ndarray:
         """Return the model's own prediction; across folds, the class of top mean probability."""
         X = self._ready(X)
         if len(self._members) == 1:
             return self._members[0].predict(X)
         return self.classes_[self.predict_proba(X).argmax(axis=1)]
 
-    def predict_proba(self, X: Any) -> np.ndarray:
+    def predict_proba(self, X: Rows) -> np.ndarray:
         """Return the model's probabilities, averaged over the folds. They are not p-values."""
         return np.divide(sum(self._probabilities(self._ready(X))), len(self._members))
 
     def predict_credal(
-        self, X: Any, *, coverage_groups: Any = None, weights: Any = None, rng: Any = None
+        self,
+        X: Rows,
+        *,
+        coverage_groups: Rows | None = None,
+        weights: ArrayLike | None = None,
+        rng: int | np.random.Generator | None = None,
     ) -> ClassPrediction:
         """Return p-values, sets and the credal set. The options are required if `fit` had them.
 
         ``rng`` is for a randomised score.
         """
-        probabilities = self._probabilities(self._ready(X))
-        self._check_new_rows(coverage_groups, weights)
-        if len(self._members) > 1:
-            return self.calibration_.predict(probabilities, groups=coverage_groups, rng=rng)
-        return self.calibration_.predict(
-            next(probabilities), groups=coverage_groups, weights=weights, rng=rng
-        )
-
-    def _probabilities(self, X: Any) -> Any:
-        return self._each(lambda member: self._outputs(member, X, self.classes_))
-
-    def _read_targets(self, y: Any, model: Any) -> np.ndarray:
-        check_consonance(self.consonance)
-        if isinstance(as_score(self.nonconformity), Precomputed):
-            raise InputError(
-                "A classifier gives probabilities, so the score cannot be precomputed."
+        self._check_new_rows(self._ready(X), coverage_groups, weights)
+        probabilities = map(self._with_unseen, self._probabilities(X))
+        with in_own_words():
+            if len(self._members) > 1:
+                return self.calibration_.predict(probabilities, groups=coverage_groups, rng=rng)
+            return self.calibration_.predict(
+                next(probabilities), groups=coverage_groups, weights=weights, rng=rng
             )
-        labels = column_or_1d(y, warn=True)
-        factorize(labels, "y")  # It names the row of a missing label.
+
+    def _probabilities(self, X: Rows) -> Iterator[np.ndarray]:
+        return self._each(lambda member: self._outputs(member, X))
+
+    def _with_unseen(self, probabilities: np.ndarray) -> np.ndarray:
+        return np.pad(probabilities, ((0, 0), (0, 1))) if self._meets_unseen else probabilities
+
+    def _read_targets(self, y: Rows, model: Model | None) -> np.ndarray:
+        check_consonance(self.consonance)
+        with in_own_words():
+            if isinstance(as_score(self.nonconformity), Precomputed):
+                raise InputError(
+                    "A classifier gives probabilities, so ",
+                    Option("score"),
+                    " cannot be precomputed.",
+                )
+        labels = self._as_vector(y)
+        names = factorize(labels, "y")[0]  # It names the row of a missing label.
         assert_all_finite(labels, input_name="y")
         check_classification_targets(labels)
-        if model is None:
+        if self.classes is not None:
+            self.classes_ = np.sort(name_array(as_classes(self.classes)))
+        elif model is None:
             self.classes_ = np.unique(labels)
-        elif getattr(self, "_trained_from", None) is not self.estimator:
+        elif self._trained_from is None:
             self.classes_ = classes_of(model)
+        if self.classes is not None or _are_coded_otherwise(names, self.classes_.tolist()):
+            encode_labels(labels, self.classes_, "y")  # It refuses the first that is no class.
         return labels
 
-    def _outputs(self, member: Member, X: Any, classes: Any) -> np.ndarray:
-        return class_probabilities(member.model, member.view(X), classes)
+    def _outputs(self, member: Member, X: Rows) -> np.ndarray:
+        return class_probabilities(member.model, member.view(X), self.classes_)
 
-    def _calibrate_split(self, outputs: Any, y: Any, options: dict[str, Any]) -> Any:
-        return calibrate(
-            outputs,
-            y,
-            classes=self.classes_,
-            score=self.nonconformity,
-            **self._options(),
-            **options,
+    def _calibration(
+        self,
+        X: Rows,
+        truth: Rows,
+        rows: list[np.ndarray],
+        outputs: list[np.ndarray],
+        per_row: dict[str, Rows],
+    ) -> Calibration:
+        # Without such a row, a class never seen is stranger than all n, and has p = 1 / (n + 1).
+        self._meets_unseen = self.classes is None and any(
+            self._lacks_a_class(member.model, np.asarray(truth)[held_out])
+            for member, held_out in zip(self._members, rows, strict=True)
         )
+        padded = [self._with_unseen(probabilities) for probabilities in outputs]
+        calibration = super()._calibration(X, truth, rows, padded, per_row)
+        if len(rows) == 1 and self._has_own_decision_rule(X, rows[0], outputs[0]):
+            return replace(calibration, provenance={"own_decision_rule": True})
+        return calibration
 
-    def _calibrate_across(self, outputs: list[Any], y: Any, rows: list[Any], groups: Any) -> Any:
-        scorer = Scorer.infer(outputs[0], classes=self.classes_, score=self.nonconformity)
-        return CrossClassCalibration.of_folds(
-            outputs, y, rows, groups, scorer=scorer, **self._options()
-        )
+    def _lacks_a_class(self, model: Model, labels: np.ndarray) -> bool:
+        seen = np.asarray(getattr(model, "classes_", self.classes_)).tolist()
+        return bool((positions(factorize(labels, "y")[0], seen) < 0).any())
+
+    def _has_own_decision_rule(self, X: Rows, rows: np.ndarray, probabilities: np.ndarray) -> bool:
+        """Whether `predict` passes over the most probable class, as a tuned threshold does."""
+        member, step = self._members[0], 1 + len(rows) // (16 * CLOSEST_CALLS)
+        rows, probabilities = rows[::step], probabilities[::step]
+        gaps = np.subtract(*top_two(probabilities))
+        order = np.argsort(gaps)
+        closest = order[gaps[order] > 1e-6][:CLOSEST_CALLS]  # A tie may go either way.
+        if not closest.size or not hasattr(member.model, "predict"):
+            return False
+        most_probable = self.classes_[probabilities[closest].argmax(axis=1)]
+        return not np.array_equal(member.predict(take_rows(X, rows[closest])), most_probable)
+
+    def _calibrate_split(
+        self, outputs: np.ndarray, y: Rows, options: dict[str, Any]
+    ) -> Calibration:
+        return calibrate(outputs, y, **self._reading(), **self._options(), **options)
+
+    def _calibrate_across(
+        self, outputs: list[np.ndarray], y: np.ndarray, rows: list[np.ndarray], groups: Rows | None
+    ) -> Calibration:
+        with in_own_words(np.concatenate(rows)):
+            scorer = Scorer.infer(outputs[0], **self._reading())
+            return CrossClassCalibration.of_folds(
+                outputs, y, rows, groups, scorer=scorer, **self._options()
+            )
+
+    def _reading(self) -> dict[str, Any]:
+        classes = [*as_classes(self.classes_), UNSEEN] if self._meets_unseen else self.classes_
+        return {"classes": classes, "score": self.nonconformity}
 
     def _options(self) -> dict[str, Any]:
         rng = np.random.default_rng() if self.random_state is None else self.random_state
         return {"by_class": bool(self.by_class), "consonance": self.consonance, "rng": rng}
+
+
+def _are_coded_otherwise(labels: list[Hashable], classes: list[Hashable]) -> bool:
+    """Whether these are not new classes but the same ones, all renamed or all off by one."""
+    shifted = [[k + step for k in classes if isinstance(k, int | float)] for step in (-1, 1)]
+    return labels in shifted or bool((positions(labels, classes) < 0).all())

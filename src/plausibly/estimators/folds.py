@@ -1,75 +1,90 @@
 """Dividing rows into those that train a model and those that calibrate it."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
+from math import ceil
 from numbers import Integral, Real
-from typing import Any
+from typing import TypeGuard
 
 import numpy as np
-from sklearn import get_config
-from sklearn.model_selection import GroupKFold, GroupShuffleSplit, KFold, ShuffleSplit, check_cv
-from sklearn.pipeline import Pipeline
+from sklearn.model_selection import (
+    GroupKFold,
+    GroupShuffleSplit,
+    KFold,
+    ShuffleSplit,
+    TimeSeriesSplit,
+    check_cv,
+)
 from sklearn.utils import _safe_indexing, indexable
 
-from plausibly._inputs.errors import InputError
+from plausibly._inputs.errors import InputError, Option, warn
 from plausibly._inputs.frames import row_count
 from plausibly._inputs.names import factorize
 from plausibly._inputs.numbers import require_shape
+from plausibly.estimators.protocols import Folds, Rows, Seed, Splitter
 
 
-def take_rows(values: Any, rows: np.ndarray) -> Any:
+def take_rows(values: Rows, rows: np.ndarray) -> Rows:
     """Return rows by position, in the container that they came in."""
     return _safe_indexing(indexable(values)[0], rows)
 
 
-def take_parameters(parameters: Mapping[str, Any], rows: np.ndarray, count: int) -> dict[str, Any]:
-    """Return arguments for ``fit``, with those that have an entry for each row cut to these."""
-
-    def is_per_row(value: Any) -> bool:
-        array = isinstance(value, list | tuple) or (hasattr(value, "__array__") and np.ndim(value))
-        return bool(array) and row_count(value) == count
-
-    return {
-        name: take_rows(value, rows) if is_per_row(value) else value
-        for name, value in parameters.items()
-    }
+def is_listed(value: object) -> TypeGuard[Rows]:
+    """Whether a value has entries, unlike a number or a text."""
+    return isinstance(value, list | tuple | range) or len(getattr(value, "shape", ())) > 0
 
 
-def addressed(parameters: Mapping[str, Any], model: Any) -> dict[str, Any]:
-    """Send arguments that name no step of a pipeline, such as ``sample_weight``, to its last."""
-    if not isinstance(model, Pipeline) or get_config()["enable_metadata_routing"]:
-        return dict(parameters)
-    step, last = model.steps[-1]
-    plain = {name: value for name, value in parameters.items() if "__" not in name}
-    named = {name: value for name, value in parameters.items() if name not in plain}
-    return named | {f"{step}__{name}": value for name, value in addressed(plain, last).items()}
+def unit_count(X: Rows, groups: Rows | None) -> int:
+    """Return how many things a split has to divide: the groups, or else the rows."""
+    return row_count(X) if groups is None else len(factorize(groups, "groups")[0])
 
 
-def make_splitter(cv: Any, calibration_size: Any, random_state: Any, *, grouped: bool) -> Any:
-    """Return the splitter that the options stand for.
+def _too_few(option: Option, X: Rows, groups: Rows | None) -> InputError:
+    units = f"{unit_count(X, groups)} {'sample' if groups is None else 'group'}(s)"
+    return InputError(option, f" is too large for {units}. Lower it, or pass more.")
 
-    None is stratified: dividing rows by their labels would break exchangeability with a new row.
+
+def single_split(size: float, X: Rows, groups: Rows | None, seed: Seed) -> Splitter:
+    """Return the splitter that holds out this share or number.
+
+    It is not stratified: dividing rows by their labels would break exchangeability with a new row.
     """
-    if cv is None:
-        share = isinstance(calibration_size, Real) and 0 < float(calibration_size) < 1
-        if not share and not (isinstance(calibration_size, Integral) and int(calibration_size) > 0):
-            raise InputError(
-                f"calibration_size={calibration_size!r} is neither a share between 0 and 1 nor a "
-                "whole number. To calibrate a fitted model on all rows, call calibrate(X, y)."
-            )
-        single = GroupShuffleSplit if grouped else ShuffleSplit
-        return single(1, test_size=calibration_size, random_state=random_state)
+    share, option = isinstance(size, Real) and 0 < size < 1, Option("calibration_size", size)
+    if not share and not (isinstance(size, Integral) and size > 0):
+        raise InputError(
+            option,
+            " is neither a share between 0 and 1 nor a whole number. To calibrate a fitted model "
+            "on all rows, call calibrate(X, y).",
+        )
+    units = unit_count(X, groups)
+    if (ceil(size * units) if share else size) >= units:
+        raise _too_few(option, X, groups)
+    splitter = ShuffleSplit if groups is None else GroupShuffleSplit
+    return splitter(1, test_size=size, random_state=seed)
+
+
+def make_splitter(cv: Folds, X: Rows, groups: Rows | None, seed: Seed) -> Splitter:
+    """Return the splitter that ``cv`` stands for. Like `single_split`, it ignores the labels."""
     if isinstance(cv, str) or (isinstance(cv, Real) and (not isinstance(cv, Integral) or cv < 2)):
         raise InputError(
-            f"cv={cv!r} is neither a number of folds, at least 2, nor a splitter. Jackknife+ is "
-            "cv=LeaveOneOut(), and a fitted model needs only calibrate(X, y)."
+            Option("cv", cv),
+            " is neither a number of folds, at least 2, nor a splitter. Jackknife+ is "
+            "cv=LeaveOneOut(), and a fitted model needs only calibrate(X, y).",
         )
     if isinstance(cv, Integral):
-        return (GroupKFold if grouped else KFold)(cv, shuffle=True, random_state=random_state)
+        if int(cv) > unit_count(X, groups):
+            raise _too_few(Option("cv", cv), X, groups)
+        return (KFold if groups is None else GroupKFold)(cv, shuffle=True, random_state=seed)
+    if isinstance(cv, TimeSeriesSplit):
+        warn(
+            "TimeSeriesSplit is for rows in time order, which are not exchangeable, so coverage is "
+            "not guaranteed and may fall far short. Fit on the past, call calibrate(X, y) on the "
+            "latest rows, and check coverage as new ones arrive."
+        )
     return check_cv(cv)
 
 
 def checked_folds(
-    splitter: Any, X: Any, y: Any, groups: Any
+    splitter: Splitter, X: Rows, y: Rows, groups: Rows | None
 ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     """Yield training and held-out positions, refusing a row or a group that is on both sides."""
     positions = np.arange(row_count(X))

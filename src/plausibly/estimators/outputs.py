@@ -1,16 +1,29 @@
 """What fitted models say of new rows."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
+from sklearn.exceptions import NotFittedError
 from sklearn.utils import _safe_indexing
+from sklearn.utils.validation import check_is_fitted
 
+from plausibly._arrays.libraries import Array, to_numpy
 from plausibly._inputs.errors import InputError
 from plausibly._inputs.frames import row_count
 from plausibly._inputs.names import encode_labels
+from plausibly.estimators.protocols import Model, Rows
 from plausibly.scores.base import softmax
 from plausibly.scores.margins import class_margins
+
+
+def is_fitted(model: object) -> bool:
+    """Whether a model is fitted. One from outside scikit-learn cannot say, and is trusted."""
+    try:
+        if hasattr(model, "__sklearn_tags__"):
+            check_is_fitted(model)
+    except NotFittedError:
+        return False
+    return True
 
 
 def classes_of(model: object) -> np.ndarray:
@@ -23,7 +36,7 @@ def classes_of(model: object) -> np.ndarray:
     return np.asarray(model.classes_)
 
 
-def class_probabilities(model: Any, X: Any, classes: np.ndarray) -> np.ndarray:
+def class_probabilities(model: Model, X: Rows, classes: np.ndarray) -> np.ndarray:
     """Return a column for every class, with 0 for those that the model never saw.
 
     A model without ``predict_proba`` gives the softmax of its ``decision_function``.
@@ -37,8 +50,10 @@ def class_probabilities(model: Any, X: Any, classes: np.ndarray) -> np.ndarray:
     own = getattr(model, "classes_", classes)
     if np.array_equal(own, classes) and known.shape[1] == len(classes):
         return known
+    if known.shape[1] > len(own):  # Told to expect more classes than its rows held.
+        known = known[:, : len(own)] / known[:, : len(own)].sum(axis=1, keepdims=True)
     probabilities = np.zeros((len(known), len(classes)), known.dtype)
-    probabilities[:, encode_labels(own, classes, "the model's classes")] = known[:, : len(own)]
+    probabilities[:, encode_labels(own, classes, "the model's classes")] = known
     return probabilities
 
 
@@ -50,25 +65,30 @@ class Member:
     ----------
     columns
         The training rows, where X is a precomputed kernel and so has a column for each row.
-    difficulty, least_scale
+    scale_model, least_scale
         A model of the size of this one's errors, and the floor under its predictions.
     """
 
-    model: Any
+    model: Model
     columns: np.ndarray | None = None
-    difficulty: Any = None
-    least_scale: Any = -np.inf
+    scale_model: Model | None = None
+    least_scale: float | np.ndarray = -np.inf
 
-    def view(self, X: Any) -> Any:
+    def view(self, X: Rows) -> Rows:
         """Return X as this model expects it."""
         return X if self.columns is None else _safe_indexing(X, self.columns, axis=1)
 
-    def predict(self, X: Any) -> Any:
-        """Return the model's predictions."""
-        return self.model.predict(self.view(X))
+    def predict(self, X: Rows) -> Array:
+        """Return the model's predictions. One target has no axis, even if y was a column."""
+        return _without_single_column(self.model.predict(self.view(X)))
 
-    def scale(self, X: Any) -> np.ndarray | None:
+    def scale(self, X: Rows) -> np.ndarray | None:
         """Return the predicted size of each error, if there is a model for it."""
-        if self.difficulty is None:
+        if self.scale_model is None:
             return None
-        return np.maximum(self.difficulty.predict(self.view(X)), self.least_scale)
+        scale = _without_single_column(self.scale_model.predict(self.view(X)))
+        return np.maximum(scale, self.least_scale)
+
+
+def _without_single_column(values: Array) -> Array:
+    return to_numpy(values)[:, 0] if np.shape(values)[1:2] == (1,) else values

@@ -4,7 +4,6 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Protocol, TypeAlias
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 
 class Table(Protocol):
@@ -24,7 +23,7 @@ class Model(Protocol):
 
 Rows: TypeAlias = Table | Sequence[object]
 """Anything with an entry for each row, such as a list of documents."""
-Fold: TypeAlias = tuple[ArrayLike, ArrayLike]
+Fold: TypeAlias = tuple[np.ndarray | list[int], np.ndarray | list[int]]
 """The positions that train, and those that are held out."""
 Seed: TypeAlias = int | np.random.RandomState | None
 FitParameters: TypeAlias = Mapping[str, object]

@@ -1,16 +1,21 @@
 """Two quantile regressors as one estimator."""
 
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
-from sklearn.base import BaseEstimator, MetaEstimatorMixin, clone
+from sklearn.base import BaseEstimator, MetaEstimatorMixin
+from sklearn.utils.metadata_routing import MetadataRouter
 from sklearn.utils.validation import check_is_fitted
 
-from plausibly.estimators.folds import addressed
+from plausibly.estimators.outputs import Member, is_fitted
+from plausibly.estimators.protocols import Model, Rows
+from plausibly.estimators.training import addressed, fit_router, fitted_copy, is_routing, routed
 
 
 class QuantilePair(MetaEstimatorMixin, BaseEstimator):
     """Predicts a low and a high quantile, for `ConformalRegressor` with the "quantile" score.
+
+    A pair of models that are fitted already needs no `fit`.
 
     Examples
     --------
@@ -20,19 +25,29 @@ class QuantilePair(MetaEstimatorMixin, BaseEstimator):
     array([[1., 3.]])
     """
 
-    def __init__(self, low: Any, high: Any) -> None:
+    def __init__(self, low: Model, high: Model) -> None:
         self.low = low
         self.high = high
 
-    def fit(self, X: Any, y: Any, **fit_params: Any) -> Self:
-        """Train a copy of each regressor."""
-        self.low_, self.high_ = (
-            clone(model).fit(X, y, **addressed(fit_params, model))
-            for model in (self.low, self.high)
-        )
+    def fit(self, X: Rows, y: Rows, groups: Rows | None = None, **fit_params: object) -> Self:
+        """Train a copy of each regressor. ``groups`` go to those that split by them."""
+        models = {"low": self.low, "high": self.high}
+        if is_routing():
+            parameters = routed(self, list(models), fit_params, groups)
+        else:
+            parameters = {end: addressed(models[end], fit_params, groups) for end in models}
+        self.low_, self.high_ = [fitted_copy(models[end], X, y, parameters[end]) for end in models]
         return self
 
-    def predict(self, X: Any) -> np.ndarray:
+    def predict(self, X: Rows) -> np.ndarray:
         """Return the two predictions along a last axis."""
         check_is_fitted(self)
-        return np.stack([self.low_.predict(X), self.high_.predict(X)], axis=-1)
+        models = (self.low_, self.high_) if hasattr(self, "low_") else (self.low, self.high)
+        return np.stack([Member(model).predict(X) for model in models], axis=-1)
+
+    def get_metadata_routing(self) -> MetadataRouter:
+        """Route to each regressor's ``fit`` whatever it requests."""
+        return fit_router(self, {"low": self.low, "high": self.high})
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "low_") or (is_fitted(self.low) and is_fitted(self.high))

@@ -2,35 +2,42 @@
 
 from collections.abc import Callable
 from copy import copy, deepcopy
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
-from sklearn.base import RegressorMixin, clone
+from numpy.typing import ArrayLike
+from sklearn.base import RegressorMixin
 from sklearn.utils import Tags, check_array, get_tags, indexable
-from sklearn.utils.validation import column_or_1d
 
-from plausibly._inputs.errors import InputError
-from plausibly._inputs.frames import row_count
+from plausibly._arrays.libraries import Array
+from plausibly._inputs.errors import InputError, Option
+from plausibly._inputs.frames import column_names, row_count
 from plausibly._inputs.numbers import as_finite
 from plausibly.cross.calibration import CrossRealCalibration
 from plausibly.cross.cv_plus import CVPlus, FoldFunctions
 from plausibly.estimators.base import ConformalEstimator
 from plausibly.estimators.folds import take_rows
 from plausibly.estimators.outputs import Member
+from plausibly.estimators.protocols import FitParameters, Folds, Model, Rows, Seed
+from plausibly.estimators.refusals import in_own_words
+from plausibly.estimators.scales import divide_parameters, out_of_fold_errors, with_scale
+from plausibly.estimators.training import TrainingRows
 from plausibly.prediction.real import RealPrediction
+from plausibly.split.calibration import Calibration
 from plausibly.split.regression import calibrate_regression
-from plausibly.split.regression_inputs import Outputs, as_score_name, several_columns
+from plausibly.split.regression_inputs import Outputs, as_score_name
 from plausibly.split.regression_scores import observed_scores
 
 TABLE_CELLS = 2**22
 """How many of the folds' predictions are held at once, where there are more than `FEW_FOLDS`."""
 FEW_FOLDS = 32
-LEAST_SCALE = 0.1
-"""The floor under a predicted scale, as a share of the mean training error."""
+
+Scaled: TypeAlias = tuple[Array, np.ndarray | None]
+"""A model's predictions, and their scale if there is one."""
 
 
-class ConformalRegressor(RegressorMixin, ConformalEstimator):
+class ConformalRegressor(RegressorMixin, ConformalEstimator[Scaled]):
     """A regressor that also predicts intervals, and the credal set behind them.
 
     For exchangeable rows, and on average over them, an interval misses the truth with probability
@@ -51,8 +58,9 @@ class ConformalRegressor(RegressorMixin, ConformalEstimator):
         The ``score`` of `plausibly.calibrate_regression`. For "quantile" the estimator predicts
         a low and a high quantile, as a `QuantilePair` does.
     scale_estimator
-        A regressor that learns the size of the training errors, so that intervals widen where they
-        are large. For `calibrate` it is fitted already, and must predict positive numbers.
+        A regressor that learns the size of the errors, so that intervals widen where they are
+        large. They are the out-of-fold errors of five more fits within each model's training rows.
+        For `calibrate` it is fitted already, and must predict positive numbers.
     n_jobs
         How many folds to work on at once.
     random_state
@@ -74,14 +82,14 @@ class ConformalRegressor(RegressorMixin, ConformalEstimator):
 
     def __init__(
         self,
-        estimator: Any,
+        estimator: Model,
         *,
         calibration_size: float = 0.25,
-        cv: Any = None,
-        nonconformity: str = "absolute",
-        scale_estimator: Any = None,
+        cv: Folds = None,
+        nonconformity: Literal["absolute", "signed", "scaled", "quantile", "cqr"] = "absolute",
+        scale_estimator: Model | None = None,
         n_jobs: int | None = None,
-        random_state: Any = 0,
+        random_state: Seed = 0,
     ) -> None:
         self.estimator = estimator
         self.calibration_size = calibration_size
@@ -91,25 +99,27 @@ class ConformalRegressor(RegressorMixin, ConformalEstimator):
         self.n_jobs = n_jobs
         self.random_state = random_state
 
-    def predict(self, X: Any) -> np.ndarray:
+    def predict(self, X: Rows) -> np.ndarray:
         """Return the model's prediction, averaged over the folds and over a pair of quantiles."""
         X = self._ready(X)
-        mean = sum(self._each(lambda member: np.asarray(member.predict(X)))) / len(self._members)
-        return np.mean(mean, axis=-1) if self.calibration_.score == "quantile" else np.asarray(mean)
+        return np.divide(sum(self._each(lambda member: self._point(member, X))), len(self._members))
 
     def predict_credal(
-        self, X: Any, *, coverage_groups: Any = None, weights: Any = None
+        self, X: Rows, *, coverage_groups: Rows | None = None, weights: ArrayLike | None = None
     ) -> RealPrediction:
         """Return p-values, intervals and the credal set. Options are required if `fit` had them."""
-        X, calibration = self._ready(X), self.calibration_
-        self._check_new_rows(coverage_groups, weights)
-        if len(self._members) == 1:
+        self._check_new_rows(self._ready(X), coverage_groups, weights)
+        with in_own_words():
+            if len(self._members) > 1:
+                return self._predict_across(X, coverage_groups)
             predictions, scale = self._outputs(self._members[0], X)
-            return calibration.predict(
+            return self.calibration_.predict(
                 predictions, scale=scale, groups=coverage_groups, weights=weights
             )
-        positions = np.arange(row_count(X))
-        codes = calibration.group_codes(coverage_groups, positions.shape, positions)
+
+    def _predict_across(self, X: Rows, groups: Rows | None) -> RealPrediction:
+        calibration, positions = self.calibration_, np.arange(row_count(X))
+        codes = calibration.group_codes(groups, positions.shape, positions)
         codes = np.zeros_like(positions) if codes is None else codes
         if calibration.folds <= FEW_FOLDS or calibration.folds * len(positions) <= TABLE_CELLS:
             return RealPrediction(self._functions(X, codes))
@@ -117,63 +127,82 @@ class ConformalRegressor(RegressorMixin, ConformalEstimator):
         rows = deepcopy(indexable(X)[0])
         return RealPrediction(InBlocks(positions, codes, calibration, rows, copy(self)._functions))
 
-    def _functions(self, X: Any, codes: np.ndarray) -> CVPlus:
+    def _functions(self, X: Rows, codes: np.ndarray) -> CVPlus:
         outputs = self._each(lambda member: self._outputs(member, X))
         return self.calibration_.functions(outputs, codes)
 
-    @property
-    def _score(self) -> str:
-        return as_score_name(self.nonconformity, self.scale_estimator is not None)
-
-    def _read_targets(self, y: Any, model: Any) -> Any:
-        as_score_name(self.nonconformity, self.scale_estimator is not None)
+    def _read_targets(self, y: Rows, model: Model | None) -> Rows:
+        with in_own_words():
+            self._score = as_score_name(self.nonconformity, self.scale_estimator is not None)
         values = check_array(y, ensure_2d=False, ensure_all_finite=False, input_name="y")
         values = as_finite(values, "y")
-        if values.ndim == 1 or values.shape[1] == 1:
-            return column_or_1d(values, warn=not get_tags(self).target_tags.multi_output)
+        self._target_shape = () if values.shape[1:] == (1,) else values.shape[1:]
+        if not self._target_shape:
+            return self._as_vector(values)
         if model is None and self.cv is not None:
-            raise InputError(f"y has {values.shape[1]} targets, and CV+ takes one. Leave cv out.")
-        return y if several_columns(y) else values
+            raise InputError(
+                f"y has {values.shape[1]} targets, and CV+ takes one. Leave ", Option("cv"), " out."
+            )
+        return values if column_names(y) is None else y
+
+    def _models(self) -> dict[str, Model]:
+        scale = {} if self.scale_estimator is None else {"scale_estimator": self.scale_estimator}
+        return super()._models() | scale
+
+    def _divide(self, fit_params: FitParameters) -> dict[str, FitParameters]:
+        if self.scale_estimator is None:
+            return super()._divide(fit_params)
+        return divide_parameters(self.scale_estimator, fit_params)
 
     def _given_member(self) -> Member:
-        return Member(self.estimator, difficulty=self.scale_estimator)
+        return Member(self.estimator, scale_model=self.scale_estimator)
 
-    def _completed(self, member: Member, X: Any, y: Any) -> Member:
+    def _train(self, training: TrainingRows, rows: np.ndarray) -> Member:
+        member = super()._train(training, rows)
         if self.scale_estimator is None:
             return member
-        truth = np.asarray(y, np.float64)
-        quantiles = self._score == "quantile"
-        outputs = Outputs.read(member.model.predict(X), None, truth.shape[1:], quantiles)
-        low, high, _ = outputs.band("float64")
-        errors = np.abs(truth - (low if high is None else (low + high) / 2))
-        typical = errors.mean(axis=0)
-        # A model that interpolates has no training errors, and then one scale serves all rows.
-        exact = typical <= 1e-12 * np.abs(truth).mean(axis=0)
-        floor = np.where(exact, np.maximum(np.abs(truth).mean(axis=0), 1), LEAST_SCALE * typical)
-        difficulty = clone(self.scale_estimator, safe=False)
-        difficulty.fit(X, errors)
-        return replace(member, difficulty=difficulty, least_scale=floor)
+        seen = training.take(rows)
+        errors = out_of_fold_errors(self.estimator, seen, self._point, self.random_state)
+        with in_own_words(rows):
+            as_finite(errors, "predictions")
+        return with_scale(member, self.scale_estimator, seen, errors)
 
-    def _outputs(self, member: Member, X: Any, classes: Any = None) -> tuple[Any, Any]:
+    def _predictions(self, member: Member, X: Rows) -> Array:
+        predictions, each = member.predict(X), self._target_shape
+        if (shape := np.shape(predictions)[1:]) != (
+            (*each, 2) if self._score == "quantile" else each
+        ):
+            raise InputError(
+                f"The estimator predicts shape {shape} for each row, and y has {each}. ",
+                Option("nonconformity", "quantile"),
+                " takes a low and a high quantile, as from a QuantilePair; other scores do not.",
+            )
+        return predictions
+
+    def _point(self, member: Member, X: Rows) -> np.ndarray:
+        predictions = np.asarray(self._predictions(member, X))
+        return predictions.mean(axis=-1) if self._score == "quantile" else predictions
+
+    def _outputs(self, member: Member, X: Rows) -> Scaled:
         if row_count(X) == 0:  # Models refuse to predict nothing.
-            nothing = np.zeros((0, *getattr(self.calibration_, "target_shape", ())))
-            return np.zeros(0), None if member.difficulty is None else nothing
-        return member.predict(X), member.scale(X)
+            nothing = np.zeros((0, *self._target_shape))
+            return np.zeros(0), None if member.scale_model is None else nothing
+        return self._predictions(member, X), member.scale(X)
 
-    def _calibrate_split(self, outputs: Any, y: Any, options: dict[str, Any]) -> Any:
+    def _calibrate_split(self, outputs: Scaled, y: Rows, options: dict[str, Any]) -> Calibration:
         return calibrate_regression(outputs[0], y, score=self._score, scale=outputs[1], **options)
 
-    def _calibrate_across(self, outputs: list[Any], y: Any, rows: list[Any], groups: Any) -> Any:
-        score = self._score
-        scores = [
-            observed_scores(
-                y[held_out].astype(np.float64),
-                *Outputs.read(predictions, scale, (), score == "quantile").band("float64"),
-                signed=score == "signed",
-            )
-            for (predictions, scale), held_out in zip(outputs, rows, strict=True)
-        ]
-        return CrossRealCalibration.of_folds(np.concatenate(scores), rows, groups, score)
+    def _calibrate_across(
+        self, outputs: list[Scaled], y: np.ndarray, rows: list[np.ndarray], groups: Rows | None
+    ) -> Calibration:
+        score, scores = self._score, []
+        for (predictions, scale), held_out in zip(outputs, rows, strict=True):
+            with in_own_words(held_out):
+                band = Outputs.read(predictions, scale, (), score == "quantile").band("float64")
+            truth = y[held_out].astype(np.float64)
+            scores.append(observed_scores(truth, *band, signed=score == "signed"))
+        with in_own_words(np.concatenate(rows)):
+            return CrossRealCalibration.of_folds(np.concatenate(scores), rows, groups, score)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -189,8 +218,8 @@ class InBlocks(FoldFunctions):
     positions: np.ndarray
     groups: np.ndarray
     calibration: CrossRealCalibration
-    X: Any
-    functions: Callable[[Any, np.ndarray], CVPlus]
+    X: Rows
+    functions: Callable[[Rows, np.ndarray], CVPlus]
 
     per_row = ("positions", "groups")
 
@@ -200,7 +229,8 @@ class InBlocks(FoldFunctions):
         return [compute(self.take(rows), *(values[rows] for values in arrays)) for rows in blocks]
 
     def steps(self) -> CVPlus:
-        return self.functions(take_rows(self.X, self.positions), self.groups)
+        with in_own_words(self.positions):
+            return self.functions(take_rows(self.X, self.positions), self.groups)
 
     def center(self) -> np.ndarray:
         return self._from_steps("center")

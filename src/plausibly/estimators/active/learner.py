@@ -11,19 +11,24 @@ from sklearn.utils import _safe_indexing, indexable
 from plausibly._arrays.lazy import lazy
 from plausibly._inputs.errors import InputError
 from plausibly._inputs.frames import row_count
+from plausibly._inputs.index import index_of, require_same_order
 from plausibly._inputs.names import as_names, encode_labels, preview
 from plausibly._inputs.numbers import require_shape
 from plausibly._inputs.parameters import check_choice, check_count
 from plausibly.estimators.active.ledger import Ledger
 from plausibly.estimators.active.ranking import MEASURES, Measure, Ranker, first_by
 from plausibly.estimators.protocols import Model, Rows
+from plausibly.estimators.refusals import require_paired
+from plausibly.estimators.training import fitted_copy
+from plausibly.scores.columns import as_classes
 from plausibly.scores.registry import ScoreLike, as_score
 
 
-def read_labelled(X: Rows, y: Rows, name: str) -> np.ndarray:
+def read_labelled(X: Rows, y: Rows, source: str, name: str) -> np.ndarray:
     """Return the labels of some rows, refusing any number but one for each."""
     if not row_count(X):
         raise InputError(f"There are no rows for {name}. Pass at least one.")
+    require_paired({source: X, name: y})
     labels = as_names(y, name)
     require_shape(labels, (row_count(X),), name)
     return labels
@@ -102,19 +107,12 @@ class ActiveLearner:
             reserved = 0
         if self._measure is not None:
             _check_rankable(estimator, size, self.initial_size, reserved)
+        names = None if classes is None else as_classes(classes)
+        self._calibration = None if calibration is None else _read_calibration(calibration, names)
         generator = np.random.default_rng(random_state)
         turns = range(self.initial_size, self.initial_size + reserved)
-        self._ledger = Ledger(generator.permutation(size), turns, classes)
+        self._ledger = Ledger(generator.permutation(size), turns, names)
         self._seed = int(generator.integers(2**63))
-        self._calibration = None if calibration is None else self._read_calibration(calibration)
-
-    def _read_calibration(self, calibration: tuple[Rows, Rows]) -> tuple[Rows, np.ndarray]:
-        if not (isinstance(calibration, tuple | list) and len(calibration) == 2):
-            raise InputError("calibration must be (X, y). For a number, pass calibration_size=.")
-        labels = read_labelled(calibration[0], calibration[1], "calibration labels")
-        if self._ledger.classes is not None:
-            encode_labels(labels, self._ledger.classes, "calibration labels")
-        return calibration[0], labels
 
     def ask(self, count: int = 1) -> np.ndarray:
         """Return the positions of the rows to label next, the most wanted first.
@@ -132,6 +130,10 @@ class ActiveLearner:
 
     def tell(self, rows: ArrayLike, labels: Rows | Hashable) -> None:
         """Record the labels of any rows, asked for or not. Telling a row again corrects it."""
+        if (index := index_of(self.pool)) is not None:
+            require_same_order(
+                index[self._ledger.positions(rows)], "pool.iloc[rows]", labels=labels
+            )
         self._ledger.record(rows, labels)
         self._forget_models()
 
@@ -174,7 +176,7 @@ class ActiveLearner:
         )
 
     def _fit(self, rows: np.ndarray, labels: np.ndarray) -> Model:
-        return clone(self.estimator).fit(_safe_indexing(self.pool, rows), labels)
+        return fitted_copy(self.estimator, _safe_indexing(self.pool, rows), labels, {})
 
     def _forget_models(self) -> None:
         for name in ("model", "_labelled", "_priorities"):
@@ -208,6 +210,17 @@ class ActiveLearner:
             model, (X, y) = self.model, self._calibration
         ranker = Ranker.of(model, X, y, score=self._score, seed=self._seed + len(rows))
         return ranker.priorities(self.pool, np.flatnonzero(self._ledger.open), self._measure)
+
+
+def _read_calibration(
+    calibration: tuple[Rows, Rows], classes: tuple[Hashable, ...] | None
+) -> tuple[Rows, np.ndarray]:
+    if not (isinstance(calibration, tuple | list) and len(calibration) == 2):
+        raise InputError("calibration must be (X, y). For a number, pass calibration_size=.")
+    labels = read_labelled(*calibration, "calibration[0]", "calibration[1]")
+    if classes is not None:
+        encode_labels(labels, classes, "calibration[1]")
+    return calibration[0], labels
 
 
 def _check_rankable(estimator: Model, size: int, initial_size: int, calibration_size: int) -> None:

@@ -1,17 +1,15 @@
 """The books of a pool: which rows have labels, which were skipped, and which calibrate."""
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from plausibly._arrays.libraries import to_numpy
 from plausibly._inputs.errors import InputError, Row
 from plausibly._inputs.names import as_names, encode_labels, factorize
 from plausibly._inputs.numbers import require_shape
 from plausibly.estimators.active.ranking import first_by
 from plausibly.estimators.protocols import Rows
-from plausibly.scores.columns import as_classes
 
 
 class Ledger:
@@ -28,17 +26,17 @@ class Ledger:
     """
 
     def __init__(
-        self, turn: np.ndarray, calibration_turns: range, classes: Iterable[Hashable] | None
+        self, turn: np.ndarray, calibration_turns: range, classes: tuple[Hashable, ...] | None
     ) -> None:
         self.turn = turn
         self.open = np.ones(len(turn), bool)
         self.calibrating = (calibration_turns.start <= turn) & (turn < calibration_turns.stop)
-        self.classes = None if classes is None else as_classes(classes)
+        self.classes = classes
         self.labels: dict[int, Hashable] = {}
 
     def record(self, rows: ArrayLike, labels: Rows | Hashable) -> None:
         """Keep the labels, or none of them if any is refused."""
-        rows, labels = self._positions(rows), np.atleast_1d(as_names(labels, "labels"))
+        rows, labels = self.positions(rows), np.atleast_1d(as_names(labels, "labels"))
         require_shape(labels, rows.shape, "labels")
         if self.classes is None:
             names, codes = factorize(labels, "labels")
@@ -61,7 +59,7 @@ class Ledger:
 
     def drop(self, rows: ArrayLike) -> None:
         """Close rows without a label. Open rows, next in turn, replace those that calibrated."""
-        rows = np.unique(self._positions(rows))
+        rows = np.unique(self.positions(rows))
         for row in rows.tolist():
             self.labels.pop(row, None)
         lost = np.count_nonzero(self.calibrating[rows])
@@ -84,8 +82,9 @@ class Ledger:
         trains[first[~np.isin(classes, labels[trains])]] = True
         return trains
 
-    def _positions(self, rows: ArrayLike) -> np.ndarray:
-        numbers, size = np.atleast_1d(to_numpy(rows)), len(self.turn)
+    def positions(self, rows: ArrayLike) -> np.ndarray:
+        """Return rows as an array, refusing what is no position in the pool."""
+        numbers, size = np.atleast_1d(as_names(rows, "rows")), len(self.turn)
         if numbers.ndim != 1 or (numbers.size and numbers.dtype.kind not in "iu"):
             raise InputError(
                 f"rows holds {numbers.dtype} in shape {numbers.shape}. "

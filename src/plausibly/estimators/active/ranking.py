@@ -16,6 +16,7 @@ from plausibly._inputs.errors import InputError, Row
 from plausibly._inputs.names import factorize, name_array, positions
 from plausibly.estimators.outputs import class_probabilities, classes_of
 from plausibly.estimators.protocols import Model, Rows
+from plausibly.estimators.refusals import in_own_words
 from plausibly.prediction.classes import ClassPrediction
 from plausibly.scores.base import Score
 from plausibly.split.calibrate import calibrate
@@ -84,7 +85,8 @@ class Ranker:
         for start in range(0, len(rows), step):
             block = slice(start, start + step)
             probs = class_probabilities(self.model, _safe_indexing(pool, rows[block]), classes)
-            prediction = self.calibration.predict(probs, rng=generator)
+            with in_own_words(rows[block]):
+                prediction = self.calibration.predict(probs, rng=generator)
             keys[0, block] = -_doubts(measure(prediction), rows[block])
             keys[1, block] = map_rows(score_gap, to_numpy(prediction.scores))
         return keys

@@ -1,6 +1,7 @@
 """Playing the labeller from known labels, to see what a way of asking would have bought."""
 
 from collections.abc import Hashable
+from copy import deepcopy
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,6 +11,7 @@ from plausibly._inputs.parameters import check_count
 from plausibly._progress import progress_bar
 from plausibly.estimators.active.learner import ActiveLearner, read_labelled
 from plausibly.estimators.protocols import Rows
+from plausibly.estimators.refusals import restored_on_error
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,15 +74,17 @@ def simulate_labelling(
     >>> curve.label_counts
     array([ 20,  45,  70,  95, 100])
     """
-    labels = read_labelled(learner.pool, labels, "labels")
-    truth = factorize(read_labelled(X_test, y_test, "y_test"), "y_test")
+    labels = read_labelled(learner.pool, labels, "pool", "labels")
+    truth = factorize(read_labelled(X_test, y_test, "X_test", "y_test"), "y_test")
     batch_size = check_count(batch_size, "batch_size", 1)
     test_every = check_count(test_every, "test_every", 1)
     told = len(learner.rows)
     first = max(told, learner.initial_size)
     last = min(check_count(budget, "budget", first), told + learner.remaining)
     counts, accuracy = [], []
-    with progress_bar("Labelling", last - told, show=progress) as advance:
+    bar = progress_bar("Labelling", last - told, show=progress)
+    with restored_on_error(learner), bar as advance:
+        learner._ledger = deepcopy(learner._ledger)  # A failure puts the untouched one back.
         for batch, count in enumerate([*range(first, last, batch_size), last]):
             if count > told:
                 rows = learner.ask(count - told)

@@ -1,0 +1,67 @@
+"""Learning how large a regressor's errors are on rows that it has not seen."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+from sklearn.utils.validation import has_fit_parameter
+
+from plausibly._inputs.errors import InputError, Option
+from plausibly._inputs.frames import row_count
+from plausibly.estimators.folds import checked_folds, make_splitter, take_rows, unit_count
+from plausibly.estimators.outputs import Member
+from plausibly.estimators.protocols import FitParameters, Model, Rows, Seed
+from plausibly.estimators.training import TrainingRows, fitted_copy, last_step
+
+SCALE_FOLDS = 5
+LEAST_SCALE = 0.1
+"""The floor under a predicted scale, as a share of the mean error."""
+SHARED_PARAMETERS = ("sample_weight", "cat_features", "categorical_feature", "feature_name")
+"""Fit parameters that describe X. Others, such as ``eval_set``, speak of y and not of errors."""
+_PREFIX = "scale_estimator__"
+
+
+def divide_parameters(
+    scale_estimator: Model, parameters: FitParameters
+) -> dict[str, FitParameters]:
+    """Return the fit parameters of the estimator and of the scale estimator."""
+    main = {name: value for name, value in parameters.items() if not name.startswith(_PREFIX)}
+    own = {name.removeprefix(_PREFIX): parameters[name] for name in parameters if name not in main}
+    taken = (
+        name for name in SHARED_PARAMETERS if has_fit_parameter(last_step(scale_estimator), name)
+    )
+    shared = {name: main[name] for name in taken if name in main}
+    return {"estimator": main, "scale_estimator": shared | own}
+
+
+def out_of_fold_errors(
+    estimator: Model,
+    training: TrainingRows,
+    point: Callable[[Member, Rows], np.ndarray],
+    seed: Seed,
+) -> np.ndarray:
+    """Return each row's absolute error under a copy of the estimator that did not train on it."""
+    X, y, groups = training.X, training.y, training.groups
+    if (units := unit_count(X, groups)) < 2:
+        raise InputError(
+            Option("scale_estimator"),
+            " learns from held-out errors, so each model needs two training rows or groups.",
+        )
+    splitter = make_splitter(min(SCALE_FOLDS, units), X, groups, seed)
+    errors = np.array(y, np.float64).reshape(row_count(y), -1)
+    for train, held_out in checked_folds(splitter, X, y, groups):
+        predicted = point(training.train(estimator, train), take_rows(X, held_out))
+        errors[held_out] -= predicted.reshape(len(held_out), -1)
+    return np.abs(errors[:, 0] if errors.shape[1] == 1 else errors)
+
+
+def with_scale(
+    member: Member, scale_estimator: Model, training: TrainingRows, errors: np.ndarray
+) -> Member:
+    """Return the member with a model of these errors."""
+    typical, size = errors.mean(axis=0), np.abs(np.asarray(training.y, np.float64)).mean(axis=0)
+    # Where the model makes no errors at all, one scale serves all rows.
+    floor = np.where(typical <= 1e-12 * size, np.maximum(size, 1), LEAST_SCALE * typical)
+    parameters = training.parameters["scale_estimator"]
+    scale_model = fitted_copy(scale_estimator, training.X, errors, parameters)
+    return replace(member, scale_model=scale_model, least_scale=floor)

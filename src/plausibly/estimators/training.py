@@ -1,0 +1,125 @@
+"""Training a copy of a model on some of the rows, with the fit parameters that are meant for it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+from sklearn import get_config
+from sklearn.base import clone
+from sklearn.pipeline import Pipeline
+from sklearn.utils import _safe_indexing
+from sklearn.utils.metadata_routing import (
+    MetadataRouter,
+    MethodMapping,
+    get_routing_for_object,
+    process_routing,
+)
+from sklearn.utils.validation import has_fit_parameter
+
+from plausibly._inputs.frames import row_count
+from plausibly.estimators.folds import is_listed, take_rows
+from plausibly.estimators.outputs import Member
+from plausibly.estimators.protocols import FitParameters, Model, Rows
+from plausibly.estimators.renumbered import Renumbered, needs_renumbering
+
+
+def fitted_copy(estimator: Model, X: Rows, y: Rows, parameters: FitParameters) -> Model:
+    """Return a clone of the estimator, fitted."""
+    model = clone(estimator, safe=False)
+    if needs_renumbering(model, y):
+        model = Renumbered(model)
+    model.fit(X, y, **parameters)
+    return model
+
+
+@dataclass(frozen=True, eq=False)
+class TrainingRows:
+    """X and y as they came, with all that goes with them.
+
+    Attributes
+    ----------
+    parameters
+        The arguments for each model's ``fit``, by the name of the option that holds the model.
+    pairwise
+        Whether X is a precomputed kernel, and so has a column for each row.
+    """
+
+    X: Rows
+    y: Rows
+    groups: Rows | None
+    parameters: Mapping[str, FitParameters]
+    pairwise: bool
+
+    def take(self, rows: np.ndarray) -> Self:
+        """Return these rows, cutting every argument that has an entry for each."""
+        X, count = take_rows(self.X, rows), row_count(self.y)
+
+        def cut(value: object) -> object:
+            return (
+                take_rows(value, rows) if is_listed(value) and row_count(value) == count else value
+            )
+
+        return replace(
+            self,
+            X=_safe_indexing(X, rows, axis=1) if self.pairwise else X,
+            y=take_rows(self.y, rows),
+            groups=None if self.groups is None else take_rows(self.groups, rows),
+            parameters={
+                model: {name: cut(value) for name, value in parameters.items()}
+                for model, parameters in self.parameters.items()
+            },
+        )
+
+    def train(self, estimator: Model, rows: np.ndarray) -> Member:
+        """Fit a copy of the main estimator on these rows."""
+        part = self.take(rows)
+        model = fitted_copy(estimator, part.X, part.y, part.parameters["estimator"])
+        return Member(model, rows if self.pairwise else None)
+
+
+def fit_router(owner: object, models: Mapping[str, Model]) -> MetadataRouter:
+    """Return a router that sends each model's ``fit`` what it requests of the owner's."""
+    mapping = MethodMapping().add(caller="fit", callee="fit")
+    return MetadataRouter(owner=type(owner).__name__).add(method_mapping=mapping, **models)
+
+
+def is_routing() -> bool:
+    """Whether scikit-learn's metadata routing is switched on."""
+    return get_config()["enable_metadata_routing"]
+
+
+def routed(
+    owner: object, names: list[str], parameters: FitParameters, groups: Rows | None
+) -> dict[str, FitParameters]:
+    """Return what each named model of the owner requests under metadata routing."""
+    offered = parameters if groups is None else {**parameters, "groups": groups}
+    routes = process_routing(owner, "fit", **offered)
+    return {name: routes[name]["fit"] for name in names}
+
+
+def addressed(model: Model, parameters: FitParameters, groups: Rows | None) -> FitParameters:
+    """Return the arguments for a model's ``fit`` without metadata routing.
+
+    Those that name no step of a pipeline go to its last, as do groups that it has a use for.
+    """
+    if isinstance(model, Pipeline):
+        step, last = model.steps[-1]
+        plain = {name: value for name, value in parameters.items() if "__" not in name}
+        named = {name: value for name, value in parameters.items() if name not in plain}
+        return {
+            f"{step}__{k}": value for k, value in addressed(last, plain, groups).items()
+        } | named
+    if groups is None:
+        return parameters
+    splits_by_group = get_routing_for_object(getattr(model, "cv", None)).consumes(
+        "split", ["groups"]
+    )
+    if splits_by_group or has_fit_parameter(model, "groups"):
+        return {**parameters, "groups": groups}
+    return parameters
+
+
+def last_step(model: Model) -> Model:
+    """Return the model at the end of a pipeline, or else the model itself."""
+    return last_step(model.steps[-1][1]) if isinstance(model, Pipeline) else model
