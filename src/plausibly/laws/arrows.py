@@ -15,9 +15,9 @@ in which a row is a tuple.
 from collections.abc import Hashable, Iterable
 from copy import copy
 from itertools import compress
-from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from plausibly._arrays.libraries import to_numpy
 from plausibly._inputs.errors import InputError
@@ -28,21 +28,22 @@ from plausibly.bayes.model import Model
 from plausibly.credal.sets.credal_set import CredalSet
 from plausibly.credal.sets.possibility import Possibility
 from plausibly.full import p_values
+from plausibly.laws.checks import BagScore
 from plausibly.laws.correspondence import Correspondence
 from plausibly.prediction.classes import ClassPrediction
 
 
-def _hashable(observations: Any) -> tuple[Hashable, ...]:
+def _hashable(observations: ArrayLike) -> tuple[Hashable, ...]:
     rows = to_numpy(observations).tolist()
     return tuple(tuple(row) if isinstance(row, list) else row for row in rows)
 
 
-def _columns(observations: Any) -> tuple[np.ndarray | None, np.ndarray]:
+def _columns(observations: ArrayLike) -> tuple[np.ndarray | None, np.ndarray]:
     rows = to_numpy(observations)
     return (None, rows) if rows.ndim == 1 else (rows[:, :-1], rows[:, -1])
 
 
-def conformal(candidates: Any, alpha: float) -> Correspondence:
+def conformal(candidates: ArrayLike, alpha: float) -> Correspondence:
     """Return kappa: ``(data, score)`` goes to the candidates whose p-value exceeds alpha.
 
     >>> distance = lambda bag, y: abs(y - bag.mean())
@@ -51,20 +52,18 @@ def conformal(candidates: Any, alpha: float) -> Correspondence:
     """
     level, names = check_alpha(alpha), _hashable(candidates)
 
-    def region(point: Any) -> Iterable[Hashable]:
-        data, score = point
-        return compress(names, exceeds(p_values(data, score, candidates), level))
+    def region(point: tuple[ArrayLike, BagScore]) -> Iterable[Hashable]:
+        return compress(names, exceeds(p_values(*point, candidates), level))
 
     return Correspondence(region, name="conformal")
 
 
-def credal(candidates: Any) -> Correspondence:
+def credal(candidates: ArrayLike) -> Correspondence:
     """Return CRED: ``(data, score)`` goes to one credal set, its largest p-value raised to 1."""
     names = _hashable(candidates)
 
-    def credal_set(point: Any) -> list[CredalSet]:
-        data, score = point
-        contour = p_values(data, score, candidates)
+    def credal_set(point: tuple[ArrayLike, BagScore]) -> list[CredalSet]:
+        contour = p_values(*point, candidates)
         stretched = ClassPrediction.from_p_values(contour[None]).credal_set.contour[0]
         return [Possibility(stretched, outcomes=names)]
 
@@ -90,10 +89,10 @@ def bayes() -> Correspondence:
     The score is minus the log predictive density of the point, given the bag and the point.
     """
 
-    def scored(point: Any) -> list[tuple[Any, Any]]:
+    def scored(point: tuple[ArrayLike, Model]) -> list[tuple[Hashable, BagScore]]:
         data, model = point
 
-        def score(bag: Any, observation: Any) -> float:
+        def score(bag: np.ndarray, observation: ArrayLike) -> float:
             rows = np.concatenate([bag, np.asarray(observation)[None]])
             return -_refit(model, rows).log_density(*_columns(rows[-1:]))[0]
 
@@ -102,11 +101,11 @@ def bayes() -> Correspondence:
     return Correspondence(scored, name="bayes")
 
 
-def predictive(candidates: Any, alpha: float) -> Correspondence:
+def predictive(candidates: ArrayLike, alpha: float) -> Correspondence:
     """Return QUANT: ``(data, model)`` goes to the candidates in the Bayesian densest region."""
     level, names, (X, y) = check_alpha(alpha), _hashable(candidates), _columns(candidates)
 
-    def region(point: Any) -> Iterable[Hashable]:
+    def region(point: tuple[ArrayLike, Model]) -> Iterable[Hashable]:
         data, model = point
         fitted = _refit(model, data)
         densest = fitted.highest_density_region(X, alpha=level)
@@ -117,7 +116,7 @@ def predictive(candidates: Any, alpha: float) -> Correspondence:
     return Correspondence(region, name="predictive")
 
 
-def _refit(model: Model, observations: Any) -> Model:
+def _refit(model: Model, observations: ArrayLike) -> Model:
     """Return a copy of a conjugate model, fitted to the observations."""
     if isinstance(model, Conformal):
         raise InputError(

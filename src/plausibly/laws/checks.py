@@ -3,11 +3,12 @@
 from collections.abc import Callable, Iterable
 from itertools import permutations
 from math import factorial, isclose
-from typing import Any
+from typing import TypeAlias
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from plausibly._arrays.libraries import home_of, to_numpy
+from plausibly._arrays.libraries import Array, home_of, to_numpy
 from plausibly._inputs.errors import InputError
 from plausibly._inputs.names import preview
 from plausibly._inputs.parameters import check_count
@@ -15,9 +16,11 @@ from plausibly.full import p_values
 from plausibly.laws.correspondence import Correspondence
 from plausibly.laws.verdict import Verdict
 
+BagScore: TypeAlias = Callable[[Array, Array], float | Array]
+
 
 def commutes(
-    left: Correspondence, right: Correspondence, inputs: Iterable[Any] | None = None
+    left: Correspondence, right: Correspondence, inputs: Iterable[object] | None = None
 ) -> Verdict:
     """Check that two paths give the same image for every input, by default the whole source.
 
@@ -39,7 +42,7 @@ def commutes(
 
 
 def permutation_invariant(
-    score: Callable[[Any, Any], Any], data: Any, *, orders: int = 24, rng: Any = 0
+    score: BagScore, data: ArrayLike, *, orders: int = 24, rng: int | np.random.Generator = 0
 ) -> Verdict:
     """Check that ``score(bag, point)`` ignores the order of the bag, up to rounding.
 
@@ -70,7 +73,7 @@ def permutation_invariant(
     return Verdict(law)
 
 
-def consonant(score: Callable[[Any, Any], Any], data: Any, candidates: Any = None) -> Verdict:
+def consonant(score: BagScore, data: ArrayLike, candidates: ArrayLike | None = None) -> Verdict:
     """Check that the p-value reaches 1 at one of the candidates or of the observed values.
 
     The counterexample is the best of them. On a continuum p may still reach 1 somewhere else.

@@ -60,12 +60,12 @@ class Correspondence:
         name = f"{self.name} >> {then.name}"
         return Correspondence(lambda x: then.image(self(x)), self.source, then.target, name=name)
 
-    def __matmul__(self, beside: "Correspondence") -> "Correspondence":
+    def __matmul__(self, other: "Correspondence") -> "Correspondence":
         return Correspondence(
-            lambda pair: product(self(pair[0]), beside(pair[1])),
-            _pairs(self.source, beside.source),
-            _pairs(self.target, beside.target),
-            name=f"({self.name}) @ ({beside.name})",
+            lambda pair: product(self(pair[0]), other(pair[1])),
+            _pairs(self.source, other.source),
+            _pairs(self.target, other.target),
+            name=f"({self.name}) @ ({other.name})",
         )
 
     def spaces(self) -> tuple[Space, Space]:

@@ -1,9 +1,11 @@
 """Regions of the real line: one row's p-value function, and the band over many rows."""
 
+from collections.abc import Sequence
 from datetime import date, tzinfo
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from plausibly._arrays.libraries import library_of, to_numpy
 from plausibly._inputs.errors import InputError, Row
@@ -23,7 +25,7 @@ def _require_one_target(prediction: Any) -> None:
 
 def contour(
     prediction: Any,
-    row: Any = 0,
+    row: int | tuple[int, ...] = 0,
     alpha: float = 0.1,
     *,
     truth: float | None = None,
@@ -98,10 +100,10 @@ def _as_dates(x: Any) -> tuple[np.ndarray, tzinfo | None] | None:
 
 def band(
     prediction: Any,
-    x: Any = None,
-    alpha: Any = 0.1,
+    x: ArrayLike | Sequence[date] | None = None,
+    alpha: float | Sequence[float] | np.ndarray = 0.1,
     *,
-    truth: Any = None,
+    truth: ArrayLike | None = None,
     ax: Axes | None = None,
 ) -> Axes:
     """Draw the regions of all rows against numbers or dates, by default against the prediction.
@@ -128,7 +130,7 @@ def band(
     require_shape(places, point.shape, "x")
     order = np.argsort(places, axis=None)
 
-    def along(values: Any) -> np.ndarray:
+    def along(values: ArrayLike) -> np.ndarray:
         return to_numpy(values).reshape(-1)[order]
 
     regions = [prediction.region(level) for level in levels]

@@ -6,6 +6,7 @@ from itertools import cycle, product
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from plausibly._inputs.errors import InputError
 
@@ -35,7 +36,7 @@ def shortened(text: str, width: int) -> str:
     return text if len(text) <= width else f"{text[: width // 2]}…{text[-((width - 1) // 2) :]}"
 
 
-def as_text(name: Any, width: int = 24) -> str:
+def as_text(name: object, width: int = 24) -> str:
     r"""Return a name on one short line, with no dollar sign that Matplotlib would read as TeX.
 
     >>> print(as_text("$5 to $10"), as_text("a very long name", 8))
@@ -78,7 +79,7 @@ def in_percent(*axes: Any) -> None:
         axis.set_major_formatter(lambda share, position: f"{100 * share:.4g}%")
 
 
-def window(*landmarks: Any, margin: float) -> tuple[float, float]:
+def window(*landmarks: ArrayLike, margin: float) -> tuple[float, float]:
     """Return limits that hold every finite landmark."""
     values = np.concatenate([np.ravel(part) for part in landmarks]).astype(np.float64)
     finite = values[np.isfinite(values)]
@@ -87,7 +88,7 @@ def window(*landmarks: Any, margin: float) -> tuple[float, float]:
     return low - margin * extent, high + margin * extent
 
 
-def one_row(prediction: Any, row: Any) -> Any:
+def one_row(prediction: Any, row: int | tuple[int, ...]) -> Any:
     """Return the prediction for one row. That of a single row is returned as it is."""
     try:
         chosen = prediction[row] if prediction.shape else prediction

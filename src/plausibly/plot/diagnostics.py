@@ -1,8 +1,9 @@
 """Whether regions cover as promised, and how large they are."""
 
-from typing import Any
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from plausibly import evaluate
 from plausibly._arrays.libraries import to_numpy
@@ -23,11 +24,17 @@ from plausibly.plot.canvas import (
     percent,
 )
 
+Part: TypeAlias = Literal["class", "group", "size"]
 MOST_NAMES = 20
 
 
 def coverage_curve(
-    prediction: Any, truth: Any, alphas: Any = None, *, ax: Axes | None = None, **options: Any
+    prediction: Any,
+    truth: ArrayLike,
+    alphas: ArrayLike | None = None,
+    *,
+    ax: Axes | None = None,
+    **options: Any,
 ) -> Axes:
     """Draw coverage against alpha, with the band that chance allows around ``1 - alpha``.
 
@@ -55,7 +62,9 @@ def coverage_curve(
     return ax
 
 
-def coverage_by(summary: evaluate.Coverage, part: str = "class", *, ax: Axes | None = None) -> Axes:
+def coverage_by(
+    summary: evaluate.Coverage, part: Part = "class", *, ax: Axes | None = None
+) -> Axes:
     """Draw the coverage of each "class", "group" or "size", with the band that chance allows.
 
     Classes and groups are sorted by coverage. Past 20, only the worst under-covered are named.
@@ -100,7 +109,8 @@ def coverage_by(summary: evaluate.Coverage, part: str = "class", *, ax: Axes | N
         worst = [
             f"{as_text(table.names[line])}: {table.coverage[line]:.0%}" for line in order[short][:6]
         ]
-        worst += [f"and {short.sum() - 6} more"] * int(short.sum() > 6)
+        if short.sum() > 6:
+            worst.append(f"and {short.sum() - 6} more")
         box = {"facecolor": "white", "edgecolor": "none", "alpha": 0.8}
         place: Any = {"transform": ax.transAxes, "ha": "right", "va": "bottom"}
         ax.text(0.98, 0.03, "\n".join(worst), color=RED, size="small", bbox=box, **place)

@@ -13,10 +13,10 @@ from plausibly.plot.canvas import BLUE, GRAY, INK, RED, Axes, as_text, canvas, l
 
 def profile(
     prediction: Any,
-    row: Any = 0,
+    row: int | tuple[int, ...] = 0,
     alpha: float = 0.1,
     *,
-    truth: Any = None,
+    truth: object = None,
     most: int = 12,
     ax: Axes | None = None,
 ) -> Axes:
@@ -52,7 +52,8 @@ def profile(
     label = "p-value"
     if hidden.size:
         label += f"\n{hidden.size} more with p ≤ {raw[hidden].max():.3g}"
-        label += f", {inside[hidden].sum()} of them in the region" * bool(inside[hidden].any())
+    if inside[hidden].any():
+        label += f", {inside[hidden].sum()} of them in the region"
     ax = canvas(ax, xlabel=label)
     places, colors = np.arange(shown.size), np.where(inside[shown], BLUE, GRAY).tolist()
     pale = ax.barh(places, contour[shown], 0.75, color=colors, alpha=0.25)
@@ -62,7 +63,7 @@ def profile(
         # A value stands clear of the level's line.
         end = max(raw[column], alpha)
         ax.text(end + 0.015, place, f"{raw[column]:.3g}", va="center", size="small", color=INK)
-    names = [as_text(classes[column]) + " (true)" * (column in true) for column in shown]
+    names = [as_text(classes[column]) + (" (true)" if column in true else "") for column in shown]
     ax.set_yticks(places, names)
     ax.set(xlim=(0, 1.12), xticks=np.linspace(0, 1, 6), ylim=(shown.size + 0.3, -0.6))
     ax.tick_params(axis="y", length=0)

@@ -12,6 +12,7 @@ import numpy as np
 from plausibly._arrays.chunks import map_rows
 from plausibly._arrays.libraries import NUMPY, Array, home_of, is_traced, namespace, on_host
 from plausibly._inputs.errors import InputError
+from plausibly.credal.basics.named_outcomes import Outcomes
 
 
 class Batch:
@@ -21,7 +22,7 @@ class Batch:
     """The attributes that have the leading axes, and how many more axes each has."""
 
     @classmethod
-    def _of(cls, **attributes: Any) -> Self:
+    def _of(cls, **attributes: object) -> Self:
         """Build one from attributes that are known to be valid."""
         batch = object.__new__(cls)
         for name, value in attributes.items():
@@ -31,7 +32,7 @@ class Batch:
     def _arrays(self) -> list[Array]:
         return [getattr(self, name) for name in self._batched]
 
-    def _with(self, arrays: list[Array]) -> Self:
+    def _with(self, *arrays: Array) -> Self:
         return self._of(**{**self.__dict__, **dict(zip(self._batched, arrays, strict=True))})
 
     def _row_cells(self) -> int:
@@ -58,8 +59,22 @@ class Batch:
         index = rows if isinstance(rows, tuple) else (rows,)
         leading = len(self.shape)
         return self._with(
-            [array[index + (slice(None),) * (array.ndim - leading)] for array in self._arrays()]
+            *[array[index + (slice(None),) * (array.ndim - leading)] for array in self._arrays()]
         )
+
+
+class SetBatch(Batch):
+    """What the solvers ask of credal sets, given flat rows."""
+
+    outcomes: Outcomes
+
+    def _maximizer(self, f: Array) -> Array:
+        """Return a distribution of the set under which f has the greatest expectation."""
+        raise NotImplementedError
+
+    def _lower_table(self) -> Array:
+        """Return the lower probabilities of all events."""
+        raise NotImplementedError
 
 
 class _Vectors(Batch):
@@ -95,7 +110,7 @@ def _flatten(array: Array, leading: int, shape: tuple[int, ...]) -> Array:
 
 
 def by_rows(
-    function: Callable[..., Any], *operands: Any, cells: int | None = None, cpu: bool = False
+    function: Callable[..., Any], *operands: Array, cells: int | None = None, cpu: bool = False
 ) -> Any:
     """Broadcast sets and arrays, and call the function on chunks of their flattened rows.
 
@@ -123,15 +138,15 @@ def by_rows(
     ]
     precision = flat[0].dtype
 
-    def work(*parts: Array) -> Any:
+    def work(*parts: Array) -> Array:
         rest = [np.asarray(a, float) if cpu and _is_float(a) else a for a in parts]
         arguments = []
         for item, group in zip(operands, groups, strict=True):
             own, rest = rest[: len(group)], rest[len(group) :]
-            arguments.append(item._with(own) if isinstance(item, Batch) else own[0])
+            arguments.append(item._with(*own) if isinstance(item, Batch) else own[0])
         return function(*arguments)
 
-    def restore(result: Array) -> Any:
+    def restore(result: Array) -> Array:
         xp = namespace(result)
         if _is_float(result) and result.dtype != precision:
             result = xp.astype(result, precision)
@@ -144,9 +159,7 @@ def by_rows(
         result = map_rows(work, *flat, row_cells=cells)
     else:
         result = work(*flat)
-    return (
-        tuple([restore(part) for part in result]) if isinstance(result, tuple) else restore(result)
-    )
+    return tuple(map(restore, result)) if isinstance(result, tuple) else restore(result)
 
 
 def broadcast_rows(*arrays: tuple[Array, int]) -> list[Array]:

@@ -1,14 +1,13 @@
 """Small operations along the last axis, for arrays of any library."""
 
-from typing import Any
-
 import numpy as np
+from numpy.typing import ArrayLike
 
 from plausibly._arrays.libraries import Array, like, namespace
 from plausibly._arrays.rows import row_sums, top_two
 
 
-def constant(values: Any, reference: Array) -> Array:
+def constant(values: ArrayLike, reference: Array) -> Array:
     """Return NumPy values in the library, on the device and in the type of the reference."""
     return namespace(reference).astype(like(values, reference), reference.dtype, copy=False)
 
@@ -63,6 +62,11 @@ def descending_order(values: Array) -> Array:
     if type(values) is np.ndarray and values.strides[0] == 0:
         return np.broadcast_to(np.argsort(-values[:1]), values.shape)
     return namespace(values).argsort(-values, axis=-1, stable=False)
+
+
+def envelope(low: Array, high: Array, other_low: Array, other_high: Array) -> tuple[Array, Array]:
+    """Return the least bounds that include two pairs of bounds."""
+    return namespace(low).minimum(low, other_low), namespace(low).maximum(high, other_high)
 
 
 def information(masses: Array) -> Array:

@@ -1,10 +1,11 @@
 """Outcomes by name, and events and functions on them."""
 
 import sys
-from collections.abc import Iterable, Mapping
-from typing import TYPE_CHECKING, Any, TypeAlias
+from collections.abc import Collection, Hashable, Iterable, Mapping
+from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from plausibly._arrays.libraries import Array, library_of, namespace, to_numpy, torch_is_compiling
 from plausibly._inputs.errors import InputError
@@ -17,6 +18,15 @@ if TYPE_CHECKING:
     from pandas import Index
 
 Outcomes: TypeAlias = tuple[Any, ...] | range
+Names: TypeAlias = Collection[Hashable] | None
+Event: TypeAlias = ArrayLike | Collection[Hashable] | Hashable
+Function: TypeAlias = ArrayLike | Mapping[Any, ArrayLike]
+
+
+class HasArray(Protocol):
+    """An array, a tensor or a frame. Unlike ``ArrayLike`` it lets no misspelled string through."""
+
+    def __array__(self) -> np.ndarray: ...
 
 
 def as_list(names: Any) -> list[Any]:
@@ -38,13 +48,13 @@ def readable(values: Any) -> Any:
     return values
 
 
-def require_unmasked(mask: Any, name: str) -> None:
+def require_unmasked(mask: object, name: str) -> None:
     """Refuse booleans of which some are hidden."""
     if isinstance(mask, np.ma.MaskedArray) and np.ma.is_masked(mask):
         raise InputError(f"{name} has masked values. Say what they stand for with .filled(False).")
 
 
-def as_outcomes(outcomes: Any, count: int) -> Outcomes:
+def as_outcomes(outcomes: Names, count: int) -> Outcomes:
     """Return the names of ``count`` outcomes, which are 0, 1, ... unless given."""
     if outcomes is None:
         return range(count)
@@ -65,7 +75,7 @@ def _labels(values: Any) -> list[Any] | None:
     return list(index) if index is not None and values.ndim == 1 else column_names(values)
 
 
-def by_name(values: Any, outcomes: Any, name: str) -> Any:
+def by_name(values: Any, outcomes: Names, name: str) -> Any:
     """Put a frame or a Series that names the outcomes in their order, or a list of such.
 
     Where the outcomes have no names, all in a list take the order of the first. Other values are
@@ -85,7 +95,7 @@ def by_name(values: Any, outcomes: Any, name: str) -> Any:
     return readable(in_order(values.infer_objects().to_frame().T, names, name).iloc[0])
 
 
-def aligned(outcomes: Any, **arguments: Any) -> list[Any]:
+def aligned(outcomes: Names, **arguments: ArrayLike) -> list[ArrayLike]:
     """Return `by_name` of several arguments, refusing frames whose rows differ only in order."""
     source, first = next(iter(arguments.items()))
     require_same_order(row_index(first), source, **arguments)
@@ -93,7 +103,7 @@ def aligned(outcomes: Any, **arguments: Any) -> list[Any]:
     return [by_name(part, names, name) for name, part in arguments.items()]
 
 
-def row_index(values: Any) -> "Index | None":
+def row_index(values: object) -> "Index | None":
     """Return the index of a pandas frame. That of a Series runs over the outcomes."""
     return index_of(values) if getattr(values, "ndim", 0) == 2 else None
 
@@ -118,7 +128,7 @@ def _columns(names: list[Any], outcomes: Outcomes) -> np.ndarray:
     return columns
 
 
-def _as_mask(event: Any) -> Array | None:
+def _as_mask(event: Event) -> Array | None:
     first = event[0] if isinstance(event, (list, tuple)) and event else None
     if not (getattr(event, "ndim", 0) or isinstance(first, (bool, np.bool_, list, np.ndarray))):
         return None
@@ -131,7 +141,7 @@ def _as_mask(event: Any) -> Array | None:
     return mask if mask.dtype == namespace(mask).bool else None
 
 
-def as_event(event: Any, outcomes: Outcomes) -> Array:
+def as_event(event: Event, outcomes: Outcomes) -> Array:
     """Return an event, given as a boolean mask, as names or as one name, as a mask.
 
     >>> as_event({"dog"}, ("cat", "dog"))
@@ -141,9 +151,8 @@ def as_event(event: Any, outcomes: Outcomes) -> Array:
         mask = _as_mask(by_name(event, outcomes, "event"))
         return require_outcome_axis(mask, "event", len(outcomes))
     names = as_list(event)
-    if any(isinstance(name, (list, set, np.ndarray)) for name in names) or len(set(names)) < len(
-        names
-    ):
+    is_nested = any(isinstance(name, (list, set, np.ndarray)) for name in names)
+    if is_nested or len(set(names)) < len(names):
         raise InputError(
             f"The event {preview(names)} is neither a list of distinct outcomes nor a boolean "
             "mask. Convert a mask of 0 and 1 to bool; one event for each row must be a mask."
@@ -155,14 +164,14 @@ def as_event(event: Any, outcomes: Outcomes) -> Array:
     return np.array([outcome in chosen for outcome in outcomes])
 
 
-def as_function(values: Any, outcomes: Outcomes, name: str = "f") -> Array:
+def as_function(values: Function, outcomes: Outcomes, name: str = "f") -> Array:
     """Return a function on the outcomes, given as an array or as a mapping from their names."""
     if isinstance(values, Mapping):
         columns = _columns(list(values), outcomes)
         parts = {f"{name}[{outcome!r}]": part for outcome, part in values.items()}
         for source, part in parts.items():
-            if index_of(part) is not None:
-                require_same_order(part.index, source, **parts)
+            if (index := index_of(part)) is not None:
+                require_same_order(index, source, **parts)
                 break
         table = as_finite(readable(list(values.values())), name)
         values = np.moveaxis(table[np.argsort(columns)], 0, -1)

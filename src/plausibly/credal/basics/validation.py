@@ -1,19 +1,24 @@
-"""Checks on the numbers that describe a credal set, and the limits on exponential work."""
+"""Checks on the numbers that describe a set or its outcomes, and the limits on exponential work."""
 
 from collections.abc import Callable
 from numbers import Real
-from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from plausibly._arrays.chunks import map_rows
-from plausibly._arrays.libraries import Array, is_traced, namespace
+from plausibly._arrays.libraries import Array, is_traced, namespace, to_numpy
 from plausibly._arrays.rows import row_sums
 from plausibly._inputs.errors import InputError
-from plausibly._inputs.numbers import as_floats, as_numbers, require
+from plausibly._inputs.numbers import as_finite, as_floats, as_numbers, require
 from plausibly._inputs.probabilities import LEAST_PROBABILITY, sums_to_one
 from plausibly.credal.basics.last_axis import row_max
-from plausibly.credal.basics.named_outcomes import readable, require_outcome_axis
+from plausibly.credal.basics.named_outcomes import (
+    by_name,
+    readable,
+    require_outcome_axis,
+    row_index,
+)
 
 _NOT_NEGATIVE = "Every value must be a probability; apply a softmax to logits."
 
@@ -32,7 +37,7 @@ def comparison_tolerance(*arrays: Array) -> float:
     return 1e-9 if all(array.dtype.itemsize == 8 for array in arrays) else 2e-6
 
 
-def as_probabilities(values: Any, name: str) -> tuple[Array, float]:
+def as_probabilities(values: ArrayLike, name: str) -> tuple[Array, float]:
     """Return numbers from 0 to 1, and the rounding error to forgive in their sums and order."""
     given = as_numbers(readable(values), name)
     xp = namespace(given)
@@ -68,7 +73,7 @@ def _divided(values: Array, divisors: Array, needed: Array) -> Array:
     return values / xp.where(needed, divisors, 1.0)[..., None]
 
 
-def as_distributions(values: Any, name: str) -> Array:
+def as_distributions(values: ArrayLike, name: str) -> Array:
     """Return new rows that sum to 1, rescaling those that rounding has left slightly off."""
     array = require_outcome_axis(as_floats(readable(values), name), name)
     array, totals = _reduce_checked(array, row_sums, name)
@@ -78,7 +83,7 @@ def as_distributions(values: Any, name: str) -> Array:
     return _divided(array, totals, abs(totals - 1) > 8 * namespace(array).finfo(array.dtype).eps)
 
 
-def as_contour(values: Any) -> Array:
+def as_contour(values: ArrayLike) -> Array:
     """Return new rows whose maximum is exactly 1."""
     contour = require_outcome_axis(as_floats(values, "contour"), "contour")
     contour, peaks = _reduce_checked(contour, row_max, "contour")
@@ -87,9 +92,32 @@ def as_contour(values: Any) -> Array:
     return _divided(contour, peaks, peaks != 1)
 
 
-def as_share(value: Any, name: str, *, zero: bool) -> float:
+def as_share(value: object, name: str, *, zero: bool) -> float:
     """Return one number from 0, or from just above it, to 1."""
     if not isinstance(value, Real) or not 0 <= float(value) <= 1 or not (zero or value):
         least = "from 0 to" if zero else "above 0 and at most"
         raise InputError(f"{name} must be one number {least} 1, not {value!r}.")
     return float(value)
+
+
+def as_points(values: ArrayLike | None, name: str, dimensions: int | None = None) -> np.ndarray:
+    """Return numbers or rows of coordinates as a matrix (points, dimensions)."""
+    given = to_numpy(as_finite(readable(values), name)).astype(float)
+    points = given[:, None] if given.ndim == 1 else given
+    if points.ndim != 2 or points.size == 0 or dimensions not in (None, points.shape[1]):
+        raise InputError(
+            f"{name} has shape {given.shape}, but must be (points, {dimensions or 'dimensions'}) "
+            "with at least one point, or (points,) on a line."
+        )
+    return points
+
+
+def as_symmetric(values: ArrayLike | None, name: str) -> np.ndarray:
+    """Return a symmetric matrix with a row for each outcome."""
+    values = by_name(values, row_index(values), name)
+    matrix = to_numpy(as_finite(values, name)).astype(float)
+    if matrix.ndim != 2 or matrix.shape[0] != matrix.shape[1] or not matrix.size:
+        raise InputError(f"{name} has shape {matrix.shape}, not (outcomes, outcomes).")
+    is_equal = np.abs(matrix - matrix.T) <= 1e-6 * np.abs(matrix).max()
+    require(is_equal, matrix, name, "The matrix must equal its transpose.")
+    return (matrix + matrix.T) / 2

@@ -1,9 +1,11 @@
 """Families of test functions, over which distances and imprecision are maximised."""
 
+from collections.abc import Callable
 from itertools import permutations
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from plausibly._arrays.libraries import Array, namespace
 from plausibly._arrays.rows import row_sums
@@ -71,9 +73,8 @@ class TotalVariation(Family):
         def distance(s: CredalSet, t: CredalSet) -> Array:
             if (gap := contamination_gap(s, t)) is not None:
                 signed, extra = gap
-                return (
-                    row_sums(abs(signed)) + row_max(abs(signed + extra[:, None]) - abs(signed))
-                ) / 2
+                added = row_max(abs(signed + extra[:, None]) - abs(signed))
+                return (row_sums(abs(signed)) + added) / 2
             for first, second in (s, t), (t, s):
                 if (closed_form := first._total_variation(second)) is not None:
                     return closed_form
@@ -94,7 +95,7 @@ class TotalVariation(Family):
 class Finite(Family):
     """The rows of a matrix (functions, outcomes)."""
 
-    def __init__(self, functions: Any) -> None:
+    def __init__(self, functions: ArrayLike) -> None:
         values = require_outcome_axis(as_finite(functions, "functions"), "functions")
         self.functions = values[None] if values.ndim == 1 else values
         if self.functions.ndim > 2 or self.functions.shape[0] == 0:
@@ -104,7 +105,7 @@ class Finite(Family):
             )
         self.count = values.shape[-1]
 
-    def _widest(self, gap: Any, *sets: CredalSet) -> Array:
+    def _widest(self, gap: Callable[..., Array], *sets: CredalSet) -> Array:
         widest = None
         for position in range(self.functions.shape[0]):
             gaps = abs(by_rows(gap, *sets, self.functions[position]))
@@ -126,6 +127,9 @@ class Ball(Family):
     """
 
     count: int
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({self.count} outcomes)"
 
     def _spans(self) -> np.ndarray:
         """Return the greatest ``f(x) - f(y)`` for each pair of outcomes."""
@@ -155,7 +159,7 @@ class Ball(Family):
 
         return by_rows(imprecision, s, cpu=True)
 
-    def _search(self, differences: Any, *sets: CredalSet) -> np.ndarray:
+    def _search(self, differences: Callable[..., list[np.ndarray]], *sets: CredalSet) -> np.ndarray:
         """Return the greatest Choquet integral against any of the tables that are differences."""
         require_few(
             self.count,
@@ -168,15 +172,13 @@ class Ball(Family):
         spans, inside = self._spans(), events.all_events(self.count)
         across = np.where(inside[:, :, None] & ~inside[:, None, :], spans, np.inf).min(axis=(1, 2))
         steps, height = across[chains], spans[orders[:, :1], orders[:, -1:]]
-        best = np.zeros(len(sets[0]))
+        best, rounding = np.zeros(len(sets[0])), 1e-15 * spans.max()
         for row, tables in enumerate(zip(*[s._lower_table() for s in sets], strict=True)):
             for table in differences(*tables):
                 gains = table[chains]
                 bounds = _knapsack(gains, steps, height)
                 queue = np.argsort(-bounds)
-                while len(
-                    queue := queue[bounds[queue] > best[row] * (1 + 1e-12) + 1e-15 * spans.max()]
-                ):
+                while len(queue := queue[bounds[queue] > best[row] * (1 + 1e-12) + rounding]):
                     block, queue = queue[:32], queue[32:]
                     best[row] = max(best[row], self._best_of_orders(orders[block], gains[block]))
         return best

@@ -1,32 +1,36 @@
 """Integral imprecise probability metrics, and Maximum Mean Imprecision."""
 
+from collections.abc import Sequence
 from numbers import Real
-from typing import Any
+from typing import Literal, TypeAlias
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from plausibly._arrays.libraries import Array, home_of
 from plausibly._inputs.errors import InputError
 from plausibly._inputs.names import preview
-from plausibly.credal.basics.named_outcomes import Outcomes, by_name, common_outcomes
-from plausibly.credal.basics.validation import as_share
+from plausibly.credal.basics.named_outcomes import HasArray, Outcomes, by_name, common_outcomes
+from plausibly.credal.basics.validation import as_points, as_share
 from plausibly.credal.distances.function_families import Family, Finite, TotalVariation
-from plausibly.credal.distances.gaussian_kernel import as_points, choose_bandwidth
-from plausibly.credal.distances.kernel_family import Kernel
+from plausibly.credal.distances.kernel_family import Kernel, choose_bandwidth
 from plausibly.credal.distances.lipschitz import Dudley, Kantorovich
 from plausibly.credal.real_line import asks_the_set
 from plausibly.credal.sets.contamination import Contamination
 from plausibly.credal.sets.credal_set import SetLike, as_credal_set
 
+FamilyName: TypeAlias = Literal["total_variation", "kantorovich", "dudley", "kernel"]
+Functions: TypeAlias = FamilyName | Family | HasArray | Sequence[Sequence[float]] | Sequence[float]
+
 _ON_POINTS = {"kantorovich": Kantorovich, "dudley": Dudley, "kernel": Kernel}
 
 
-def _as_family(functions: Any, outcomes: Outcomes) -> Family:
+def _as_family(functions: Functions, outcomes: Outcomes) -> Family:
     if not isinstance(functions, str):
-        is_family = isinstance(functions, Family)
-        family = functions if is_family else Finite(by_name(functions, outcomes, "functions"))
-        family._require_outcomes(outcomes)
-        return family
+        if not isinstance(functions, Family):
+            functions = Finite(by_name(functions, outcomes, "functions"))
+        functions._require_outcomes(outcomes)
+        return functions
     if functions == "total_variation":
         return TotalVariation()
     if functions not in _ON_POINTS:
@@ -44,7 +48,7 @@ def _as_family(functions: Any, outcomes: Outcomes) -> Family:
 
 
 @asks_the_set
-def iipm(s: SetLike, t: SetLike, *, functions: Any = "total_variation") -> Array:
+def iipm(s: SetLike, t: SetLike, *, functions: Functions = "total_variation") -> Array:
     """Return ``sup |choquet(f, s) - choquet(f, t)|`` over a family of test functions.
 
     This is a pseudometric on lower probabilities, and the ordinary metric on precise ones.
@@ -75,7 +79,7 @@ def iipm(s: SetLike, t: SetLike, *, functions: Any = "total_variation") -> Array
 
 
 @asks_the_set
-def mmi(s: SetLike, *, functions: Any = "total_variation") -> Array:
+def mmi(s: SetLike, *, functions: Functions = "total_variation") -> Array:
     """Return the Maximum Mean Imprecision: `iipm` between the lower and the upper probability.
 
     For total variation it is ``max_A upper(A) - lower(A)``, from 0 for one distribution to 1.
@@ -90,12 +94,12 @@ def mmi(s: SetLike, *, functions: Any = "total_variation") -> Array:
 
 
 def iipm_from_samples(
-    x: Any,
-    y: Any,
+    x: ArrayLike,
+    y: ArrayLike,
     *,
     epsilon: float | tuple[float, float] = 0.0,
-    functions: str = "kantorovich",
-    domain: Any = None,
+    functions: FamilyName = "kantorovich",
+    domain: ArrayLike | None = None,
     bandwidth: float | None = None,
 ) -> Array:
     """Return `iipm` between the contaminated empirical distributions of two samples. On the CPU.
@@ -134,15 +138,10 @@ def iipm_from_samples(
     # Numbers sort far faster than rows do.
     axis = 0 if first.shape[1] > 1 else None
     points, where = np.unique(np.vstack([pooled, extra]), axis=axis, return_inverse=True)
-    sets = [
-        Contamination(np.bincount(sample, minlength=len(points)) / len(sample), level)
-        for sample, level in zip(
-            np.split(where.ravel()[: len(pooled)], [len(first)]),
-            (levels[0], levels[-1]),
-            strict=True,
-        )
-    ]
-    family: Any = functions
+    samples = np.split(where.ravel()[: len(pooled)], [len(first)])
+    s, t = (np.bincount(sample, minlength=len(points)) / len(sample) for sample in samples)
+    sets = Contamination(s, levels[0]), Contamination(t, levels[-1])
+    family: Functions = functions
     if functions == "kernel":
         family = Kernel(points, bandwidth=choose_bandwidth(pooled, bandwidth))
     elif bandwidth is not None or not isinstance(functions, str):

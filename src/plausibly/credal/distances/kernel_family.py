@@ -1,17 +1,46 @@
-"""The unit ball of a reproducing kernel Hilbert space, as a family of test functions."""
-
-from typing import Any
+"""The Gaussian kernel, and the unit ball of any kernel as a family of test functions."""
 
 import numpy as np
+from numpy.typing import ArrayLike
 
+from plausibly._arrays.chunks import map_rows
 from plausibly._arrays.lazy import lazy
+from plausibly._arrays.libraries import Array
 from plausibly._inputs.errors import InputError
 from plausibly._inputs.index import index_of
 from plausibly.credal.basics.last_axis import row_dot
-from plausibly.credal.distances import gaussian_kernel
+from plausibly.credal.basics.validation import as_points, as_symmetric
 from plausibly.credal.distances.function_families import Ball
-from plausibly.credal.distances.lipschitz import as_symmetric
 from plausibly.credal.solvers.programs import least_norm
+
+
+def choose_bandwidth(points: np.ndarray, bandwidth: float | None) -> float:
+    """Return the bandwidth; by default the median distance between distinct points.
+
+    The median is taken over at most 1,000 points, evenly spaced in the order given.
+    """
+    if bandwidth is not None:
+        if not 0 < bandwidth < np.inf:
+            raise InputError(f"bandwidth={bandwidth} must be a positive, finite distance.")
+        return float(bandwidth)
+    from scipy.spatial.distance import pdist
+
+    distances = pdist(points[:: -(-len(points) // 1000)])
+    return float(np.median(distances[distances > 0])) if distances.any() else 1.0
+
+
+def gaussian(first: np.ndarray, second: np.ndarray, bandwidth: float) -> np.ndarray:
+    """Return ``exp(-|x - y|^2 / (2 bandwidth^2))`` for all pairs."""
+    from scipy.spatial.distance import cdist
+
+    return np.exp(cdist(first, second, "sqeuclidean") / (-2 * bandwidth**2))
+
+
+def embedding(at: np.ndarray, points: np.ndarray, weights: Array, bandwidth: float) -> np.ndarray:
+    """Return ``gaussian(at, points) @ weights`` without holding the whole matrix."""
+    return map_rows(
+        lambda part: gaussian(part, points, bandwidth) @ weights, at, row_cells=len(points)
+    )
 
 
 def features(gram: np.ndarray) -> np.ndarray:
@@ -39,14 +68,18 @@ class Kernel(Ball):
     """
 
     def __init__(
-        self, points: Any = None, *, bandwidth: float | None = None, gram: Any = None
+        self,
+        points: ArrayLike | None = None,
+        *,
+        bandwidth: float | None = None,
+        gram: ArrayLike | None = None,
     ) -> None:
         if (points is None) == (gram is None) or (gram is not None and bandwidth is not None):
             raise InputError("Pass either the outcomes' points and a bandwidth, or gram=.")
         self._index = index_of(points if gram is None else gram)
         if gram is None:
-            self._points = gaussian_kernel.as_points(points, "points")
-            self.bandwidth = gaussian_kernel.choose_bandwidth(self._points, bandwidth)
+            self._points = as_points(points, "points")
+            self.bandwidth = choose_bandwidth(self._points, bandwidth)
             self._diagonal = np.ones(len(self._points))
         else:
             self._gram = as_symmetric(gram, "gram")
@@ -59,12 +92,9 @@ class Kernel(Ball):
             self._diagonal = np.diag(self._gram)
         self.count, self._is_gaussian = len(self._diagonal), gram is None
 
-    def __repr__(self) -> str:
-        return f"Kernel({self.count} outcomes)"
-
     @lazy
     def _gram(self) -> np.ndarray:
-        return gaussian_kernel.gram(self._points, self._points, self.bandwidth)
+        return gaussian(self._points, self._points, self.bandwidth)
 
     @lazy
     def _features(self) -> np.ndarray:
@@ -75,7 +105,7 @@ class Kernel(Ball):
 
     def _farthest(self, signed: np.ndarray, extra: np.ndarray) -> np.ndarray:
         if self._is_gaussian and self.count > 2000:
-            mean = gaussian_kernel.embedding(self._points, self._points, signed.T, self.bandwidth).T
+            mean = embedding(self._points, self._points, signed.T, self.bandwidth).T
         else:
             mean = signed @ self._gram
         added = extra[:, None] * (2 * mean + extra[:, None] * self._diagonal)

@@ -1,17 +1,16 @@
 """The Kantorovich and Dudley families: functions that vary slowly over a metric space."""
 
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from plausibly._arrays.lazy import lazy
-from plausibly._arrays.libraries import to_numpy
 from plausibly._inputs.errors import InputError
 from plausibly._inputs.index import index_of
-from plausibly._inputs.numbers import as_finite, require
-from plausibly.credal.basics.named_outcomes import by_name, row_index
+from plausibly._inputs.numbers import require
+from plausibly.credal.basics.validation import as_points, as_symmetric
 from plausibly.credal.distances.function_families import Ball
-from plausibly.credal.distances.gaussian_kernel import as_points
 from plausibly.credal.solvers.programs import maximize
 
 MOST_PAIRS = 250_000
@@ -20,23 +19,14 @@ MOST_PAIRS = 250_000
 MOST_POINTS_ON_A_LINE = 20_000
 
 
-def as_symmetric(values: Any, name: str) -> np.ndarray:
-    """Return a symmetric matrix with a row for each outcome."""
-    values = by_name(values, row_index(values), name)
-    matrix = to_numpy(as_finite(values, name)).astype(float)
-    if matrix.ndim != 2 or matrix.shape[0] != matrix.shape[1] or not matrix.size:
-        raise InputError(f"{name} has shape {matrix.shape}, not (outcomes, outcomes).")
-    is_equal = np.abs(matrix - matrix.T) <= 1e-6 * np.abs(matrix).max()
-    require(is_equal, matrix, name, "The matrix must equal its transpose.")
-    return (matrix + matrix.T) / 2
-
-
 class _Lipschitz(Ball):
     """The functions with ``_range_cost * (max f - min f) + Lip(f) <= 1``."""
 
     _range_cost: ClassVar[float]
 
-    def __init__(self, points: Any = None, *, distances: Any = None) -> None:
+    def __init__(
+        self, points: ArrayLike | None = None, *, distances: ArrayLike | None = None
+    ) -> None:
         if (points is None) == (distances is None):
             raise InputError("Pass either the outcomes' points or distances=, and not both.")
         self._points = self._matrix = None
@@ -54,9 +44,6 @@ class _Lipschitz(Ball):
             matrix = np.minimum(matrix, matrix[:, via, None] + matrix[via])
         self._matrix, self.count = matrix, len(matrix)
 
-    def __repr__(self) -> str:
-        return f"{type(self).__name__}({self.count} outcomes)"
-
     @lazy
     def _line(self) -> np.ndarray | None:
         """The outcomes from left to right, if they lie on a line."""
@@ -64,12 +51,12 @@ class _Lipschitz(Ball):
             return None
         return np.argsort(self._points[:, 0], kind="stable")
 
-    def _between(self, first: Any, second: Any) -> np.ndarray:
+    def _between(self, first: np.ndarray | np.integer, second: np.ndarray) -> np.ndarray:
         if self._points is not None:
             return np.linalg.norm(self._points[first] - self._points[second], axis=-1)
         return np.asarray(self._matrix)[first, second]
 
-    def _span(self, distance: Any) -> Any:
+    def _span(self, distance: np.ndarray) -> np.ndarray:
         return distance / (1 + self._range_cost * distance)
 
     def _spans(self) -> np.ndarray:
@@ -86,8 +73,8 @@ class _Lipschitz(Ball):
         while bounds.max() > best:
             outcome = bounds.argmax()
             norm = self._norm(signed + extra * (outcomes == outcome))
-            reach = abs(extra) * self._span(self._between(outcome, outcomes))
-            bounds, best = np.minimum(bounds, norm + reach), max(best, norm)
+            change = abs(extra) * self._span(self._between(outcome, outcomes))
+            bounds, best = np.minimum(bounds, norm + change), max(best, norm)
         return best
 
     def _norm(self, signed: np.ndarray) -> float:

@@ -7,13 +7,14 @@ from those mixtures and compared by a kernel test. The level holds asymptoticall
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, TypeAlias, TypedDict, Unpack
+from typing import TypeAlias, TypedDict, Unpack
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from plausibly._inputs.errors import InputError
-from plausibly.credal.distances.gaussian_kernel import as_points, choose_bandwidth, embedding, gram
-from plausibly.credal.distances.kernel_family import features
+from plausibly.credal.basics.validation import as_points
+from plausibly.credal.distances.kernel_family import choose_bandwidth, embedding, features, gaussian
 from plausibly.credal.solvers.programs import least_norm
 
 FEWEST_POINTS = 20
@@ -28,7 +29,7 @@ class Options(TypedDict, total=False):
     bandwidth: float | None
     exponent: float
     draws: int
-    rng: Any
+    rng: int | np.random.Generator
 
 
 @dataclass(frozen=True)
@@ -58,13 +59,13 @@ class _Split:
 
     def __init__(
         self,
-        x: Any,
-        y: Any,
+        x: Sequence[ArrayLike],
+        y: Sequence[ArrayLike],
         *,
         bandwidth: float | None = None,
         exponent: float = 2 / 3,
         draws: int = 999,
-        rng: Any = 0,
+        rng: int | np.random.Generator = 0,
     ) -> None:
         if not 0 < exponent < 1:
             raise InputError(
@@ -107,8 +108,8 @@ class _Split:
         return TwoSampleResult(hypothesis, min(1.0, len(parts) * p_value), sides, self.size)
 
     def _wild_bootstrap(self, x: np.ndarray, y: np.ndarray) -> float:
-        across = gram(x, y, self.bandwidth)
-        terms = gram(x, x, self.bandwidth) + gram(y, y, self.bandwidth) - across - across.T
+        across = gaussian(x, y, self.bandwidth)
+        terms = gaussian(x, x, self.bandwidth) + gaussian(y, y, self.bandwidth) - across - across.T
         np.fill_diagonal(terms, 0)
         signs = self.rng.choice([-1.0, 1.0], (self.draws, len(x)))
         statistics = np.einsum("di,di->d", signs @ terms, signs)
@@ -136,11 +137,13 @@ def _kernel_means(samples: list[np.ndarray], bandwidth: float) -> np.ndarray:
     return features(products)
 
 
-def _as_samples(x: Any, y: Any) -> list[np.ndarray]:
+def _as_samples(x: Sequence[ArrayLike], y: Sequence[ArrayLike]) -> list[np.ndarray]:
     checked = []
     dimensions = None
     for name, samples in ("x", x), ("y", y):
-        if not (isinstance(samples, list | tuple) or np.ndim(samples) == 3) or not len(samples):
+        if not (isinstance(samples, list | tuple) or getattr(samples, "ndim", 0) == 3) or not len(
+            samples
+        ):
             raise InputError(f"{name} must be a list of samples. For one sample, pass [{name}].")
         for position, sample in enumerate(samples):
             points = as_points(sample, f"sample {position} of {name}", dimensions)
@@ -154,7 +157,9 @@ def _as_samples(x: Any, y: Any) -> list[np.ndarray]:
     return checked
 
 
-def specification_test(x: Any, y: Sequence[Any], **options: Unpack[Options]) -> TwoSampleResult:
+def specification_test(
+    x: ArrayLike, y: Sequence[ArrayLike], **options: Unpack[Options]
+) -> TwoSampleResult:
     """Test that the distribution of the sample x is a mixture of those of the samples y.
 
     Parameters
@@ -187,7 +192,7 @@ def specification_test(x: Any, y: Sequence[Any], **options: Unpack[Options]) -> 
 
 
 def inclusion_test(
-    x: Sequence[Any], y: Sequence[Any], **options: Unpack[Options]
+    x: Sequence[ArrayLike], y: Sequence[ArrayLike], **options: Unpack[Options]
 ) -> TwoSampleResult:
     """Test that the hull of the samples x lies in that of y.
 
@@ -198,7 +203,7 @@ def inclusion_test(
 
 
 def equality_test(
-    x: Sequence[Any], y: Sequence[Any], **options: Unpack[Options]
+    x: Sequence[ArrayLike], y: Sequence[ArrayLike], **options: Unpack[Options]
 ) -> TwoSampleResult:
     """Test that the hulls of the samples x and y are equal: `inclusion_test` both ways."""
     split = _Split(x, y, **options)
@@ -207,7 +212,7 @@ def equality_test(
 
 
 def plausibility_test(
-    x: Sequence[Any], y: Sequence[Any], **options: Unpack[Options]
+    x: Sequence[ArrayLike], y: Sequence[ArrayLike], **options: Unpack[Options]
 ) -> TwoSampleResult:
     """Test that the hulls of the samples x and y meet. The options are `specification_test`'s."""
     split = _Split(x, y, **options)

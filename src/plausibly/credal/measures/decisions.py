@@ -5,14 +5,14 @@ whether the set holds the real distribution.
 """
 
 from collections.abc import Callable
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
 
 from plausibly._arrays.libraries import Array, namespace
 from plausibly._inputs.errors import InputError
 from plausibly.credal.basics.batch import Batch, by_rows
-from plausibly.credal.basics.named_outcomes import as_function
+from plausibly.credal.basics.named_outcomes import Function, as_function
 from plausibly.credal.basics.validation import as_share, comparison_tolerance
 from plausibly.credal.bounds import Bounds
 from plausibly.credal.real_line import asks_the_set
@@ -25,7 +25,7 @@ class _Losses(Batch):
     values: Array
 
 
-def _problem(s: SetLike, loss: Any) -> tuple[CredalSet, Array]:
+def _problem(s: SetLike, loss: Function) -> tuple[CredalSet, Array]:
     s = as_credal_set(s, "s")
     loss = as_function(loss, s.outcomes, "loss")
     if loss.ndim < 2 or loss.shape[-2] == 0:
@@ -42,7 +42,7 @@ def _upper_losses(s: CredalSet, loss: Array) -> Array:
 
 
 @asks_the_set
-def expected_loss(s: SetLike, loss: Any) -> Bounds:
+def expected_loss(s: SetLike, loss: Function) -> Bounds:
     """Return the least and the greatest expected loss of each action.
 
     >>> expected_loss(plausibly.credal.Possibility([1, 0.25]), [[0, 8], [1, 1]])
@@ -53,7 +53,7 @@ def expected_loss(s: SetLike, loss: Any) -> Bounds:
 
 
 @asks_the_set
-def gamma_minimax(s: SetLike, loss: Any) -> Array:
+def gamma_minimax(s: SetLike, loss: Function) -> Array:
     """Return the position of the first action whose greatest expected loss is least.
 
     >>> print(gamma_minimax(plausibly.credal.Possibility([1, 0.25]), [[0, 8], [1, 1]]))
@@ -64,7 +64,7 @@ def gamma_minimax(s: SetLike, loss: Any) -> Array:
 
 
 @asks_the_set
-def hurwicz(s: SetLike, loss: Any, *, optimism: float = 0.5) -> Array:
+def hurwicz(s: SetLike, loss: Function, *, optimism: float = 0.5) -> Array:
     """Return the first action that minimises ``optimism * lower + (1 - optimism) * upper`` loss.
 
     >>> print(hurwicz(plausibly.credal.Possibility([1, 0.25]), [[0, 8], [1, 1]], optimism=0.9))
@@ -76,7 +76,7 @@ def hurwicz(s: SetLike, loss: Any, *, optimism: float = 0.5) -> Array:
 
 
 @asks_the_set
-def interval_dominance(s: SetLike, loss: Any) -> Array:
+def interval_dominance(s: SetLike, loss: Function) -> Array:
     """Return the mask of the actions whose best case is no worse than every other's worst case.
 
     >>> interval_dominance(plausibly.credal.Possibility([1, 0.25]), [[0, 8], [1, 1], [3, 3]])
@@ -92,7 +92,7 @@ def _undominated(best: Array, worst: Array) -> Array:
 
 
 @asks_the_set
-def maximality(s: SetLike, loss: Any) -> Array:
+def maximality(s: SetLike, loss: Function) -> Array:
     """Return the mask of the actions that no other beats under every distribution. On the CPU.
 
     >>> maximality(plausibly.credal.Hull([[1, 0], [0, 1]]), [[0, 2], [2, 0], [1, 3]])
@@ -102,7 +102,7 @@ def maximality(s: SetLike, loss: Any) -> Array:
 
 
 @asks_the_set
-def e_admissibility(s: SetLike, loss: Any) -> Array:
+def e_admissibility(s: SetLike, loss: Function) -> Array:
     """Return the mask of the actions that are best under some distribution. On the CPU.
 
     They are among those of `maximality`, which are among those of `interval_dominance`.
@@ -113,7 +113,7 @@ def e_admissibility(s: SetLike, loss: Any) -> Array:
     return _choose(_admissible, s, loss)
 
 
-def _choose(rule: Callable[..., np.ndarray], s: SetLike, loss: Any) -> Array:
+def _choose(rule: Callable[..., np.ndarray], s: SetLike, loss: Function) -> Array:
     s, loss = _problem(s, loss)
     tolerance = comparison_tolerance(s._arrays()[0])
     return by_rows(

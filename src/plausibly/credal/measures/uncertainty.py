@@ -1,14 +1,14 @@
 """Integrals and measures of uncertainty. Entropies are in bits."""
 
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Literal
 
 from plausibly._arrays.libraries import Array, namespace
-from plausibly._arrays.rows import row_sums, sort_rows
+from plausibly._arrays.rows import sort_rows
 from plausibly._inputs.errors import InputError
 from plausibly.credal.basics.batch import by_rows
 from plausibly.credal.basics.last_axis import entropy, increments
-from plausibly.credal.basics.named_outcomes import as_function
+from plausibly.credal.basics.named_outcomes import Function, as_function
 from plausibly.credal.bounds import Bounds
 from plausibly.credal.real_line import asks_the_set
 from plausibly.credal.sets.credal_set import CredalSet, Hull, SetLike, as_credal_set
@@ -24,7 +24,7 @@ class Uncertainty:
 
 
 @asks_the_set
-def choquet(f: Any, s: SetLike, *, upper: bool = False) -> Array:
+def choquet(f: Function, s: SetLike, *, upper: bool = False) -> Array:
     """Return the Choquet integral of f against the lower probability, or else the upper.
 
     With f sorted downwards it is ``sum f_(i) [v(top i) - v(top i - 1)]``. It equals the lower
@@ -110,9 +110,7 @@ def mmi_bound(s: SetLike) -> Array:
     >>> print(mmi_bound(Hull([[0.5, 0.5, 0], [0.5, 0, 0.5], [0, 0.5, 0.5]])))
     1.0
     """
-    return as_credal_set(s, "s")._rows(
-        lambda rows: (1 - row_sums(rows._lower_bounds())).clip(min=0)
-    )
+    return as_credal_set(s, "s")._rows(lambda rows: rows._mmi_bound())
 
 
 @asks_the_set

@@ -1,8 +1,10 @@
 """Belief functions."""
 
+from collections.abc import Iterable
 from typing import Any, ClassVar
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from plausibly._arrays.libraries import Array, library_of, like, namespace
 from plausibly._arrays.rows import row_sums
@@ -14,6 +16,8 @@ from plausibly._inputs.numbers import require
 from plausibly.credal.basics.batch import broadcast_rows, by_rows
 from plausibly.credal.basics.last_axis import constant, copied, row_dot, take
 from plausibly.credal.basics.named_outcomes import (
+    Event,
+    Names,
     Outcomes,
     as_event,
     as_list,
@@ -24,7 +28,7 @@ from plausibly.credal.basics.named_outcomes import (
 )
 from plausibly.credal.basics.validation import as_distributions
 from plausibly.credal.sets.credal_set import CredalSet
-from plausibly.credal.sets.two_monotone import TwoMonotone
+from plausibly.credal.sets.formulas import TwoMonotone
 from plausibly.credal.solvers import events
 from plausibly.credal.solvers.programs import reaching, smallest_by_integer_program
 
@@ -94,7 +98,9 @@ class Belief(RandomSet):
 
     _batched: ClassVar = {"masses": 1, "focal_sets": 2}
 
-    def __init__(self, focal_sets: Any, masses: Any, *, outcomes: Any = None) -> None:
+    def __init__(
+        self, focal_sets: ArrayLike | Iterable[Event], masses: ArrayLike, *, outcomes: Names = None
+    ) -> None:
         require_same_order(index_of(focal_sets), "focal_sets", masses=masses)
         sets, self.outcomes = _as_focal_sets(focal_sets, outcomes)
         masses = as_distributions(masses, "masses")
@@ -136,14 +142,11 @@ class Belief(RandomSet):
     def _contaminate(self, epsilon: float) -> CredalSet:
         xp, sets = namespace(self.masses), self.focal_sets
         doubt = xp.full_like(self.masses[..., :1], epsilon)
-        return Belief._of(
-            masses=xp.concat([(1 - epsilon) * self.masses, doubt], axis=-1),
-            focal_sets=xp.concat([sets, xp.ones_like(sets[..., :1, :])], axis=-2),
-            outcomes=self.outcomes,
-        )
+        masses = xp.concat([(1 - epsilon) * self.masses, doubt], axis=-1)
+        return self._with(masses, xp.concat([sets, xp.ones_like(sets[..., :1, :])], axis=-2))
 
 
-def _as_focal_sets(focal_sets: Any, outcomes: Any) -> tuple[Array, Outcomes]:
+def _as_focal_sets(focal_sets: Any, outcomes: Names) -> tuple[Array, Outcomes]:
     require_unmasked(readable(focal_sets), "focal_sets")
     if column_names(focal_sets):
         focal_sets = np.asarray(by_name(focal_sets, outcomes, "focal_sets"))

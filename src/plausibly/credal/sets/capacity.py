@@ -1,6 +1,6 @@
 """Capacities: a value for each of the 2^K events."""
 
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
 
@@ -24,11 +24,24 @@ class CapacityFormulas(Formulas):
     values: Array
     _is_coherent = False
 
+    def mobius(self) -> Array:
+        """Return the masses m with ``v(A) = sum of m(B) over the subsets B of A``."""
+        return by_rows(lambda table: events.subset_transform(table, -1), self.values)
+
+    def is_two_monotone(self) -> Array:
+        """Return whether ``v(A or B) + v(A and B) >= v(A) + v(B)`` for all events A and B."""
+        return by_rows(_greatest_fall_of_gains, self.values) <= self._tolerance()
+
+    def is_coherent(self) -> Array:
+        """Return whether each ``v(A)`` is the least probability of A over the set. On the CPU.
+
+        Unless the capacity is 2-monotone this takes linear programs, for up to 10 outcomes.
+        """
+        reached = self._envelope() - self.values <= self._tolerance()
+        return namespace(reached).all(reached, axis=-1)
+
     def _tolerance(self) -> float:
         return comparison_tolerance(self.values)
-
-    def _is_two_monotone(self) -> Array:
-        return by_rows(_greatest_fall_of_gains, self.values) <= self._tolerance()
 
     def _envelope(self) -> Array:
         def envelope(tables: np.ndarray, is_settled: np.ndarray) -> np.ndarray:
@@ -37,7 +50,7 @@ class CapacityFormulas(Formulas):
                 tables[row] = _lower_envelope(tables[row])
             return tables
 
-        return by_rows(envelope, self.values, self._is_two_monotone()[..., None], cpu=True)
+        return by_rows(envelope, self.values, self.is_two_monotone()[..., None], cpu=True)
 
     def _lower(self, event: Array) -> Array:
         bits = like(2 ** np.arange(len(self.outcomes)), event)
@@ -103,7 +116,7 @@ def _greatest_fall_of_gains(table: Array) -> Array:
     return xp.max(xp.stack(falls), axis=0)
 
 
-def _core_maximizer(table: np.ndarray, f: np.ndarray) -> Any:
+def _core_maximizer(table: np.ndarray, f: np.ndarray) -> np.ndarray | None:
     """Return a maximiser of f over ``{p : p(A) >= table[A]}``, or None if that set is empty."""
     masks = events.all_events(len(f)) * 1.0
     # Rounding to float32 can empty a thin set, which the least relaxation then restores.

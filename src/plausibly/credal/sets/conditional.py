@@ -24,8 +24,8 @@ class ConditionalFormulas(Formulas):
     def _arrays(self) -> list[Array]:
         return [*self.prior._arrays(), self.event]
 
-    def _with(self, arrays: list[Array]) -> Self:
-        prior = self.prior._with(arrays[:-1])
+    def _with(self, *arrays: Array) -> Self:
+        prior = self.prior._with(*arrays[:-1])
         return self._of(prior=prior, event=arrays[-1], outcomes=self.outcomes)
 
     def _row_cells(self) -> int:

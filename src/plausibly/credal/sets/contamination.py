@@ -1,16 +1,17 @@
 """Epsilon-contamination."""
 
 from math import log2
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from plausibly._arrays.libraries import Array, namespace
 from plausibly._arrays.rows import column_mask
 from plausibly._inputs.index import require_same_order
 from plausibly.credal.basics.batch import broadcast_rows
 from plausibly.credal.basics.last_axis import constant, entropy, row_dot, row_max
-from plausibly.credal.basics.named_outcomes import as_outcomes, by_name, row_index
+from plausibly.credal.basics.named_outcomes import Names, as_outcomes, by_name, row_index
 from plausibly.credal.basics.validation import as_distributions, as_probabilities
 from plausibly.credal.sets.belief import Belief
 from plausibly.credal.sets.credal_set import CredalSet, Hull, ProbabilityIntervals
@@ -31,7 +32,7 @@ class Contamination(ProbabilityIntervals):
 
     _batched: ClassVar = {"center": 1, "epsilon": 0}
 
-    def __init__(self, center: Any, epsilon: Any, *, outcomes: Any = None) -> None:
+    def __init__(self, center: ArrayLike, epsilon: ArrayLike, *, outcomes: Names = None) -> None:
         require_same_order(row_index(center), "center", epsilon=epsilon)
         center = as_distributions(by_name(center, outcomes, "center"), "center")
         epsilon = as_probabilities(epsilon, "epsilon")[0]
@@ -57,7 +58,7 @@ class Contamination(ProbabilityIntervals):
 
     def _doubt(self) -> Array:
         """Return epsilon, which has no effect where there is one outcome."""
-        return self.epsilon * int(len(self.outcomes) > 1)
+        return self.epsilon * min(len(self.outcomes) - 1, 1)
 
     def _bounds(self) -> tuple[Array, Array]:
         doubt = self._doubt()[..., None]
@@ -87,5 +88,4 @@ class Contamination(ProbabilityIntervals):
         return entropy(self._maximizer(self.center))
 
     def _contaminate(self, epsilon: float) -> CredalSet:
-        raised = self.epsilon + epsilon * (1 - self.epsilon)
-        return Contamination._of(center=self.center, epsilon=raised, outcomes=self.outcomes)
+        return self._with(self.center, self.epsilon + epsilon * (1 - self.epsilon))

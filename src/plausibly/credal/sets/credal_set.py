@@ -17,8 +17,11 @@ from plausibly._inputs.errors import InputError, Row
 from plausibly._inputs.names import preview
 from plausibly._inputs.numbers import as_floats, check_alpha, exceeds, level_tolerance, require
 from plausibly.credal.basics.batch import broadcast_rows, by_rows
-from plausibly.credal.basics.last_axis import constant, copied, round_down, round_up
+from plausibly.credal.basics.last_axis import constant, copied, envelope, round_down, round_up
 from plausibly.credal.basics.named_outcomes import (
+    Event,
+    Function,
+    Names,
     Outcomes,
     aligned,
     as_event,
@@ -38,10 +41,9 @@ from plausibly.credal.basics.validation import (
 from plausibly.credal.real_line import RealCredalSet, require_finite
 from plausibly.credal.sets.capacity import CapacityFormulas, greatest_fall
 from plausibly.credal.sets.conditional import ROUNDING, ConditionalFormulas
-from plausibly.credal.sets.formulas import Formulas
+from plausibly.credal.sets.formulas import Formulas, TwoMonotone
 from plausibly.credal.sets.hull import HullFormulas
 from plausibly.credal.sets.probability_intervals import IntervalFormulas, tighten
-from plausibly.credal.sets.two_monotone import TwoMonotone
 from plausibly.credal.solvers import events
 from plausibly.credal.solvers.vertices import padded
 
@@ -62,7 +64,7 @@ class CredalSet(Formulas):
     def __init_subclass__(cls) -> None:
         pytree(*getattr(cls, "_batched", ()))(cls)
 
-    def __new__(cls, *arguments: Any, **options: Any) -> Self:
+    def __new__(cls, *arguments: object, **options: object) -> Self:
         register_pytrees()
         return object.__new__(cls)
 
@@ -79,11 +81,11 @@ class CredalSet(Formulas):
     def _rows(self, formula: Callable[..., Any], *operands: Any, **options: Any) -> Any:
         return by_rows(formula, self._coherent(), *operands, **options)
 
-    def lower(self, event: Any) -> Array:
+    def lower(self, event: Event) -> Array:
         """Return the least probability of an event: a boolean mask, some names, or one name."""
         return by_rows(lambda rows, mask: rows._lower(mask), self, as_event(event, self.outcomes))
 
-    def upper(self, event: Any) -> Array:
+    def upper(self, event: Event) -> Array:
         """Return the greatest probability of an event: a boolean mask, some names, or one name."""
         return by_rows(lambda rows, mask: rows._upper(mask), self, as_event(event, self.outcomes))
 
@@ -97,11 +99,11 @@ class CredalSet(Formulas):
         """The upper probability of each outcome."""
         return self._rows(lambda rows: rows._upper_bounds())
 
-    def lower_expectation(self, f: Any) -> Array:
+    def lower_expectation(self, f: Function) -> Array:
         """Return the least expectation of f: an array, or a mapping from the outcomes' names."""
         return 0 - self.upper_expectation(-as_function(f, self.outcomes))
 
-    def upper_expectation(self, f: Any) -> Array:
+    def upper_expectation(self, f: Function) -> Array:
         """Return the greatest expectation of f: an array, or a mapping from the outcomes' names."""
         return self._rows(lambda rows, f: rows._upper_expectation(f), as_function(f, self.outcomes))
 
@@ -124,7 +126,7 @@ class CredalSet(Formulas):
         level = 1 - check_alpha(alpha) - level_tolerance(self._arrays()[0])
         return self._rows(lambda rows: rows._region(level), cpu=True)
 
-    def contains(self, p: Any) -> Array:
+    def contains(self, p: Function) -> Array:
         """Return whether the distribution p is in the set, as `includes` decides it."""
         return self.includes(as_credal_set(as_function(p, self.outcomes, "p"), "p"))
 
@@ -144,7 +146,7 @@ class CredalSet(Formulas):
         count = len(self.outcomes)
         return self._rows(lambda rows: padded(rows._vertices(), count), cells=0, cpu=True)
 
-    def condition(self, event: Any) -> "CredalSet":
+    def condition(self, event: Event) -> "CredalSet":
         """Return ``{P( . | event) : P in the set, P(event) > 0}``, by the generalised Bayes rule.
 
         The event's upper probability must be positive. The result keeps all the outcomes.
@@ -232,7 +234,7 @@ class Hull(HullFormulas, CredalSet):
     """
 
     def __init__(
-        self, members: Any, *, member_axis: int | None = None, outcomes: Any = None
+        self, members: ArrayLike, *, member_axis: int | None = None, outcomes: Names = None
     ) -> None:
         if isinstance(members, list | tuple) and (home := home_of(*members)).library != "numpy":
             parts = [home.put(by_name(member, outcomes, "a member")) for member in members]
@@ -244,16 +246,15 @@ class Hull(HullFormulas, CredalSet):
                 "member_axis=0 for (members, rows, outcomes), 1 for (rows, members, outcomes)."
             )
         axis = member_axis or 0
-        axis += array.ndim * (axis < 0)
-        if not 0 <= axis < array.ndim - 1 or array.shape[axis] == 0:
+        if not (0 <= axis < array.ndim - 1 or -array.ndim <= axis < -1) or array.shape[axis] == 0:
             raise InputError(
                 f"members has shape {tuple(array.shape)}, but needs at least one member along axis "
-                f"{member_axis or 0} and the outcomes along a later, last axis."
+                f"{axis} and the outcomes along a later, last axis."
             )
         self.members = as_distributions(namespace(array).moveaxis(array, axis, -2), "members")
         self.outcomes = as_outcomes(outcomes, array.shape[-1])
 
-    def condition(self, event: Any) -> "Hull":
+    def condition(self, event: Event) -> "Hull":
         """Return the hull of the members conditioned on the event, less those that rule it out."""
 
         def conditioned(rows: Hull, mask: Array) -> Array:
@@ -263,7 +264,7 @@ class Hull(HullFormulas, CredalSet):
             joint = xp.where(row_sums(joint)[..., None] > 0, joint, likeliest[:, None, :])
             return joint / row_sums(joint)[..., None]
 
-        return self._with_members(by_rows(conditioned, self, _as_condition(self, event, 0)))
+        return self._with(by_rows(conditioned, self, _as_condition(self, event, 0)))
 
     def to_hull(self) -> "Hull":
         """Return the set itself."""
@@ -271,7 +272,7 @@ class Hull(HullFormulas, CredalSet):
 
     def _union(self, other: CredalSet) -> "Hull":
         ours, theirs = broadcast_rows((self.members, 2), (other.to_hull().members, 2))
-        return self._with_members(namespace(ours).concat([ours, constant(theirs, ours)], axis=-2))
+        return self._with(namespace(ours).concat([ours, constant(theirs, ours)], axis=-2))
 
 
 class ProbabilityIntervals(IntervalFormulas, CredalSet):
@@ -286,7 +287,7 @@ class ProbabilityIntervals(IntervalFormulas, CredalSet):
     array([0.75 , 0.5  , 0.125])
     """
 
-    def __init__(self, lower: Any, upper: Any, *, outcomes: Any = None) -> None:
+    def __init__(self, lower: ArrayLike, upper: ArrayLike, *, outcomes: Names = None) -> None:
         lower, upper = aligned(outcomes, lower=lower, upper=upper)
         low, low_slack = as_probabilities(lower, "lower")
         high, high_slack = as_probabilities(upper, "upper")
@@ -317,12 +318,7 @@ class ProbabilityIntervals(IntervalFormulas, CredalSet):
         if not isinstance(other, ProbabilityIntervals):
             return super()._union(other)
 
-        def envelope(ours: Formulas, theirs: Formulas) -> tuple[Array, Array]:
-            xp = namespace(low := ours._lower_bounds())
-            high = xp.maximum(ours._upper_bounds(), theirs._upper_bounds())
-            return xp.minimum(low, theirs._lower_bounds()), high
-
-        low, high = by_rows(envelope, self, other)
+        low, high = by_rows(envelope, *self._bounds(), *other._bounds())
         return self._reachable(low, high, self.outcomes)
 
 
@@ -350,7 +346,7 @@ class Capacity(CapacityFormulas, CredalSet):
     True False
     """
 
-    def __init__(self, values: Any, *, outcomes: Any = None) -> None:
+    def __init__(self, values: ArrayLike, *, outcomes: Names = None) -> None:
         table, slack = as_probabilities(values, "values")
         size = table.shape[-1] if table.ndim else 0
         if size < 2 or size & (size - 1):
@@ -373,23 +369,6 @@ class Capacity(CapacityFormulas, CredalSet):
     def conjugate(self) -> "Capacity":
         """Return the capacity ``1 - v(complement)``."""
         return Capacity._of(values=events.conjugate(self.values), outcomes=self.outcomes)
-
-    def mobius(self) -> Array:
-        """Return the masses m with ``v(A) = sum of m(B) over the subsets B of A``."""
-        return by_rows(lambda table: events.subset_transform(table, -1), self.values)
-
-    def is_two_monotone(self) -> Array:
-        """Return whether ``v(A or B) + v(A and B) >= v(A) + v(B)`` for all events A and B."""
-        return self._is_two_monotone()
-
-    def is_coherent(self) -> Array:
-        """Return whether each ``v(A)`` is the least probability of A over the set. On the CPU.
-
-        Unless the capacity is 2-monotone this takes linear programs, for up to 10 outcomes.
-        """
-        return namespace(self.values).all(
-            self._envelope() - self.values <= self._tolerance(), axis=-1
-        )
 
     def natural_extension(self) -> "Capacity":
         """Return the coherent capacity of the same set, refusing an empty set. On the CPU."""
@@ -436,12 +415,12 @@ class Conditional(ConditionalFormulas, CredalSet):
     0.75
     """
 
-    def __init__(self, prior: CredalSet, event: Any) -> None:
+    def __init__(self, prior: CredalSet, event: Event) -> None:
         prior = prior._coherent()
         mask = _as_condition(prior, event, 100 * ROUNDING)
         arrays = [(array, array.ndim - len(prior.shape)) for array in prior._arrays()]
         *parts, self.event = broadcast_rows(*arrays, (copied(mask), 1))
-        self.prior, self.outcomes = prior._with(parts), prior.outcomes
+        self.prior, self.outcomes = prior._with(*parts), prior.outcomes
 
     def __repr__(self) -> str:
         return f"Conditional({self.prior!r})"
@@ -458,7 +437,7 @@ SetLike: TypeAlias = CredalSet | RealCredalSet | ArrayLike
 """A credal set, or probabilities, which stand for sets of one distribution."""
 
 
-def as_credal_set(value: SetLike, name: str, outcomes: Any = None) -> CredalSet:
+def as_credal_set(value: SetLike, name: str, outcomes: Names = None) -> CredalSet:
     """Return a credal set as it is, and probabilities as sets of one distribution."""
     if isinstance(value, CredalSet):
         return value
@@ -468,7 +447,7 @@ def as_credal_set(value: SetLike, name: str, outcomes: Any = None) -> CredalSet:
     return Hull._of(members=p[..., None, :], outcomes=range(p.shape[-1]))
 
 
-def _as_condition(prior: CredalSet, event: Any, least: float) -> Array:
+def _as_condition(prior: CredalSet, event: Event, least: float) -> Array:
     """Return the mask of an event, refusing one whose upper probability is at most ``least``."""
     mask = as_event(event, prior.outcomes)
     upper = prior.upper(mask)
@@ -477,6 +456,6 @@ def _as_condition(prior: CredalSet, event: Any, least: float) -> Array:
     return mask
 
 
-def _shown(array: Array) -> Any:
+def _shown(array: Array) -> object:
     values = to_numpy(array)
     return (values if values.dtype == bool else np.round(values.astype(float), 4)).tolist()

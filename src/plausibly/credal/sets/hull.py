@@ -32,18 +32,14 @@ class HullFormulas(Formulas):
     _batched: ClassVar = {"members": 2}
     members: Array
 
-    def _with_members(self, members: Array) -> Self:
-        return self._of(members=members, outcomes=self.outcomes)
-
     def _expectations(self, f: Array) -> Array:
         return row_dot(self.members, f[:, None, :])
 
     def _maximizer(self, f: Array) -> Array:
         xp = namespace(f)
         best = xp.argmax(self._expectations(f), axis=-1)[:, None, None]
-        return xp.take_along_axis(self.members, xp.broadcast_to(best, f[:, None].shape), axis=1)[
-            :, 0
-        ]
+        best = xp.broadcast_to(best, f[:, None].shape)
+        return xp.take_along_axis(self.members, best, axis=1)[:, 0]
 
     def _upper_expectation(self, f: Array) -> Array:
         return row_max(self._expectations(f))
@@ -96,8 +92,8 @@ class HullFormulas(Formulas):
             from plausibly.credal.solvers.hull_kernels import diameter
 
             return diameter(for_kernel(self.members))
-        reaches = [self._farthest(self.members[:, m]) for m in range(self.members.shape[1])]
-        return row_max(namespace(self.members).stack(reaches, axis=-1))
+        distances = [self._farthest(self.members[:, m]) for m in range(self.members.shape[1])]
+        return row_max(namespace(self.members).stack(distances, axis=-1))
 
     def _total_variation(self, other: Formulas) -> Array | None:
         if (contamination := other._as_contamination()) is None:
@@ -135,4 +131,4 @@ class HullFormulas(Formulas):
             )
         points = constant(epsilon * np.eye(count), self.members)
         members = (1 - epsilon) * self.members[..., None, :] + points
-        return self._with_members(xp.reshape(members, (*self.shape, size * count, count)))
+        return self._with(xp.reshape(members, (*self.shape, size * count, count)))

@@ -1,15 +1,16 @@
 """Probability boxes on ordered outcomes."""
 
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from plausibly._arrays.libraries import Array, namespace
 from plausibly._arrays.rows import row_sums, running_max, sort_rows
 from plausibly._inputs.numbers import require
 from plausibly.credal.basics.batch import broadcast_rows, by_rows
-from plausibly.credal.basics.last_axis import increments, round_down, round_up, shifted
-from plausibly.credal.basics.named_outcomes import aligned, as_outcomes, require_outcome_axis
+from plausibly.credal.basics.last_axis import envelope, increments, round_down, round_up, shifted
+from plausibly.credal.basics.named_outcomes import Names, aligned, as_outcomes, require_outcome_axis
 from plausibly.credal.basics.validation import as_probabilities
 from plausibly.credal.sets.belief import RandomSet
 from plausibly.credal.sets.credal_set import CredalSet
@@ -31,7 +32,9 @@ class PBox(RandomSet):
 
     _batched: ClassVar = {"lower_cdf": 1, "upper_cdf": 1}
 
-    def __init__(self, lower_cdf: Any, upper_cdf: Any, *, outcomes: Any = None) -> None:
+    def __init__(
+        self, lower_cdf: ArrayLike, upper_cdf: ArrayLike, *, outcomes: Names = None
+    ) -> None:
         lower_cdf, upper_cdf = aligned(outcomes, lower_cdf=lower_cdf, upper_cdf=upper_cdf)
         low, slack = _as_cdf(lower_cdf, "lower_cdf", None)
         high, _ = _as_cdf(upper_cdf, "upper_cdf", low.shape[-1])
@@ -82,10 +85,10 @@ class PBox(RandomSet):
 
     def _mmi(self) -> Array:
         # The event of every other outcome splits each focal interval that can be split.
-        return (1 - row_sums(self._lower_bounds())).clip(min=0)
+        return self._mmi_bound()
 
     def _between(self, low: Array, high: Array) -> "PBox":
-        return PBox._of(lower_cdf=_ending_at_one(low), upper_cdf=high, outcomes=self.outcomes)
+        return self._with(_ending_at_one(low), high)
 
     def _coarsen(self, step: float) -> "PBox":
         return self._between(round_down(self.lower_cdf, step), round_up(self.upper_cdf, step))
@@ -97,13 +100,8 @@ class PBox(RandomSet):
     def _union(self, other: CredalSet) -> CredalSet:
         if not isinstance(other, PBox):
             return super()._union(other)
-
-        def envelope(ours: PBox, theirs: PBox) -> tuple[Array, Array]:
-            xp = namespace(ours.lower_cdf)
-            low = xp.minimum(ours.lower_cdf, theirs.lower_cdf)
-            return low, xp.maximum(ours.upper_cdf, theirs.upper_cdf)
-
-        return self._between(*by_rows(envelope, self, other))
+        bounds = self.lower_cdf, self.upper_cdf, other.lower_cdf, other.upper_cdf
+        return self._between(*by_rows(envelope, *bounds))
 
 
 def _ending_at_one(cdf: Array) -> Array:
@@ -111,7 +109,7 @@ def _ending_at_one(cdf: Array) -> Array:
     return xp.concat([cdf[..., :-1], xp.ones_like(cdf[..., :1])], axis=-1)
 
 
-def _as_cdf(values: Any, name: str, count: int | None) -> tuple[Array, float]:
+def _as_cdf(values: ArrayLike, name: str, count: int | None) -> tuple[Array, float]:
     cdf, slack = as_probabilities(values, name)
     steps = increments(require_outcome_axis(cdf, name, count))
     require(steps >= -slack, steps, f"the steps of {name}", "It must not decrease.")

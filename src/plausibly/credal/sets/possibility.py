@@ -1,8 +1,9 @@
 """Possibility measures."""
 
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from plausibly._arrays.compiler import worth_compiling
 from plausibly._arrays.libraries import Array, like, namespace
@@ -19,12 +20,11 @@ from plausibly.credal.basics.last_axis import (
     shifted,
     take,
 )
-from plausibly.credal.basics.named_outcomes import as_outcomes, by_name
+from plausibly.credal.basics.named_outcomes import Names, as_outcomes, by_name
 from plausibly.credal.basics.validation import as_contour
 from plausibly.credal.sets.belief import Belief
 from plausibly.credal.sets.credal_set import CredalSet
-from plausibly.credal.sets.formulas import Formulas
-from plausibly.credal.sets.two_monotone import TwoMonotone
+from plausibly.credal.sets.formulas import Formulas, TwoMonotone
 from plausibly.credal.solvers import events
 
 
@@ -49,7 +49,7 @@ class Possibility(TwoMonotone, CredalSet):
 
     _batched: ClassVar = {"contour": 1}
 
-    def __init__(self, contour: Any, *, outcomes: Any = None) -> None:
+    def __init__(self, contour: ArrayLike, *, outcomes: Names = None) -> None:
         self.contour = as_contour(by_name(contour, outcomes, "contour"))
         self.outcomes = as_outcomes(outcomes, self.contour.shape[-1])
 
@@ -125,19 +125,16 @@ class Possibility(TwoMonotone, CredalSet):
     def _lower_entropy(self) -> Array:
         return 0 * self.contour[:, 0]
 
-    def _with_contour(self, contour: Array) -> "Possibility":
-        return Possibility._of(contour=contour, outcomes=self.outcomes)
-
     def _coarsen(self, step: float) -> "Possibility":
-        return self._with_contour(round_up(self.contour, step))
+        return self._with(round_up(self.contour, step))
 
     def _contaminate(self, epsilon: float) -> "Possibility":
-        return self._with_contour(self.contour + epsilon * (1 - self.contour))
+        return self._with(self.contour + epsilon * (1 - self.contour))
 
     def _union(self, other: CredalSet) -> CredalSet:
         if not isinstance(other, Possibility):
             return super()._union(other)
-        return self._with_contour(
+        return self._with(
             by_rows(lambda a, b: namespace(a).maximum(a, b), self.contour, other.contour)
         )
 

@@ -16,8 +16,7 @@ from plausibly.credal.basics.last_axis import (
     shifted,
     take,
 )
-from plausibly.credal.sets.formulas import Formulas
-from plausibly.credal.sets.two_monotone import TwoMonotone
+from plausibly.credal.sets.formulas import Formulas, TwoMonotone
 from plausibly.credal.solvers import events, interval_searches
 
 

@@ -5,10 +5,11 @@ the gradient there, and if that is no better, the solution is optimal over the w
 """
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
+from plausibly.credal.basics.batch import SetBatch
 from plausibly.credal.basics.last_axis import for_kernel
 from plausibly.credal.solvers.programs import least_norm
 
@@ -22,7 +23,9 @@ class _Step(NamedTuple):
     tolerance: float
 
 
-def _ascend(sets: Any, start: np.ndarray, solve: Callable[[int, np.ndarray], _Step]) -> np.ndarray:
+def _ascend(
+    sets: SetBatch, start: np.ndarray, solve: Callable[[int, np.ndarray], _Step]
+) -> np.ndarray:
     """Return the maximum of a concave function over each row's set."""
     points = list(sets._maximizer(start)[:, None])
     values = np.full(len(points), -np.inf)
@@ -43,18 +46,21 @@ def _ascend(sets: Any, start: np.ndarray, solve: Callable[[int, np.ndarray], _St
     return values
 
 
-def distance_to(sets: Any, targets: np.ndarray) -> np.ndarray:
-    """Return the Euclidean distance from each row's target to its set."""
+def nearest_members(sets: SetBatch, targets: np.ndarray, precision: float) -> np.ndarray:
+    """Return the distribution in each row's set that is nearest to the row's target."""
+    nearest = np.empty(targets.shape)
 
     def solve(row: int, points: np.ndarray) -> _Step:
         weights, residual = least_norm(points - targets[row])
+        nearest[row] = weights @ points
         distance = float(np.linalg.norm(residual))
-        return _Step(weights, -distance, -residual, 1e-14 * distance if distance > 1e-13 else 1)
+        return _Step(weights, -distance, -residual, precision * distance if distance > 1e-13 else 1)
 
-    return -_ascend(sets, targets, solve)
+    _ascend(sets, targets, solve)
+    return nearest
 
 
-def least_violation(sets: Any, constraints: np.ndarray) -> np.ndarray:
+def least_violation(sets: SetBatch, constraints: np.ndarray) -> np.ndarray:
     """Return how near a distribution in each row's set comes to ``constraints[row] @ p <= 0``."""
     slack = np.eye(constraints.shape[1])
 
@@ -67,22 +73,7 @@ def least_violation(sets: Any, constraints: np.ndarray) -> np.ndarray:
     return -_ascend(sets, -constraints.sum(axis=1), solve)
 
 
-def least_norm_member(sets: Any) -> np.ndarray:
-    """Return the distribution in each row's set that is nearest to the uniform one."""
-    count = len(sets.outcomes)
-    nearest = np.empty((len(sets), count))
-
-    def solve(row: int, points: np.ndarray) -> _Step:
-        weights, residual = least_norm(points - 1 / count)
-        nearest[row] = weights @ points
-        distance = float(np.linalg.norm(residual))
-        return _Step(weights, -distance, -residual, 1e-15 * distance if distance > 1e-13 else 1)
-
-    _ascend(sets, np.zeros_like(nearest), solve)
-    return nearest
-
-
-def greatest_entropy(sets: Any) -> np.ndarray:
+def greatest_entropy(sets: SetBatch) -> np.ndarray:
     """Return the upper entropy in bits, to a duality gap of 1e-8."""
     from plausibly.credal.solvers.hull_kernels import entropy_maximizers
 

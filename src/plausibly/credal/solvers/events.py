@@ -4,12 +4,11 @@ from collections.abc import Callable
 from decimal import Context, Decimal, localcontext
 from functools import cache
 from math import comb
-from typing import Any
 
 import numpy as np
 
 from plausibly._arrays.libraries import Array, namespace
-from plausibly.credal.basics.batch import by_rows
+from plausibly.credal.basics.batch import SetBatch, by_rows
 from plausibly.credal.basics.last_axis import constant, information, row_dot
 from plausibly.credal.basics.validation import require_few
 
@@ -55,6 +54,11 @@ def conjugate(table: Array) -> Array:
     return 1 - namespace(table).flip(table, axis=-1)
 
 
+def widest_gap(table: Array) -> Array:
+    """Return the most by which an upper probability exceeds the lower."""
+    return namespace(table).max(conjugate(table) - table, axis=-1)
+
+
 def without_and_with(table: Array, outcome: int) -> tuple[Array, Array]:
     """Split rows of tables into the events that lack an outcome, and those with it added."""
     rows, size = table.shape
@@ -71,7 +75,7 @@ def subset_transform(table: Array, sign: int) -> Array:
     return table
 
 
-def from_tables(function: Callable[..., Array], *sets: Any, work: str, instead: str) -> Array:
+def from_tables(function: Callable[..., Array], *sets: SetBatch, work: str, instead: str) -> Array:
     """Apply a function to the sets' tables of lower probabilities, a few rows at a time."""
     count = len(sets[0].outcomes)
     require_few(count, MOST_OUTCOMES, work, instead)
@@ -130,7 +134,7 @@ def least_chain_entropy(table: np.ndarray) -> np.ndarray:
     return least[:, -1]
 
 
-def dominates(inner: Any, outer: Any, tolerance: float) -> np.ndarray:
+def dominates(inner: SetBatch, outer: SetBatch, tolerance: float) -> np.ndarray:
     """Return whether no event has a smaller lower probability in the inner set."""
     return from_tables(
         lambda ours, theirs: (ours >= theirs - tolerance).all(axis=1),

@@ -5,6 +5,7 @@ from functools import cache
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from plausibly import evaluate
 from plausibly._arrays.libraries import to_numpy
@@ -66,11 +67,11 @@ def _templates() -> "Environment":
 
 def report(
     prediction: Any,
-    truth: Any,
+    truth: ArrayLike,
     alpha: float,
     *,
-    groups: Any = None,
-    ids: Any = None,
+    groups: ArrayLike | None = None,
+    ids: ArrayLike | None = None,
     calibration: Any = None,
     calibration_size: int | None = None,
     title: str = "How far can these predictions be trusted?",
