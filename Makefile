@@ -3,7 +3,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet
 
-.PHONY: demo test lint unit wheel docs bench
+.PHONY: demo test lint unit wheel docs bench lowest
 
 demo: .venv/base
 	$(BIN)/plausibly demo
@@ -32,6 +32,13 @@ wheel: .venv/base
 	  $(BIN)/python -m pip --python "$$folder" install --quiet --no-compile dist/*.whl && \
 	  cd "$$folder" && bin/plausibly demo > /dev/null
 
+# Every dependency at its lower bound, in a venv of its own, without PyTorch, JAX or the extras.
+# The one test left out meets a fault in the ColumnTransformer of scikit-learn 1.7.0, on Polars.
+TESTS ?= tests/estimators tests/cli tests/full tests/evaluate tests/split/test_frames.py \
+  --deselect "tests/full/test_refit.py::test_a_text_column_reaches_the_pipeline[DataFrame1]"
+lowest: .venv/lowest/installed
+	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 .venv/lowest/bin/pytest -q $(TESTS)
+
 # `make bench ONLY=classification` runs one table.
 bench: .venv/bench
 	$(BIN)/python -m benchmarks $(ONLY)
@@ -44,4 +51,12 @@ bench: .venv/bench
 
 .venv/test .venv/bench: .venv/%: .venv/base
 	$(INSTALL) --editable ".[privacy,dask]" --group $*
+	touch $@
+
+# The second step adds the tools at their newest, and leaves what the first installed as it is.
+.venv/lowest/installed: pyproject.toml
+	$(PYTHON) -m venv --clear $(@D)
+	$(@D)/bin/python -m pip install --quiet uv
+	$(@D)/bin/uv pip install --quiet --python $(@D) --resolution lowest-direct --editable .
+	$(@D)/bin/uv pip install --quiet --python $(@D) --editable . --group light
 	touch $@
