@@ -33,7 +33,7 @@ from plausibly.estimators.refusals import (
     require_unmasked,
     restored_on_error,
 )
-from plausibly.estimators.training import TrainingRows, addressed, fit_router, is_routing, routed
+from plausibly.estimators.training import TrainingRows, fit_router, parameters_by_model
 from plausibly.split.calibration import Calibration, require_alike
 from plausibly.split.per_row import as_weights
 
@@ -183,16 +183,12 @@ class ConformalEstimator(MetaEstimatorMixin, BaseEstimator, Generic[Outputs]):
     def _training_rows(
         self, X: Rows, y: Rows, groups: Rows | None, fit_params: FitParameters
     ) -> TrainingRows:
-        pairwise, models = get_tags(self).input_tags.pairwise, self._models()
+        pairwise = get_tags(self).input_tags.pairwise
         if pairwise and (shape := np.shape(cast(ArrayLike, X))) != (row_count(X),) * 2:
             raise InputError(f"A precomputed kernel must be square, not {shape}.")
         if groups is not None:
             _require_one_each(X, groups, "groups")
-        if is_routing():
-            parameters = routed(self, list(models), fit_params, groups)
-        else:
-            divided = self._divide(fit_params)
-            parameters = {name: addressed(models[name], divided[name], groups) for name in models}
+        parameters = parameters_by_model(self, self._models(), fit_params, groups, self._divide)
         y = y if hasattr(y, "shape") else np.asarray(y)
         return TrainingRows(X, y, groups, parameters, pairwise)
 

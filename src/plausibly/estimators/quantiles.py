@@ -9,7 +9,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from plausibly.estimators.outputs import Member, is_fitted
 from plausibly.estimators.protocols import Model, Rows
-from plausibly.estimators.training import addressed, fit_router, fitted_copy, is_routing, routed
+from plausibly.estimators.training import fit_router, fitted_copy, parameters_by_model
 
 
 class QuantilePair(MetaEstimatorMixin, BaseEstimator):
@@ -32,10 +32,9 @@ class QuantilePair(MetaEstimatorMixin, BaseEstimator):
     def fit(self, X: Rows, y: Rows, groups: Rows | None = None, **fit_params: object) -> Self:
         """Train a copy of each regressor. ``groups`` go to those that split by them."""
         models = {"low": self.low, "high": self.high}
-        if is_routing():
-            parameters = routed(self, list(models), fit_params, groups)
-        else:
-            parameters = {end: addressed(models[end], fit_params, groups) for end in models}
+        parameters = parameters_by_model(
+            self, models, fit_params, groups, lambda given: dict.fromkeys(models, given)
+        )
         self.low_, self.high_ = [fitted_copy(models[end], X, y, parameters[end]) for end in models]
         return self
 

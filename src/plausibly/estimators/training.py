@@ -1,6 +1,6 @@
 """Training a copy of a model on some of the rows, with the fit parameters that are meant for it."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -84,38 +84,38 @@ def fit_router(owner: object, models: Mapping[str, Model]) -> MetadataRouter:
     return MetadataRouter(owner=type(owner).__name__).add(method_mapping=mapping, **models)
 
 
-def is_routing() -> bool:
-    """Whether scikit-learn's metadata routing is switched on."""
-    return get_config()["enable_metadata_routing"]
-
-
-def routed(
-    owner: object, names: list[str], parameters: FitParameters, groups: Rows | None
+def parameters_by_model(
+    owner: object,
+    models: Mapping[str, Model],
+    parameters: FitParameters,
+    groups: Rows | None,
+    divide: Callable[[FitParameters], Mapping[str, FitParameters]],
 ) -> dict[str, FitParameters]:
-    """Return what each named model of the owner requests under metadata routing."""
+    """Return the arguments for each model's ``fit``.
+
+    Under metadata routing they are what it requests, and otherwise what ``divide`` gives it.
+    """
+    if not get_config()["enable_metadata_routing"]:
+        return {
+            name: _addressed(models[name], own, groups) for name, own in divide(parameters).items()
+        }
     offered = parameters if groups is None else {**parameters, "groups": groups}
     routes = process_routing(owner, "fit", **offered)
-    return {name: routes[name]["fit"] for name in names}
+    return {name: routes[name]["fit"] for name in models}
 
 
-def addressed(model: Model, parameters: FitParameters, groups: Rows | None) -> FitParameters:
-    """Return the arguments for a model's ``fit`` without metadata routing.
-
-    Those that name no step of a pipeline go to its last, as do groups that it has a use for.
-    """
+def _addressed(model: Model, parameters: FitParameters, groups: Rows | None) -> FitParameters:
+    """Send a pipeline's last step the arguments that name no step, and groups if it uses them."""
     if isinstance(model, Pipeline):
         step, last = model.steps[-1]
         plain = {name: value for name, value in parameters.items() if "__" not in name}
         named = {name: value for name, value in parameters.items() if name not in plain}
-        return {
-            f"{step}__{k}": value for k, value in addressed(last, plain, groups).items()
-        } | named
+        inner = _addressed(last, plain, groups)
+        return {f"{step}__{name}": value for name, value in inner.items()} | named
     if groups is None:
         return parameters
-    splits_by_group = get_routing_for_object(getattr(model, "cv", None)).consumes(
-        "split", ["groups"]
-    )
-    if splits_by_group or has_fit_parameter(model, "groups"):
+    splitter = get_routing_for_object(getattr(model, "cv", None))
+    if splitter.consumes("split", ["groups"]) or has_fit_parameter(model, "groups"):
         return {**parameters, "groups": groups}
     return parameters
 

@@ -6,7 +6,7 @@ from typing import Literal
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import clone
-from sklearn.utils import _safe_indexing, indexable
+from sklearn.utils import indexable
 
 from plausibly._arrays.lazy import lazy
 from plausibly._inputs.errors import InputError
@@ -17,6 +17,7 @@ from plausibly._inputs.numbers import require_shape
 from plausibly._inputs.parameters import check_choice, check_count
 from plausibly.estimators.active.ledger import Ledger
 from plausibly.estimators.active.ranking import MEASURES, Measure, Ranker, first_by
+from plausibly.estimators.folds import take_rows
 from plausibly.estimators.protocols import Model, Rows
 from plausibly.estimators.refusals import require_paired
 from plausibly.estimators.training import fitted_copy
@@ -176,7 +177,7 @@ class ActiveLearner:
         )
 
     def _fit(self, rows: np.ndarray, labels: np.ndarray) -> Model:
-        return fitted_copy(self.estimator, _safe_indexing(self.pool, rows), labels, {})
+        return fitted_copy(self.estimator, take_rows(self.pool, rows), labels, {})
 
     def _forget_models(self) -> None:
         for name in ("model", "_labelled", "_priorities"):
@@ -205,7 +206,7 @@ class ActiveLearner:
         rows, labels, trains = self._labelled
         if self._calibration is None:
             model = self._fit(rows[trains], labels[trains])
-            X, y = _safe_indexing(self.pool, rows[~trains]), labels[~trains]
+            X, y = take_rows(self.pool, rows[~trains]), labels[~trains]
         else:
             model, (X, y) = self.model, self._calibration
         ranker = Ranker.of(model, X, y, score=self._score, seed=self._seed + len(rows))

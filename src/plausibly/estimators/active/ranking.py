@@ -7,13 +7,13 @@ from typing import Self, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.utils import _safe_indexing
 
 from plausibly._arrays.chunks import map_rows
 from plausibly._arrays.libraries import to_numpy
 from plausibly._arrays.rows import top_two
 from plausibly._inputs.errors import InputError, Row
 from plausibly._inputs.names import factorize, name_array, positions
+from plausibly.estimators.folds import take_rows
 from plausibly.estimators.outputs import class_probabilities, classes_of
 from plausibly.estimators.protocols import Model, Rows
 from plausibly.estimators.refusals import in_own_words
@@ -84,7 +84,7 @@ class Ranker:
         keys = np.empty((2, len(rows)))
         for start in range(0, len(rows), step):
             block = slice(start, start + step)
-            probs = class_probabilities(self.model, _safe_indexing(pool, rows[block]), classes)
+            probs = class_probabilities(self.model, take_rows(pool, rows[block]), classes)
             with in_own_words(rows[block]):
                 prediction = self.calibration.predict(probs, rng=generator)
             keys[0, block] = -_doubts(measure(prediction), rows[block])
