@@ -89,3 +89,10 @@ def test_labels_in_another_code_are_not_taken_for_new_classes(rng, recode):
     X, labels = rng.normal(size=(30, 2)), np.arange(30) % 3
     with pytest.raises(InputError, match="not among the classes 0, 1, 2"):
         ConformalClassifier(GaussianNB().fit(X, labels)).calibrate(X, recode(labels))
+
+
+def test_dates_are_classes_too(rng):
+    X, days = rng.normal(size=(31, 2)), np.r_[9, np.arange(30) % 3].astype("M8[D]").astype("M8[ns]")
+    model = ConformalClassifier(GaussianNB(), cv=3)
+    assert len(model.fit(X[1:], days[1:]).predict_credal(X).classes) == 3
+    assert len(model.fit(X, days).predict_credal(X).classes) == 5

@@ -154,7 +154,7 @@ class ConformalClassifier(ClassifierMixin, ConformalEstimator[np.ndarray]):
             self.classes_ = np.unique(labels)
         elif self._trained_from is None:
             self.classes_ = classes_of(model)
-        if self.classes is not None or _are_coded_otherwise(names, self.classes_.tolist()):
+        if self.classes is not None or _are_coded_otherwise(names, as_classes(self.classes_)):
             encode_labels(labels, self.classes_, "y")  # It refuses the first that is no class.
         return labels
 
@@ -181,7 +181,7 @@ class ConformalClassifier(ClassifierMixin, ConformalEstimator[np.ndarray]):
         return calibration
 
     def _lacks_a_class(self, model: Model, labels: np.ndarray) -> bool:
-        seen = np.asarray(getattr(model, "classes_", self.classes_)).tolist()
+        seen = as_classes(getattr(model, "classes_", self.classes_))
         return bool((positions(factorize(labels, "y")[0], seen) < 0).any())
 
     def _has_own_decision_rule(self, X: Rows, rows: np.ndarray, probabilities: np.ndarray) -> bool:
@@ -219,7 +219,7 @@ class ConformalClassifier(ClassifierMixin, ConformalEstimator[np.ndarray]):
         return {"by_class": bool(self.by_class), "consonance": self.consonance, "rng": rng}
 
 
-def _are_coded_otherwise(labels: list[Hashable], classes: list[Hashable]) -> bool:
+def _are_coded_otherwise(labels: list[Hashable], classes: tuple[Hashable, ...]) -> bool:
     """Whether these are not new classes but the same ones, all renamed or all off by one."""
     shifted = [[k + step for k in classes if isinstance(k, int | float)] for step in (-1, 1)]
     return labels in shifted or bool((positions(labels, classes) < 0).all())

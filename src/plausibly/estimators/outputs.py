@@ -13,6 +13,7 @@ from plausibly._inputs.frames import row_count
 from plausibly._inputs.names import encode_labels
 from plausibly.estimators.protocols import Model, Rows
 from plausibly.scores.base import softmax
+from plausibly.scores.columns import as_classes
 from plausibly.scores.margins import class_margins
 
 
@@ -53,7 +54,7 @@ def class_probabilities(model: Model, X: Rows, classes: np.ndarray) -> np.ndarra
     if known.shape[1] > len(own):  # Told to expect more classes than its rows held.
         known = known[:, : len(own)] / known[:, : len(own)].sum(axis=1, keepdims=True)
     probabilities = np.zeros((len(known), len(classes)), known.dtype)
-    probabilities[:, encode_labels(own, classes, "the model's classes")] = known
+    probabilities[:, encode_labels(own, as_classes(classes), "the model's classes")] = known
     return probabilities
 
 
