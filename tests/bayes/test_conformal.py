@@ -294,7 +294,7 @@ def test_every_form_of_draws_gives_the_same_region(rng):
         region = bayes.Conformal(form, gaussian).fit(X, y).predict_credal(X[:2]).region(0.2)
         np.testing.assert_allclose(region.lower, expected.lower)
     with pytest.raises(InputError, match="no group named posterior"):
-        bayes.Conformal({"prior": dataset}, gaussian)
+        bayes.Conformal({"prior": dataset}, gaussian).fit(X, y)
 
 
 def test_a_likelihood_may_compute_in_the_callers_library(rng, asarray):
@@ -362,9 +362,12 @@ def test_bad_draws_and_rows_are_refused(rng):
     draws, X, y = linear_problem(rng, count=50)
     fitted = bayes.Conformal(draws, gaussian).fit(X, y)
     for call, message in [
-        (lambda: bayes.Conformal(draws | {"noise": [1, 2]}, gaussian), "lengths of the draws"),
-        (lambda: bayes.Conformal([1, np.nan], gaussian), "Row 1 of draws"),
-        (lambda: bayes.Conformal(draws, np.zeros((50, 60))), "must be a function"),
+        (
+            lambda: bayes.Conformal(draws | {"noise": [1, 2]}, gaussian).fit(X, y),
+            "lengths of the draws",
+        ),
+        (lambda: bayes.Conformal([1, np.nan], gaussian).fit(X, y), "Row 1 of draws"),
+        (lambda: bayes.Conformal(draws, np.zeros((50, 60))).fit(X, y), "must be a function"),
         (lambda: bayes.Conformal(draws, bayes.GaussianLinear(noise="s")).fit(X, y), "no variable"),
         (lambda: bayes.Conformal(draws, bayes.GaussianLinear()).fit(X[:, :1], y), "1 features"),
         (lambda: bayes.Conformal(draws, gaussian, outcome="count").fit(X, abs(y)), "is whole"),

@@ -5,9 +5,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
+from sklearn.base import clone
 
 import plausibly
 from plausibly import InputError, full
+from plausibly._arrays import chunks
 
 
 def split_by_class(bag, row):
@@ -68,17 +70,31 @@ def tied_problems(draw):
 @given(tied_problems())
 def test_equal_to_algorithm_1_with_ties(model, score, problem):
     X, y, new = problem
-    found = model.fit(X, y).predict_credal(new).p_values
+    found = clone(model).set_params(classes=np.unique(y)).fit(X, y).predict_credal(new).p_values
     np.testing.assert_array_equal(found, algorithm_1(X, y, new, score))
+    np.testing.assert_array_equal(model.fit(X, y).p_values(new)[:, : found.shape[1]], found)
 
 
 @each_case
 def test_equal_to_algorithm_1_in_small_chunks(model, score, rng, monkeypatch):
     for module in ("_arrays.chunks", "full.neighbors"):
         monkeypatch.setattr(f"plausibly.{module}.CHUNK_CELLS", 16)
+    sizes, for_chunks = [], chunks.for_chunks
+
+    def in_pairs(work, rows, row_cells):
+        for_chunks(
+            lambda part: (sizes.append(part.stop - part.start), work(part)), rows, 1, chunk_cells=2
+        )
+
+    for module in ("_arrays.chunks", "full.prototype"):
+        monkeypatch.setattr(f"plausibly.{module}.for_chunks", in_pairs)
     y = rng.integers(4, size=40)
     X, new = rng.normal(size=(40, 6)) + y[:, None] / 2, rng.normal(size=(6, 6))
-    np.testing.assert_array_equal(model.fit(X, y).p_values(new), algorithm_1(X, y, new, score))
+    model.fit(X, y)
+    sizes.clear()
+    np.testing.assert_array_equal(model.p_values(new), algorithm_1(X, y, new, score))
+    assert len(sizes) >= 3
+    assert max(sizes) == 2
 
 
 def test_prototype_on_the_unit_sphere_where_many_rows_nearly_tie(rng):

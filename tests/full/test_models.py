@@ -133,19 +133,6 @@ def test_an_embedding_returns_a_vector_for_each_row():
         full.Prototype(lambda rows: rows.mean(axis=0)).fit(X)
 
 
-def test_a_refused_fit_leaves_no_mixture_of_two():
-    model = full.Prototype().fit(X, Y)
-    expected = model.p_values(NEW)
-    with pytest.raises(InputError):
-        model.fit(X[:, :2], Y[1:])
-    np.testing.assert_array_equal(model.p_values(NEW), expected)
-    model = full.Refit(GaussianNB()).fit(X, Y)
-    with pytest.raises(InputError):
-        model.fit(-X, Y[1:])
-    with pytest.raises(NotFittedError):
-        model.predict_credal(NEW)
-
-
 SLOPES = {"coefficients": generator.normal(size=(400, 3)) / 20, "intercept": 0.5, "noise": 1.0}
 
 
@@ -158,3 +145,93 @@ def test_one_row_of_a_frame_is_matched_by_name(model):
     expected = answer(model.fit(pd.DataFrame(X, columns=list("abc")), Y).predict_credal(NEW[:1]))
     row = pd.Series(NEW[0], list("abc"))[list("cab")]
     np.testing.assert_array_equal(answer(model.predict_credal(row)), expected)
+
+
+def log_normal(slopes, X, y):
+    return -((y - slopes @ np.asarray(X).T) ** 2) / 2
+
+
+BAYES = [
+    bayes.LinearRegression(prior_scale=[1, 2, 3]),
+    bayes.Conformal(SLOPES, bayes.GaussianLinear()),
+    bayes.Conformal(SLOPES, bayes.Logistic()),
+    bayes.Conformal(SLOPES["coefficients"], log_normal, outcome="real"),
+]
+every_model = pytest.mark.parametrize("model", [*MODELS, *BAYES], ids=lambda m: repr(m)[:16])
+
+
+@every_model
+def test_a_refused_fit_changes_nothing(model):
+    model = clone(model)
+    with pytest.raises(InputError):
+        model.fit(X, Y[1:])
+    assert vars(model).keys() == vars(clone(model)).keys()
+    expected = answer(model.fit(X, Y).predict_credal(NEW))
+    for rows, y in [(X[:, :2], Y[1:]), (X[:9, :2], np.append(Y[:8], np.inf))]:
+        with pytest.raises(InputError):
+            model.fit(rows, y)
+        np.testing.assert_array_equal(answer(model.predict_credal(NEW)), expected)
+
+
+@every_model
+def test_masked_values_are_refused(model):
+    hidden = np.ma.array(X, mask=np.arange(72).reshape(24, 3) == 16)
+    with pytest.raises(InputError, match="Row 5 of X is masked"):
+        model.fit(hidden, Y)
+    with pytest.raises(InputError, match="Row 7 of y is masked"):
+        model.fit(X, np.ma.array(Y, mask=np.arange(24) == 7))
+    with pytest.raises(InputError, match="Row 5 of X is masked"):
+        model.fit(np.ma.array(X), np.ma.array(Y)).predict_credal(hidden)
+
+
+def test_masked_observations_are_refused():
+    hidden = np.ma.array([1, 2, 3], mask=[0, 1, 0])
+    for data, candidates, name in [(hidden, [1], "data"), ([1], hidden, "candidates")]:
+        with pytest.raises(InputError, match=f"Row 1 of {name} is masked"):
+            full.p_values(data, lambda bag, y: y, candidates)
+    for model in (full.Mean(), bayes.Normal(), bayes.DirichletCategorical()):
+        with pytest.raises(InputError, match=r"Row 1 of . is masked"):
+            model.fit(hidden)
+
+
+@every_model
+def test_the_same_index_in_another_order_is_refused(model):
+    rows, y = pd.DataFrame(X), pd.Series(Y)
+    model.fit(rows, y.set_axis(y.index + 100))
+    for method in (model.fit, getattr(model, "score", None) or model.log_density):
+        with pytest.raises(InputError, match=r"y\.reindex\(X\.index\)"):
+            method(rows, y[::-1])
+
+
+@every_model
+@pytest.mark.parametrize("table", [np.asarray, pd.DataFrame, pl.DataFrame])
+def test_predictions_can_be_pickled(model, table):
+    prediction = model.fit(table(X), Y).predict_credal(table(NEW))
+    restored = pickle.loads(pickle.dumps(prediction))
+    np.testing.assert_array_equal(answer(restored), answer(prediction))
+
+
+@every_model
+def test_every_model_speaks_one_language(model):
+    prediction = clone(model).set_params(**model.get_params()).fit(X, Y).predict_credal(NEW)
+    model.fit(X, Y)
+    np.testing.assert_array_equal(answer(prediction), answer(model.predict_credal(NEW)))
+    if hasattr(prediction, "point"):
+        np.testing.assert_allclose(model.predict(NEW), prediction.point)
+        return
+    np.testing.assert_array_equal(model.predict(NEW), prediction.label)
+    rescaled = prediction.p_values / prediction.credibility[:, None]
+    np.testing.assert_allclose(model.predict_credal(NEW, consonance="rescale").contour, rescaled)
+
+
+def test_options_of_a_bayesian_model():
+    model = bayes.Normal(noise=2).fit([1, 2, 4])
+    expected = model.highest_density_region(alpha=0.1).size
+    assert model.set_params(noise=6).highest_density_region(alpha=0.1).size == expected
+    assert clone(model).fit([1, 2, 4]).highest_density_region(alpha=0.1).size == pytest.approx(
+        3 * expected
+    )
+    with pytest.raises(InputError, match="'nois' must be one of"):
+        model.set_params(nois=1)
+    with pytest.raises(InputError, match="is for classes"):
+        model.predict_credal(consonance="rescale")

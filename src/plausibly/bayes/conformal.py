@@ -1,9 +1,9 @@
 """Conformal Bayes from the draws of any sampler."""
 
-from collections.abc import Hashable, Iterable
 from copy import deepcopy
-from dataclasses import replace
-from typing import Any, get_args
+from dataclasses import KW_ONLY, dataclass, replace
+from functools import partial
+from typing import get_args
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 from plausibly._arrays.libraries import NUMPY, Array, home_of, to_numpy
 from plausibly._inputs.errors import InputError, warn
 from plausibly._inputs.frames import column_names
+from plausibly._inputs.names import preview
 from plausibly._inputs.parameters import check_choice, check_positive
 from plausibly.bayes.draws import arrays_of, count_draws, in_double_precision, map_draws, unwrap
 from plausibly.bayes.likelihood import Likelihood, LogLikelihood, Summary
@@ -24,10 +25,12 @@ from plausibly.bayes.outcome_kinds import (
 )
 from plausibly.bayes.reweighting import TrainingRows, log_mean, sample_size
 from plausibly.bayes.sampled import SampledFunctions
-from plausibly.full.features import as_doubles, in_column_order, read_classes
+from plausibly.full.features import as_doubles, in_column_order
+from plausibly.full.labels import Classes, Labels
 from plausibly.prediction.region import Region
 
 
+@dataclass(eq=False, repr=False)
 class Conformal(Model):
     """Full conformal prediction from an existing posterior, with no refitting.
 
@@ -50,7 +53,7 @@ class Conformal(Model):
         "real", "count" or "class". By default text, booleans and a y of 0 and 1 are classes, other
         integers from 0 up are counts, and the rest is real.
     classes
-        Every class, if the training rows may lack one.
+        Every label that can occur. By default those seen and, if one is seen only once, `UNSEEN`.
     support
         The least and the greatest possible y. Counts start from 0.
     candidates
@@ -67,33 +70,14 @@ class Conformal(Model):
     array([4.5])
     """
 
-    def __init__(
-        self,
-        draws: object,
-        log_likelihood: LogLikelihood,
-        *,
-        outcome: Outcome | None = None,
-        classes: Iterable[Hashable] | None = None,
-        support: tuple[float, float] | None = None,
-        candidates: ArrayLike = (),
-        least_sample_size: float = 20,
-    ) -> None:
-        if not callable(log_likelihood) or isinstance(log_likelihood, type):
-            raise InputError(
-                "log_likelihood must be a function of (draws, X, y), or an instance such as "
-                "GaussianLinear(), because each candidate needs its own evaluation."
-            )
-        draws = unwrap(draws)
-        self._count, self._home = count_draws(draws), home_of(*arrays_of(draws).values())
-        self.draws = map_draws(lambda values: to_numpy(values).copy(), draws)
-        self.log_likelihood, self.classes, self.support = log_likelihood, classes, support
-        if outcome is not None:
-            check_choice(outcome, "outcome", get_args(Outcome))
-        self.outcome = outcome
-        self.candidates = as_doubles(candidates, "candidates").reshape(-1)
-        self.least_sample_size = check_positive(
-            least_sample_size, "least_sample_size", or_zero=True
-        )
+    draws: object
+    log_likelihood: LogLikelihood
+    _: KW_ONLY
+    outcome: Outcome | None = None
+    classes: Classes | None = None
+    support: tuple[float, float] | None = None
+    candidates: ArrayLike = ()
+    least_sample_size: float = 20
 
     def _read(self, X: ArrayLike) -> Array:
         X = in_column_order(X, self._columns)
@@ -108,28 +92,39 @@ class Conformal(Model):
             rows = to_numpy(rows).reshape(-1, *self._row_shape)
         return as_doubles(rows, "X") if self._built_in else rows
 
-    def _fit(self, X: Array, y: np.ndarray) -> None:
-        function: Any = self.log_likelihood
+    def _bind(self, X: Array) -> Likelihood:
+        """Return the likelihood on copies of the draws and of the training rows."""
+        function = self.log_likelihood
+        if not callable(function) or isinstance(function, type):
+            raise InputError(
+                "log_likelihood must be a function of (draws, X, y), or an instance such as "
+                "GaussianLinear(), because each candidate needs its own evaluation."
+            )
         self._built_in = isinstance(function, LinearLikelihood)
         if self._built_in and X is None:
             raise InputError(f"{type(function).__name__} needs covariates. Call fit(X, y).")
         self._columns, self._row_shape = column_names(X), tuple(np.shape(X)[1:])
-        home = self._home if self._home.library == "torch" else home_of(X)
+        draws = unwrap(self.draws)
+        count, home = count_draws(draws), home_of(*arrays_of(draws).values())
+        home = home if home.library == "torch" else home_of(X)
         home = home if home.library == "torch" and not self._built_in else NUMPY
-        likelihood = Likelihood(
-            function,
-            map_draws(in_double_precision, self.draws) if home is NUMPY else self.draws,
-            self._count,
-            None if X is None else self._read(X),
-            np.float64,
-            home,
-        )
+        draws = map_draws(lambda values: to_numpy(values).copy(), draws)
+        draws = map_draws(in_double_precision, draws) if home is NUMPY else draws
+        return Likelihood(function, draws, count, None if X is None else self._read(X), float, home)
+
+    def _fit(self, X: Array, y: np.ndarray) -> None:
+        if self.outcome is not None:
+            check_choice(self.outcome, "outcome", get_args(Outcome))
+        self._least_size = check_positive(self.least_sample_size, "least_sample_size", or_zero=True)
+        likelihood = self._bind(X)
         stated: Outcome | None = "class" if self.classes is not None else self.outcome
-        stated = stated or (function.outcome if self._built_in else None)
+        if isinstance(self.log_likelihood, LinearLikelihood):
+            stated = stated or self.log_likelihood.outcome
         self.outcome_ = stated or guess_outcome(y, likelihood)
         if self.outcome_ == "class":
-            self.classes_, targets = read_classes(y, self.classes)
-            values = np.arange(len(self.classes_)) if self._built_in else self.classes_
+            self._labels = Labels.of(y, self.classes)
+            targets, names = self._labels.codes, self._labels.classes
+            values = np.arange(len(names)) if self._built_in else names
             likelihood = replace(likelihood, values=values)
         else:
             whole = self.outcome_ == "count"
@@ -140,7 +135,7 @@ class Conformal(Model):
         self._likelihood = likelihood.adapted(rows[:1], targets[:1])
         self._training = TrainingRows.of(self._likelihood, targets)
         if self.outcome_ != "class":
-            extra = self.candidates
+            extra = as_doubles(self.candidates, "candidates").reshape(-1)
             if X is None:
                 # Without covariates p reaches 1 at one of the best conforming observations.
                 extra = np.append(extra, targets[np.argsort(self._training.log_density)[-32:]])
@@ -149,14 +144,14 @@ class Conformal(Model):
             self._require_every_class()
 
     def _require_every_class(self) -> None:
-        count = len(self.classes_)
+        count = len(self._labels.classes)
         log_likelihood = self._likelihood(np.zeros(count, np.intp), np.arange(count))
         total = np.exp(log_likelihood).sum(axis=1).mean()
         if abs(total - 1) > 1e-3:
             raise InputError(
-                f"The probabilities of the classes in y, {self.classes_.tolist()}, add up to "
-                f"{total:.4g}, not 1. List every class in classes=, or pass outcome='count' or "
-                "outcome='real'."
+                f"The probabilities of the classes in y, {preview(self._labels.classes)}, add "
+                f"up to {total:.4g}, not 1. List every class in classes=, or pass outcome='count' "
+                "or outcome='real'."
             )
 
     def _on_table(self, summarize: Summary, X: Array | None, y: np.ndarray) -> np.ndarray:
@@ -175,24 +170,29 @@ class Conformal(Model):
         return self._at(lambda X, y: self._on_table(sample_size, X, y), X, y)
 
     def _class_p_values(self, X: Array | None) -> np.ndarray:
-        def summarize(log_likelihood: np.ndarray) -> np.ndarray:
-            p_values, sizes = self._training.p_values(log_likelihood)
-            bound = self._training.p_value_bound(log_likelihood)
-            return np.stack([p_values, np.where(sizes < self.least_sample_size, bound, 0)])
+        def summarize(training: TrainingRows, log_likelihood: np.ndarray) -> np.ndarray:
+            p_values, sizes = training.p_values(log_likelihood)
+            bound = training.p_value_bound(log_likelihood)
+            return np.stack([p_values, np.where(sizes < self._least_size, bound, 0)])
 
-        every = np.tile(np.arange(len(self.classes_)), (count_rows(X), 1))
-        estimates, bounds = self._on_table(summarize, X, every)
+        # Rows alone in their class come first in the order of `labels`, unless the new one joins.
+        codes, single = self._labels.codes, (self._labels.counts == 1) & self._labels.meets_unseen
+        estimates, bounds = tables = np.empty((2, count_rows(X), len(single)))
+        for tried in (np.flatnonzero(~single), *np.argwhere(single)):
+            training = self._training.with_strangest(single[codes] & ~np.isin(codes, tried))
+            candidates = np.tile(tried, (count_rows(X), 1))
+            tables[..., tried] = self._on_table(partial(summarize, training), X, candidates)
         if (raised := np.flatnonzero((bounds > estimates).any(axis=1))).size:
             warn(
                 f"In {len(raised):,} of the new rows, first in row {raised[0]}, the effective "
-                f"sample size of a class falls below {self.least_sample_size:g}. Its p-value is "
+                f"sample size of a class falls below {self._least_size:g}. Its p-value is "
                 "raised to one that no weights on these draws could exceed. Take more draws."
             )
         return np.maximum(estimates, bounds)
 
     def _functions(self, X: Array | None) -> SampledFunctions:
         likelihood = replace(self._likelihood, X=X)
-        return SampledFunctions.of(likelihood, self._training, self._start, self.least_sample_size)
+        return SampledFunctions.of(likelihood, self._training, self._start, self._least_size)
 
     def _densest(self, X: Array | None, alpha: float) -> Region:
         return self._functions(X).densest_region(alpha)

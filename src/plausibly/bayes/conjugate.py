@@ -1,18 +1,18 @@
 """Conjugate models, whose conformal Bayes regions are exact and need no draws."""
 
-from collections.abc import Hashable, Iterable
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from plausibly._arrays.libraries import to_numpy
-from plausibly._inputs.errors import InputError
+from plausibly._inputs.errors import InputError, Option
 from plausibly._inputs.numbers import as_floats, require
 from plausibly._inputs.parameters import check_positive
 from plausibly.bayes.model import Model
 from plausibly.bayes.quadratics import ConjugateFunctions
-from plausibly.full.features import FeatureReader, as_doubles, read_classes
+from plausibly.full.features import FeatureReader, as_doubles
+from plausibly.full.labels import Classes, Labels
 from plausibly.full.least_squares import LinearFit
 from plausibly.full.ties import TOLERANCE
 from plausibly.prediction.region import Region
@@ -20,10 +20,13 @@ from plausibly.prediction.region import Region
 
 def _one_each(values: np.ndarray, count: int, name: str, of: str) -> np.ndarray:
     if values.shape not in ((), (count,)):
-        raise InputError(f"{name} has shape {values.shape}. Pass one number, or {count}: one {of}.")
+        raise InputError(
+            f"{name} has shape {values.shape}. Pass one number, or {count}: one per {of}."
+        )
     return np.broadcast_to(values, count)
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class LinearRegression(Model):
     """``y ~ Normal(intercept + X @ coefficients, noise)``, with a normal prior on coefficients.
 
@@ -50,23 +53,11 @@ class LinearRegression(Model):
     array([ True])
     """
 
-    def __init__(
-        self,
-        *,
-        prior_mean: ArrayLike = 0.0,
-        prior_scale: ArrayLike = 1.0,
-        noise: float | None = None,
-        noise_prior: tuple[float, float] = (0.0, 0.0),
-        fit_intercept: bool = True,
-    ) -> None:
-        self.prior_mean = as_doubles(prior_mean, "prior_mean")
-        self.prior_scale = to_numpy(as_floats(prior_scale, "prior_scale")).astype(np.float64)
-        require(self.prior_scale > 0, self.prior_scale, "prior_scale", "It must be above 0.")
-        self.noise = None if noise is None else check_positive(noise, "noise")
-        if np.shape(noise_prior) != (2,):
-            raise InputError(f"noise_prior={noise_prior!r} must be a pair (shape, scale).")
-        self.noise_prior = [check_positive(v, "noise_prior", or_zero=True) for v in noise_prior]
-        self.fit_intercept = fit_intercept
+    prior_mean: ArrayLike = 0.0
+    prior_scale: ArrayLike = 1.0
+    noise: float | None = None
+    noise_prior: tuple[float, float] = (0.0, 0.0)
+    fit_intercept: bool = True
 
     def _read(self, X: ArrayLike) -> np.ndarray:
         return self._reader(X)
@@ -79,18 +70,22 @@ class LinearRegression(Model):
 
     def _update(self, features: np.ndarray, y: np.ndarray) -> None:
         """Fit what the prior mean leaves of y, with the prior's precision as the penalty."""
-        count = features.shape[1]
-        means = _one_each(self.prior_mean, count, "prior_mean", "per feature")
-        pulls = (self.noise or 1) / _one_each(self.prior_scale, count, "prior_scale", "per feature")
+        count, scales = features.shape[1], to_numpy(as_floats(self.prior_scale, "prior_scale"))
+        require(scales > 0, scales, "prior_scale", "It must be above 0.")
+        if np.shape(self.noise_prior) != (2,):
+            raise InputError(Option("noise_prior", self.noise_prior), " must be (shape, scale).")
+        shape, scale = (check_positive(v, "noise_prior", or_zero=True) for v in self.noise_prior)
+        self._unit = 1.0 if self.noise is None else check_positive(self.noise, "noise")
+        means = _one_each(as_doubles(self.prior_mean, "prior_mean"), count, "prior_mean", "feature")
+        pulls = self._unit / _one_each(scales.astype(np.float64), count, "prior_scale", "feature")
         origin = features.mean(axis=0) if self.fit_intercept else 0
         targets, remedy = y - (features - origin) @ means, "Pass a smaller prior_scale"
         fit = LinearFit.of(features, targets, pulls, self.fit_intercept, remedy)[0]
         self._linear = replace(fit, coefficients=fit.coefficients + means)
         _, self._training, self._leverages = self._moments(features)
         self._residuals = y - fit.level - np.vecdot(features - origin, self._linear.coefficients)
-        self._degrees, self._unit = np.inf, self.noise or 0.0
+        self._degrees = np.inf
         if self.noise is None:
-            shape, scale = self.noise_prior
             flat_priors = np.count_nonzero(pulls == 0) + (1 if self.fit_intercept else 0)
             self._degrees = 2 * shape + len(y) - flat_priors
             misfit = np.append(self._residuals, pulls * fit.coefficients)
@@ -109,7 +104,7 @@ class LinearRegression(Model):
     def _predictive(self, X: np.ndarray | None) -> tuple[np.ndarray, np.ndarray]:
         """Return the centre and the scale of each row's Student or normal predictive."""
         point, _, leverage = self._moments(X)
-        noise = self.noise or self._unit / np.sqrt(self._degrees)
+        noise = self._unit if self._degrees == np.inf else self._unit / np.sqrt(self._degrees)
         return point, noise * np.sqrt(1 + leverage)
 
     def _log_density(self, X: np.ndarray | None, y: np.ndarray) -> np.ndarray:
@@ -133,6 +128,7 @@ class LinearRegression(Model):
         )
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class Normal(LinearRegression):
     """``y ~ Normal(mean, noise)`` with no covariates, and a normal prior on the mean.
 
@@ -143,21 +139,8 @@ class Normal(LinearRegression):
     (Region([-2.25, 2.25]), Region([-0.9601, 1.56]))
     """
 
-    def __init__(
-        self,
-        *,
-        prior_mean: float = 0.0,
-        prior_scale: float = np.inf,
-        noise: float | None = None,
-        noise_prior: tuple[float, float] = (0.0, 0.0),
-    ) -> None:
-        super().__init__(
-            prior_mean=prior_mean,
-            prior_scale=prior_scale,
-            noise=noise,
-            noise_prior=noise_prior,
-            fit_intercept=False,
-        )
+    prior_scale: float = np.inf
+    fit_intercept: bool = field(default=False, init=False)
 
     def _fit(self, X: ArrayLike | None, y: np.ndarray) -> None:
         if X is not None:
@@ -165,6 +148,7 @@ class Normal(LinearRegression):
         self._update(np.ones((len(y), 1)), as_doubles(y, "y"))
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class DirichletCategorical(Model):
     """Classes with no covariates, and a Dirichlet prior on their probabilities.
 
@@ -173,9 +157,9 @@ class DirichletCategorical(Model):
     Parameters
     ----------
     concentration
-        One number above 0, or one for each class.
+        One number above 0, or one for each class, which says that there are no others.
     classes
-        Every class. By default those seen, so that a new one can never be covered.
+        Every label that can occur. By default those seen and, if one is seen only once, `UNSEEN`.
 
     Examples
     --------
@@ -184,21 +168,17 @@ class DirichletCategorical(Model):
     array([[1. , 0.3, 0.1]])
     """
 
-    outcome_ = "class"
-
-    def __init__(
-        self, *, concentration: ArrayLike = 1.0, classes: Iterable[Hashable] | None = None
-    ) -> None:
-        self.concentration, self.classes = as_doubles(concentration, "concentration"), classes
-        require(self.concentration > 0, self.concentration, "concentration", "It must be above 0.")
+    concentration: ArrayLike = 1.0
+    classes: Classes | None = None
 
     def _fit(self, X: ArrayLike | None, y: np.ndarray) -> None:
         if X is not None:
             raise InputError("DirichletCategorical has no covariates. Call fit(y).")
-        self.classes_, labels = read_classes(y, self.classes)
-        self._counts = np.bincount(labels, minlength=len(self.classes_))
-        prior = _one_each(self.concentration, len(self._counts), "concentration", "per class")
-        self._posterior = self._counts + prior
+        prior = as_doubles(self.concentration, "concentration")
+        require(prior > 0, prior, "concentration", "It must be above 0.")
+        self.outcome_, self._labels = "class", Labels.of(y, self.classes, closed=prior.ndim > 0)
+        counts = self._labels.counts
+        self._posterior = counts + _one_each(prior, len(counts), "concentration", "class")
 
     def _log_density(self, X: np.ndarray | None, y: np.ndarray) -> np.ndarray:
         return np.log(self._posterior / self._posterior.sum())[y]
@@ -207,4 +187,4 @@ class DirichletCategorical(Model):
         order = np.argsort(self._posterior)
         own = (self._posterior + 1) * (1 + TOLERANCE)
         no_better = np.searchsorted(self._posterior[order], own, side="right")
-        return (1 + np.cumsum(self._counts[order])[None, no_better - 1]) / (self.size_ + 1)
+        return (1 + np.cumsum(self._labels.counts[order])[None, no_better - 1]) / (self.size_ + 1)

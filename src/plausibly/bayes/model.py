@@ -1,7 +1,8 @@
 """What every Bayesian model here offers: a conformal prediction, and its own predictive."""
 
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Callable
+from dataclasses import dataclass, field, fields
 from typing import Literal, Self
 
 import numpy as np
@@ -11,6 +12,9 @@ from plausibly._arrays.libraries import Array, home_of, to_numpy
 from plausibly._inputs.errors import InputError
 from plausibly._inputs.names import as_names, encode_labels
 from plausibly._inputs.numbers import LEVEL_TOLERANCE, check_alpha
+from plausibly._inputs.parameters import check_choice
+from plausibly.full.fitting import Learner, check_pairs
+from plausibly.full.labels import Consonance, Labels, give_labels, require_stretch
 from plausibly.prediction.classes import ClassPrediction
 from plausibly.prediction.real import RealPrediction
 from plausibly.prediction.real_functions import PValueFunctions
@@ -20,7 +24,8 @@ from plausibly.prediction.region import Region
 Outcome = Literal["real", "count", "class"]
 
 
-class Model(ABC):
+@dataclass(eq=False, repr=False)
+class Model(Learner):
     """A Bayesian model whose posterior predictive density is the conformity score.
 
     The score of each row is its density given all n + 1 rows, so it treats them alike, and under
@@ -33,14 +38,14 @@ class Model(ABC):
     outcome_
         "real", "count" or "class".
     classes_
-        The classes, if the outcome is one.
+        The columns of a prediction, if the outcome is a class; the last may be `UNSEEN`.
     size_
         The number of training rows.
     """
 
-    outcome_: Outcome = "real"
-    classes_: np.ndarray
-    size_: int = 0
+    outcome_: Outcome = field(default="real", init=False)
+    size_: int = field(default=0, init=False)
+    _labels: Labels = field(init=False)
 
     @abstractmethod
     def _fit(self, X: ArrayLike | None, y: np.ndarray) -> None:
@@ -65,24 +70,31 @@ class Model(ABC):
     def _densest(self, X: Array | None, alpha: float) -> Region:
         raise NotImplementedError
 
-    def fit(self, X: ArrayLike | None, y: ArrayLike | None = None) -> Self:
-        """Take the training rows, as ``fit(X, y)`` or, without covariates, ``fit(y)``."""
-        covariates: Array
-        covariates, y = (None, as_names(X, "y")) if y is None else (X, as_names(y, "y"))
+    def get_params(self, deep: bool = True) -> dict[str, object]:
+        """Return the options as they were passed, which `sklearn.clone` copies."""
+        return {option.name: getattr(self, option.name) for option in fields(self) if option.init}
+
+    def set_params(self, **options: object) -> Self:
+        """Change options for the next `fit`."""
+        for name in options:
+            check_choice(name, "option", self.get_params())
+        vars(self).update(options)
+        return self
+
+    @property
+    def classes_(self) -> np.ndarray:
+        return self._labels.columns
+
+    def _learn(self, X: Array, y: Array) -> None:
+        X, y = (None, as_names(X, "y")) if y is None else (X, as_names(y, "y"))
         y = y[:, 0] if y.shape[1:] == (1,) else y
-        if (
-            y.ndim != 1
-            or len(y) == 0
-            or (covariates is not None and np.shape(covariates)[:1] != y.shape)
-        ):
-            shapes = "" if covariates is None else f" and X {np.shape(covariates)}"
+        if y.ndim != 1 or len(y) == 0 or (X is not None and np.shape(X)[:1] != y.shape):
+            shapes = "" if X is None else f" and X {np.shape(X)}"
             raise InputError(
                 f"y has shape {y.shape}{shapes}. Pass one y for each of one or more training rows."
             )
-        self.size_ = 0
-        self._fit(covariates, y)
-        self.size_, self._has_covariates = len(y), covariates is not None
-        return self
+        self._fit(X, y)
+        self.size_, self._has_covariates = len(y), X is not None
 
     def _new_rows(self, X: ArrayLike | None) -> Array | None:
         if not self.size_:
@@ -92,20 +104,26 @@ class Model(ABC):
             raise InputError(f"The model was fitted {need} X.")
         return None if X is None else self._read(X)
 
-    def predict_credal(self, X: ArrayLike | None = None) -> ClassPrediction | RealPrediction:
-        """Return the conformal `RealPrediction`, or `ClassPrediction`, of each new row."""
+    def predict_credal(
+        self, X: ArrayLike | None = None, *, consonance: Consonance = "stretch"
+    ) -> ClassPrediction | RealPrediction:
+        """Return the conformal p-values, regions and credal set of each new row."""
         rows, home = self._new_rows(X), home_of(X)
         if self.outcome_ != "class":
+            require_stretch(consonance)
             return RealPrediction(self._functions(rows), home=home)
-        return ClassPrediction.from_p_values(
-            home.put(self._class_p_values(rows)),
-            classes=self.classes_,
-            scores=home.put(-self._class_log_densities(rows)),
-            calibration_size=self.size_,
-        )
+        scores = -self._class_log_densities(rows)
+        return self._labels.prediction(self._class_p_values(rows), scores, home, consonance)
+
+    def predict(self, X: ArrayLike | None = None) -> Array:
+        """Return the y, or the class, of highest predictive density for each new row."""
+        rows, home = self._new_rows(X), home_of(X)
+        if self.outcome_ != "class":
+            return home.put(self._functions(rows).center())
+        return give_labels(self._labels.classes[self._class_log_densities(rows).argmax(1)], home)
 
     def _class_log_densities(self, X: Array | None) -> np.ndarray:
-        every = np.arange(len(self.classes_))
+        every = np.arange(len(self._labels.classes))
         return self._log_density(X, np.tile(every, (count_rows(X), 1)))
 
     def highest_density_region(self, X: ArrayLike | None = None, *, alpha: float) -> Array:
@@ -120,7 +138,8 @@ class Model(ABC):
         ranked = np.sort(log_density, axis=1)
         mass = np.cumsum(np.exp(ranked - ranked[:, -1:]), axis=1)
         left_out = np.sum(mass[:, :-1] <= (alpha + LEVEL_TOLERANCE) * mass[:, -1:], axis=1)
-        return home.put(log_density >= np.take_along_axis(ranked, left_out[:, None], axis=1))
+        densest = log_density >= np.take_along_axis(ranked, left_out[:, None], axis=1)
+        return home.put(self._labels.in_columns(densest, False))
 
     def log_density(self, X: ArrayLike | None, y: ArrayLike | None = None) -> Array:
         """Return the log posterior predictive density of one y per row, or of a grid per row."""
@@ -128,9 +147,10 @@ class Model(ABC):
 
     def _at(self, compute: Callable[[Array, np.ndarray], np.ndarray], X: Array, y: Array) -> Array:
         X, y = (None, X) if y is None else (X, y)
+        check_pairs(X, y)
         rows, home = self._new_rows(X), home_of(X, y)
         if self.outcome_ == "class":
-            y = encode_labels(y, self.classes_, "y")
+            y = encode_labels(y, self._labels.classes, "y")
         shape = tuple(np.shape(y)) if X is None else (count_rows(rows),)
         queries, is_grid = as_queries(y, "y", shape, (), np.empty(0))
         points = to_numpy(queries).astype(np.intp if self.outcome_ == "class" else np.float64)

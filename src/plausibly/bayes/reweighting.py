@@ -5,7 +5,7 @@ the new one too, then has the conformity ``sum_t w_t f(y_i | x_i, theta_t)``. Th
 log-likelihoods of shape (draws, candidates).
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -48,7 +48,7 @@ class TrainingRows:
     ratios: np.ndarray
     top: np.ndarray
     log_density: np.ndarray
-    sorted_least: np.ndarray
+    least: np.ndarray
     tolerance: float
 
     @classmethod
@@ -63,10 +63,15 @@ class TrainingRows:
         # A tensor of float64 may still hold a product that was formed in float32.
         precise = log_likelihood.dtype == np.float64 and likelihood.home.library == "numpy"
         tolerance = 1e-11 if precise else 4e-6
-        return cls(ratios, top, top + np.log(ratios.mean(axis=0)), np.sort(least), tolerance)
+        return cls(ratios, top, top + np.log(ratios.mean(axis=0)), least, tolerance)
 
     def __len__(self) -> int:
         return len(self.top)
+
+    def with_strangest(self, rows: np.ndarray) -> Self:
+        """Return the same, but that the rows of a mask conform no better than any candidate."""
+        top, least = np.where(rows, -np.inf, [self.top, self.least])
+        return replace(self, top=top, least=least)
 
     def _win_ties(self, own: np.ndarray) -> np.ndarray:
         return own * (1 + self.tolerance * np.sign(own)) + self.tolerance
@@ -92,5 +97,5 @@ class TrainingRows:
     def p_value_bound(self, log_likelihood: np.ndarray) -> np.ndarray:
         """Return a p-value that no weights on these draws could exceed."""
         best = self._win_ties(log_likelihood.max(axis=0).astype(np.float64))
-        counts = np.searchsorted(self.sorted_least, best, side="right") * (best > -np.inf)
-        return (1 + counts) / (len(self) + 1)
+        counts = np.searchsorted(np.sort(self.least), best, side="right")
+        return (1 + np.where(best > -np.inf, counts, 0)) / (len(self) + 1)

@@ -1,8 +1,7 @@
 """What the classifiers that work on distances share."""
 
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from dataclasses import dataclass
-from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,7 +10,9 @@ from sklearn.utils.validation import check_is_fitted
 
 from plausibly._arrays.libraries import Array, home_of
 from plausibly._inputs.errors import InputError
-from plausibly.full.features import Consonance, Embedding, FeatureReader, read_labels
+from plausibly.full.features import Embedding, FeatureReader
+from plausibly.full.fitting import ScoredLearner
+from plausibly.full.labels import Classes, Consonance, Labels, give_labels
 from plausibly.prediction.classes import ClassPrediction
 
 LARGE_CHUNKS = 4
@@ -42,10 +43,11 @@ def count_at_least(sorted_scores: np.ndarray, thresholds: np.ndarray) -> np.ndar
     return len(sorted_scores) - np.searchsorted(sorted_scores, thresholds)
 
 
-class DistanceClassifier(ClassifierMixin, BaseEstimator, ABC):
+class DistanceClassifier(ScoredLearner, ClassifierMixin, BaseEstimator):
     """Tries each class on each new row. Runs in NumPy and returns the caller's kind of array."""
 
     embedding: Embedding | None
+    classes: Classes | None
     _detects_novelty = True
 
     @abstractmethod
@@ -56,16 +58,18 @@ class DistanceClassifier(ClassifierMixin, BaseEstimator, ABC):
     def _compare(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Return, by row and class, how many training rows are as strange, and the own score."""
 
-    def fit(self, X: ArrayLike, y: ArrayLike | None = None) -> Self:
-        """Learn from every row. Labels may be of any type; without any, the model tests novelty."""
+    def _learn(self, X: Array, y: Array) -> None:
         if y is None and not self._detects_novelty:
             raise InputError(f"{type(self).__name__} needs labels. Without any, use Prototype.")
         reader, points = FeatureReader.fit(X, self.embedding)
-        classes, labels = read_labels(np.zeros(len(points), int) if y is None else y, len(points))
-        self._fit(Bag.of(points, labels))
-        self._reader, self._labelled = reader, y is not None
-        self.classes_, (self.size_, self.n_features_in_) = classes, points.shape
-        return self
+        if y is None:
+            self._labels = Labels.of(np.zeros(len(points), int), [0])
+        else:
+            self._labels = Labels.read(y, len(points), self.classes)
+        seen = self._labels.counts > 0
+        self._fit(Bag.of(points, (np.cumsum(seen) - 1)[self._labels.codes]))
+        self._reader, self._labelled, self._seen = reader, y is not None, self._labels.classes[seen]
+        self.classes_, (self.size_, self.n_features_in_) = self._labels.classes, points.shape
 
     def _p_values(self, X: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
         check_is_fitted(self)
@@ -73,23 +77,18 @@ class DistanceClassifier(ClassifierMixin, BaseEstimator, ABC):
         return (1 + counts) / (self.size_ + 1), scores
 
     def p_values(self, X: ArrayLike) -> Array:
-        """Return raw p-values by row and class, or one for each row after a fit without labels."""
+        """Return the prediction's raw p-values, or one for each row after a fit without labels."""
         p_values = self._p_values(X)[0]
-        return home_of(X).put(p_values if self._labelled else p_values[:, 0])
+        return home_of(X).put(self._labels.p_values(p_values) if self._labelled else p_values[:, 0])
 
     def predict_credal(
         self, X: ArrayLike, *, consonance: Consonance = "stretch"
     ) -> ClassPrediction:
         """Return the p-values, regions and credal set of each row."""
-        p_values, scores = map(home_of(X).put, self._p_values(X))
-        return ClassPrediction.from_p_values(
-            p_values,
-            classes=self.classes_,
-            scores=scores,
-            consonance=consonance,
-            calibration_size=self.size_,
-        )
+        p_values, scores = self._p_values(X)
+        return self._labels.prediction(p_values, scores, home_of(X), consonance)
 
     def predict(self, X: ArrayLike) -> Array:
         """Return each row's class of lowest score."""
-        return self.predict_credal(X).label
+        scores = self._p_values(X)[1]
+        return give_labels(self._seen[scores.argmin(axis=1)], home_of(X))

@@ -1,26 +1,32 @@
-"""Reading features, targets and labels, with the columns of a frame matched by name."""
+"""Reading features and targets, with the columns of a frame matched by name."""
 
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 from math import prod
-from typing import Literal, Self
+from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from plausibly._arrays.libraries import Array, to_numpy
-from plausibly._inputs.errors import InputError
+from plausibly._inputs.errors import InputError, Row
 from plausibly._inputs.frames import column_names, in_order, row_count, select_columns
-from plausibly._inputs.names import as_names, encode_labels, factorize
-from plausibly._inputs.numbers import as_finite, require, require_shape
+from plausibly._inputs.numbers import as_finite, require_shape
 
-Consonance = Literal["stretch", "rescale"]
 Embedding = Callable[[Array], ArrayLike]
 """Turns a batch of rows, as they were passed, into a vector for each."""
 
 
+def refuse_masked(values: object, name: str) -> None:
+    """Refuse a masked array that hides a value, which converting it would uncover."""
+    if isinstance(values, np.ma.MaskedArray) and np.ma.is_masked(values):
+        row = int(np.argwhere(np.atleast_1d(values.mask))[0, 0])
+        raise InputError(Row(row, name), " is masked. Fill it in or drop the row.")
+
+
 def in_column_order(X: ArrayLike, columns: list[Hashable] | None, name: str = "X") -> Array:
     """Return a frame, or one row of it, in the column order of ``fit``. Arrays pass through."""
+    refuse_masked(X, name)
     if columns is None or column_names(X) is None:
         return in_order(X, columns, name)
     return select_columns(X, columns, name)
@@ -33,9 +39,10 @@ def as_doubles(values: ArrayLike, name: str) -> np.ndarray:
     return to_numpy(as_finite(values, name)).astype(np.float64, order="C")
 
 
-def _one_for_each(
+def one_for_each(
     y: ArrayLike | None, rows: int, read: Callable[[ArrayLike, str], np.ndarray]
 ) -> np.ndarray:
+    """Return y as ``read`` gives it, flat and with one entry for each row."""
     if y is None:
         raise InputError("y is None. Call fit(X, y), with one y for each row.")
     values = read(y, "y")
@@ -46,29 +53,7 @@ def _one_for_each(
 
 def read_targets(y: ArrayLike | None, rows: int) -> np.ndarray:
     """Return one finite number for each row."""
-    return _one_for_each(y, rows, as_doubles)
-
-
-def read_labels(y: ArrayLike | None, rows: int) -> tuple[np.ndarray, np.ndarray]:
-    """Return `read_classes` of one label for each row, refusing fractions."""
-    labels = _one_for_each(y, rows, as_names)
-    if labels.dtype.kind == "f":
-        whole = np.isfinite(labels) & (labels == labels.round())
-        require(whole, labels, "y", "Labels are names or whole numbers. For targets, use Ridge.")
-    return read_classes(labels)
-
-
-def read_classes(
-    y: np.ndarray, classes: Iterable[Hashable] | None = None
-) -> tuple[np.ndarray, np.ndarray]:
-    """Return the given classes or else those seen, and each label's position among them."""
-    if classes is None:
-        codes = factorize(y, "y")[1]
-        return y[np.unique(codes, return_index=True)[1]], codes
-    names = as_names(list(classes), "classes")
-    if len(factorize(names, "classes")[0]) != len(names):
-        raise InputError(f"classes={names.tolist()} repeats a name. List each class once.")
-    return names, encode_labels(y, names, "y")
+    return one_for_each(y, rows, as_doubles)
 
 
 @dataclass(frozen=True)

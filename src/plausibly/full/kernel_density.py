@@ -10,6 +10,7 @@ from plausibly._arrays.chunks import map_rows
 from plausibly._inputs.parameters import check_positive
 from plausibly.full.distance_classifier import Bag, DistanceClassifier, count_at_least
 from plausibly.full.features import Embedding
+from plausibly.full.labels import Classes
 from plausibly.full.ties import TOLERANCE
 
 NEGLIGIBLE = -700.0
@@ -74,6 +75,8 @@ class KernelDensity(DistanceClassifier):
         In the units of the features. Choosing it from these rows voids the guarantee.
     embedding
         A function from a batch of rows to their vectors, not fitted on these rows.
+    classes
+        Every label that can occur. By default those seen and, if one is seen only once, `UNSEEN`.
 
     Examples
     --------
@@ -84,6 +87,7 @@ class KernelDensity(DistanceClassifier):
     bandwidth: float = 1.0
     _: KW_ONLY
     embedding: Embedding | None = None
+    classes: Classes | None = None
 
     def _fit(self, bag: Bag) -> None:
         self._bandwidth = check_positive(self.bandwidth, "bandwidth")

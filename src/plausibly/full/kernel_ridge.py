@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass
 from functools import partial
-from typing import Literal, Self
+from typing import Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -17,6 +17,7 @@ from plausibly._arrays.libraries import Array, home_of
 from plausibly._inputs.errors import InputError
 from plausibly._inputs.parameters import check_choice, check_positive
 from plausibly.full.features import FeatureReader, as_doubles, read_targets
+from plausibly.full.fitting import ScoredLearner
 from plausibly.full.roots import WEIGHTS, ResidualKind, Residuals
 from plausibly.full.smoother import SmootherFunctions
 from plausibly.full.ties import TOLERANCE, magnitude, solver_tolerance
@@ -102,7 +103,7 @@ class KernelFunctions(SmootherFunctions):
 
 
 @dataclass(eq=False, repr=False)
-class KernelRidge(RegressorMixin, BaseEstimator):
+class KernelRidge(ScoredLearner, RegressorMixin, BaseEstimator):
     """Exact full conformal kernel ridge regression, with the score and the guarantee of `Ridge`.
 
     `fit` takes n³ steps and holds 2 n² numbers, for at most 20,000 rows. A new row takes n² steps.
@@ -140,8 +141,7 @@ class KernelRidge(RegressorMixin, BaseEstimator):
         name = check_choice(self.kernel, "kernel", KERNELS)
         return partial(_named_kernel, name, check_positive(bandwidth, "bandwidth"))
 
-    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
-        """Learn from every row."""
+    def _learn(self, X: Array, y: Array) -> None:
         penalty = check_positive(self.penalty, "penalty")
         kind = check_choice(self.residual, "residual", WEIGHTS)
         reader, training = FeatureReader.fit(X)
@@ -182,7 +182,6 @@ class KernelRidge(RegressorMixin, BaseEstimator):
             penalty=penalty,
             intercept_variance=intercept_variance,
         )
-        return self
 
     def predict(self, X: ArrayLike) -> Array:
         """Return the kernel ridge prediction, at which p is 1."""

@@ -9,6 +9,7 @@ from plausibly._arrays.chunks import CHUNK_CELLS, map_rows
 from plausibly._inputs.parameters import check_count
 from plausibly.full.distance_classifier import LARGE_CHUNKS, Bag, DistanceClassifier, count_at_least
 from plausibly.full.features import Embedding
+from plausibly.full.labels import Classes
 from plausibly.full.ties import TOLERANCE
 
 
@@ -72,6 +73,8 @@ class NearestNeighbors(DistanceClassifier):
         The number of neighbours. Where a class has fewer, all of them are used.
     embedding
         A function from a batch of rows to their vectors, not fitted on these rows.
+    classes
+        Every label that can occur. By default those seen and, if one is seen only once, `UNSEEN`.
 
     Examples
     --------
@@ -83,6 +86,7 @@ class NearestNeighbors(DistanceClassifier):
     k: int = 1
     _: KW_ONLY
     embedding: Embedding | None = None
+    classes: Classes | None = None
 
     _detects_novelty = False
 

@@ -1,6 +1,6 @@
 """The distance to a prototype under an embedding: Example 1 of Caprio's paper."""
 
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,6 +11,7 @@ from plausibly._arrays.chunks import CHUNK_CELLS, for_chunks, map_rows
 from plausibly._arrays.libraries import Array, home_of
 from plausibly.full.distance_classifier import Bag, DistanceClassifier, count_at_least
 from plausibly.full.features import Embedding
+from plausibly.full.labels import Classes
 from plausibly.full.ties import TOLERANCE, magnitude
 
 
@@ -78,6 +79,8 @@ class Prototype(DistanceClassifier):
     ----------
     embedding
         phi: a function from a batch of rows to their vectors, not fitted on these rows.
+    classes
+        Every label that can occur. By default those seen and, if one is seen only once, `UNSEEN`.
 
     Examples
     --------
@@ -86,6 +89,8 @@ class Prototype(DistanceClassifier):
     """
 
     embedding: Embedding | None = None
+    _: KW_ONLY
+    classes: Classes | None = None
 
     def _fit(self, bag: Bag) -> None:
         self._clusters = [Cluster.of(bag.points[members]) for members in bag.members]

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from copy import deepcopy
 from dataclasses import KW_ONLY, dataclass, replace
-from typing import Literal, Self
+from typing import Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,17 +12,20 @@ from sklearn.utils import Tags, get_tags
 from sklearn.utils.validation import check_is_fitted
 
 from plausibly._arrays.libraries import Array, home_of, library_of, to_numpy
-from plausibly._inputs.errors import InputError
+from plausibly._inputs.errors import InputError, Option
 from plausibly._inputs.frames import column_names, row_count
 from plausibly._inputs.names import positions
 from plausibly._inputs.numbers import as_numbers, require, require_shape
 from plausibly._inputs.parameters import check_choice, check_count
-from plausibly.full.features import as_doubles, in_column_order, read_labels, read_targets
+from plausibly.full.features import as_doubles, in_column_order, read_targets
+from plausibly.full.fitting import Learner, check_pairs
 from plausibly.full.jobs import count_each
+from plausibly.full.labels import Classes, Consonance, Labels, give_labels, require_stretch
 from plausibly.full.pool import Pool
 from plausibly.full.refit_search import RefitFunctions, grid_around, read_grid
 from plausibly.full.ties import TOLERANCE, count_as_strange, magnitude
 from plausibly.prediction.classes import ClassPrediction
+from plausibly.prediction.consonance import check_consonance
 from plausibly.prediction.real import RealPrediction
 from plausibly.scores.margins import class_margins
 
@@ -49,19 +52,28 @@ def label_scores(model: BaseEstimator, X: ArrayLike, y: np.ndarray) -> np.ndarra
 
 @dataclass(frozen=True, eq=False)
 class Trial:
-    """Counts the rows that are as strange as a new row with a candidate target."""
+    """Refits with a candidate. With ``open_classes``, a row alone in its class is strangest."""
 
     estimator: BaseEstimator
     pool: Pool
     targets: np.ndarray
     score: Score
     deleted: bool
+    open_classes: bool
+    n_jobs: int | None
+    progress: bool | None
 
-    def __call__(self, row: int, candidate: np.ndarray) -> int:
+    def p_values(self, rows: np.ndarray, y: np.ndarray) -> np.ndarray:
+        """Return the p-value of each pair of a new row and a candidate."""
+        jobs = list(zip(rows, y[:, None], strict=True))
+        return count_each(self._count, jobs, self.n_jobs, self.progress) / (len(self.targets) + 1)
+
+    def _count(self, row: int, candidate: np.ndarray) -> int:
         n = len(self.targets)
         members, y = np.append(np.arange(n), n + row), np.append(self.targets, candidate)
         # An estimator may depend on the order of the rows, which must not reveal the new one.
-        order = np.lexsort([np.unique(y, return_inverse=True)[1], self.pool.ranks[members]])
+        _, codes, counts = np.unique(y, return_inverse=True, return_counts=True)
+        order = np.lexsort([codes, self.pool.ranks[members]])
         members, y, every = members[order], y[order], np.arange(n + 1)
         folds = ((every != i, every == i) for i in every) if self.deleted else [(every, every)]
         try:
@@ -72,6 +84,8 @@ class Trial:
                 f"The refit gave new row {row} the candidate {y[order.argmax()]}.{remedy}"
             )
             raise
+        if self.open_classes:
+            scores[counts[codes[order]] == 1] = np.inf
         is_residual = self.score is absolute_residuals
         tolerance = TOLERANCE * magnitude(y - y.mean(), y.mean()) if is_residual else None
         return count_as_strange(scores, int(order.argmax()), tolerance)
@@ -89,7 +103,7 @@ class Trial:
 
 
 @dataclass(eq=False, repr=False)
-class Refit(MetaEstimatorMixin, BaseEstimator):
+class Refit(Learner, MetaEstimatorMixin, BaseEstimator):
     """Full conformal prediction around any classifier, regressor or pipeline.
 
     Each candidate target of each new row costs a fit to all n + 1 rows, so scaling and tuning
@@ -105,6 +119,8 @@ class Refit(MetaEstimatorMixin, BaseEstimator):
     nonconformity
         ``nonconformity(fitted estimator, X, y)`` scores each row. The default is the absolute
         residual, or minus the probability (or else the decision function) of the label.
+    classes
+        Every label that can occur. By default those seen and, if one is seen only once, `UNSEEN`.
     residual
         "in_sample" scores rows by the one fit. "deleted" refits without each row, which takes
         n + 1 times as long and suits models that interpolate, such as trees.
@@ -129,6 +145,7 @@ class Refit(MetaEstimatorMixin, BaseEstimator):
     estimator: BaseEstimator
     _: KW_ONLY
     nonconformity: Score | None = None
+    classes: Classes | None = None
     residual: Literal["in_sample", "deleted"] = "in_sample"
     grid: ArrayLike = 41
     refinements: int = 12
@@ -136,8 +153,7 @@ class Refit(MetaEstimatorMixin, BaseEstimator):
     progress: bool | None = None
     random_state: int | None = 0
 
-    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
-        """Keep the rows, and fit ``estimator_`` to them for `predict`."""
+    def _learn(self, X: Array, y: Array) -> None:
         check_choice(self.residual, "residual", ("in_sample", "deleted"))
         check_count(self.refinements, "refinements", 0)
         if get_tags(self.estimator).input_tags.pairwise:
@@ -145,14 +161,16 @@ class Refit(MetaEstimatorMixin, BaseEstimator):
                 "A precomputed kernel lacks each new row's value with itself, which a refit needs. "
                 "Pass the features, and give the estimator the kernel as a function."
             )
-        self.__dict__.pop("estimator_", None)  # A failed fit must not leave the old one in use.
         self._grid, self._columns = read_grid(self.grid), column_names(X)
         self._training = deepcopy(self._read(X))
         if (n := row_count(X)) == 0:
             raise InputError("X has no rows. Pass at least one training row.")
         if is_classifier(self.estimator):
-            self.classes_, labels = read_labels(y, n)
-            self._targets = self.classes_[labels]
+            self._labels = Labels.read(y, n, self.classes)
+            self.classes_ = self._labels.classes
+            self._targets = self.classes_[self._labels.codes]
+        elif self.classes is not None:
+            raise InputError(Option("classes"), " is for a classifier. Leave it out.")
         else:
             self._targets = read_targets(y, n)
         seeds = {
@@ -162,7 +180,6 @@ class Refit(MetaEstimatorMixin, BaseEstimator):
         }
         self._template = clone(self.estimator).set_params(**seeds)
         self.estimator_ = clone(self._template).fit(self._training, self._targets)
-        return self
 
     def _read(self, X: ArrayLike) -> Array:
         return in_column_order(X, self._columns) if library_of(X) == "numpy" else to_numpy(X)
@@ -170,27 +187,26 @@ class Refit(MetaEstimatorMixin, BaseEstimator):
     def predict(self, X: ArrayLike) -> Array:
         """Return the prediction of the fit to the training rows."""
         check_is_fitted(self)
-        predicted = np.asarray(self.estimator_.predict(self._read(X)))
-        return home_of(X).put(predicted) if predicted.dtype.kind in "biuf" else predicted
+        return give_labels(np.asarray(self.estimator_.predict(self._read(X))), home_of(X))
 
     def score(self, X: ArrayLike, y: ArrayLike) -> float:
         """Return the estimator's own measure of its point predictions, such as accuracy or R²."""
         check_is_fitted(self)
+        check_pairs(X, y)
         return self.estimator_.score(self._read(X), y)
 
     def __sklearn_tags__(self) -> Tags:
         tags = get_tags(self.estimator)
         return replace(tags, target_tags=replace(tags.target_tags, multi_output=False))
 
-    def __sklearn_is_fitted__(self) -> bool:
-        return hasattr(self, "estimator_")
-
     @property
     def n_features_in_(self) -> int:
         """The number of features, if the estimator counts them."""
         return self.estimator_.n_features_in_
 
-    def predict_credal(self, X: ArrayLike) -> ClassPrediction | RealPrediction:
+    def predict_credal(
+        self, X: ArrayLike, *, consonance: Consonance = "stretch"
+    ) -> ClassPrediction | RealPrediction:
         """Return p-values, regions and credal sets. A regressor is refitted only on demand."""
         check_is_fitted(self)
         home, X = home_of(X), self._read(X)
@@ -201,22 +217,17 @@ class Refit(MetaEstimatorMixin, BaseEstimator):
         outputs = as_doubles(outputs, "the estimator's predictions")[:count]
         score = self.nonconformity or (label_scores if classifies else absolute_residuals)
         pool, deleted = Pool.of(self._training, X), self.residual == "deleted"
-        trial = Trial(self._template, pool, self._targets, score, deleted)
-        n_jobs, progress = self.n_jobs, self.progress
-
-        def evaluate(rows: np.ndarray, y: np.ndarray) -> np.ndarray:
-            jobs = list(zip(rows, y[:, None], strict=True))
-            return count_each(trial, jobs, n_jobs, progress) / (n + 1)
-
+        open_classes = classifies and self._labels.meets_unseen
+        options = score, deleted, open_classes, self.n_jobs, self.progress
+        evaluate = Trial(self._template, pool, self._targets, *options).p_values
         if classifies:
-            rows, labels = np.indices(outputs.shape).reshape(2, -1)
-            p_values = evaluate(rows, self.classes_[labels]).reshape(outputs.shape)
-            return ClassPrediction.from_p_values(
-                home.put(p_values),
-                classes=self.classes_,
-                scores=home.put(outputs),
-                calibration_size=n,
-            )
+            check_consonance(consonance)
+            columns = positions(self.classes_.tolist(), self.estimator_.classes_.tolist())
+            scores = np.where(columns < 0, np.inf, outputs[:, columns])
+            rows, labels = np.indices(scores.shape).reshape(2, -1)
+            p_values = evaluate(rows, self.classes_[labels]).reshape(scores.shape)
+            return self._labels.prediction(p_values, scores, home, consonance)
+        require_stretch(consonance)
         point = outputs.reshape(count)
         spread = self._targets.std() or np.abs(self._targets).max() or 1.0
         grid = grid_around(point, spread, self._grid)

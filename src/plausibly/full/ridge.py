@@ -1,7 +1,6 @@
 """Ridge regression, and its simplest case, the mean."""
 
 from dataclasses import KW_ONLY, dataclass
-from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,6 +12,7 @@ from plausibly._inputs.errors import InputError
 from plausibly._inputs.frames import row_count
 from plausibly._inputs.parameters import check_choice, check_positive
 from plausibly.full.features import FeatureReader, as_doubles, read_targets
+from plausibly.full.fitting import ScoredLearner
 from plausibly.full.least_squares import LinearFit, residuals_and_complements
 from plausibly.full.roots import WEIGHTS, ResidualKind, Residuals
 from plausibly.full.screening import RidgeFunctions
@@ -21,7 +21,7 @@ from plausibly.prediction.real import RealPrediction
 
 
 @dataclass(eq=False, repr=False)
-class Ridge(RegressorMixin, BaseEstimator):
+class Ridge(ScoredLearner, RegressorMixin, BaseEstimator):
     """Exact full conformal ridge regression, with no grid and no refit.
 
     The score is the absolute residual of the ridge fit to all n + 1 rows. If they are exchangeable,
@@ -57,8 +57,7 @@ class Ridge(RegressorMixin, BaseEstimator):
     residual: ResidualKind = "studentized"
     fit_intercept: bool = True
 
-    def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
-        """Learn from every row."""
+    def _learn(self, X: Array, y: Array) -> None:
         penalty = check_positive(self.penalty, "penalty", or_zero=True)
         kind = check_choice(self.residual, "residual", WEIGHTS)
         reader, features = FeatureReader.fit(X)
@@ -75,7 +74,6 @@ class Ridge(RegressorMixin, BaseEstimator):
         self._lengths = np.linalg.norm(self._basis, axis=1)
         self.coef_, self.n_features_in_ = fit.coefficients, reader.width
         self.intercept_ = float(fit.level - fit.origin @ fit.coefficients)
-        return self
 
     def _centered(self, X: ArrayLike) -> np.ndarray:
         check_is_fitted(self)
@@ -106,7 +104,7 @@ class Ridge(RegressorMixin, BaseEstimator):
         )
 
 
-class Mean(RegressorMixin, BaseEstimator):
+class Mean(ScoredLearner, RegressorMixin, BaseEstimator):
     """Exact full conformal prediction of the next number, by ``|y - mean of the others|``.
 
     If the numbers are exchangeable, the region at alpha misses the next with at most that chance.
@@ -121,14 +119,13 @@ class Mean(RegressorMixin, BaseEstimator):
     array([[0.2, 0.8, 1. , 0.2]])
     """
 
-    def fit(self, X: ArrayLike, y: ArrayLike | None = None) -> Self:
+    def _learn(self, X: Array, y: Array) -> None:
         """Learn from ``fit(values)``, or from ``fit(X, y)`` with X ignored."""
         values = X if y is None else y
         targets = np.atleast_1d(as_doubles(values, "y"))
         self._home = home_of(values)
         self._ridge = Ridge().fit(np.empty((len(targets), 0)), targets)
         self.mean_ = self._ridge.intercept_
-        return self
 
     def predict(self, X: ArrayLike | None = None) -> Array:
         """Return the mean, once or for each row of X."""

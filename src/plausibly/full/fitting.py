@@ -1,0 +1,43 @@
+"""How every model without a held-out set takes its training rows."""
+
+from abc import ABC, abstractmethod
+from copy import copy
+from typing import Self
+
+from numpy.typing import ArrayLike
+
+from plausibly._arrays.libraries import Array
+from plausibly._inputs.index import index_of, require_same_order
+from plausibly.full.features import refuse_masked
+
+
+def check_pairs(X: ArrayLike | None, y: ArrayLike | None) -> None:
+    """Refuse masked values, and a y that has the index of X in another order."""
+    require_same_order(index_of(X), "X", y=y)
+    refuse_masked(X, "X")
+    refuse_masked(y, "y")
+
+
+class Learner(ABC):
+    """A model whose `fit` checks that rows pair up, and changes nothing if it fails."""
+
+    @abstractmethod
+    def _learn(self, X: Array, y: Array) -> None:
+        """Assign what is learnt to attributes, changing none of their present values in place."""
+
+    def fit(self, X: ArrayLike | None, y: ArrayLike | None = None) -> Self:
+        """Learn from every row. A model that needs only one of X and y takes it alone."""
+        check_pairs(X, y)
+        fitted = copy(self)
+        fitted._learn(X, y)
+        vars(self).update(vars(fitted))
+        return self
+
+
+class ScoredLearner(Learner):
+    """A `Learner` that comes before scikit-learn's mixin for a classifier or a regressor."""
+
+    def score(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
+        """Return the accuracy or the R² of `predict`."""
+        check_pairs(X, y)
+        return super().score(X, y, sample_weight)  # type: ignore[misc]
