@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy import optimize, special, stats
 
-from plausibly import InputError, PlausiblyWarning, bayes
+from plausibly import InputError, PlausiblyWarning, bayes, full
 from plausibly._arrays.libraries import to_numpy
 
 
@@ -90,7 +90,7 @@ def test_credal_set_is_close_to_the_exact_one(rng):
             np.testing.assert_allclose(ours, theirs, atol=0.04)
     np.testing.assert_allclose(sampled.credibility, exact.credibility, atol=0.04)
     assert sampled.calibration_size == exact.calibration_size == 60
-    np.testing.assert_allclose(sampled.mmi_pi, exact.mmi_pi, atol=0.06)
+    np.testing.assert_allclose(full.mmi_lower_bounds(sampled).pi, exact.mmi_pi, atol=0.002)
 
 
 def test_two_modes_give_two_pieces(rng):
@@ -166,6 +166,8 @@ def test_the_kind_of_outcome_follows_y_and_the_likelihood(rng):
     for draws, likelihood, y, outcome in [
         ([2.0], normal, [1.0, 2.0, 3.0], "real"),
         ([2.0], normal, [-1, 2, 3], "real"),
+        ([2.0], normal, [1, 2, 3], "real"),
+        ([2.0], lambda rate, X, y: [y * np.log(rate) - special.gammaln(y + 1)], [1, 2], "count"),
         ([2.0], poisson, [1.0, 2.0, 3.0], "count"),
         (rng.dirichlet([1, 1, 1], 5), categorical, [0, 1, 2], "class"),
     ]:
@@ -387,3 +389,89 @@ def test_a_built_in_likelihood_refuses_a_parameter_for_each_row(rng, name):
     assert bayes.GaussianLinear()(draws, X, y).shape == (50, 9)
     with pytest.raises(InputError, match=rf"draws\['{name}'\] has shape \(50, 9\)"):
         bayes.Conformal(draws | {name: np.ones((50, 9))}, bayes.GaussianLinear()).fit(X, y)
+
+
+def spike_and_slab(width, center=20):
+    def log_likelihood(slopes, X, y):
+        spike = -(((y - np.outer(slopes, X)) / width) ** 2) / 2 - np.log(width)
+        return np.logaddexp(spike, -(((y - center) / 10) ** 2) / 2 - np.log(10))
+
+    return log_likelihood
+
+
+def spiked_rows(rng, width, center=20):
+    X = rng.normal(size=260)
+    y = np.where(rng.random(260) < 0.5, rng.normal(3 * X, width), rng.normal(center, 10, 260))
+    return rng.normal(3, width / 10, 200), X[:200], y[:200], X[200:], y[200:]
+
+
+@pytest.mark.parametrize(
+    ("width", "center", "candidates"), [(0.03, 20, ()), (0.03, 0, ()), (1e-5, 20, lambda X: 3 * X)]
+)
+def test_a_narrow_mode_beside_a_broad_one_is_in_the_region(rng, width, center, candidates):
+    slopes, X, y, new_X, new_y = spiked_rows(rng, width, center)
+    likelihood = spike_and_slab(width, center)
+    model = bayes.Conformal(slopes, likelihood, candidates=candidates).fit(X, y)
+    grids = np.column_stack([new_y, 3 * new_X[:, None] + width * np.array([-4, -1, 0, 1, 4])])
+    expected = [
+        direct_p_values(slopes, likelihood, X, y, *row) for row in zip(new_X, grids, strict=True)
+    ]
+    prediction = model.predict_credal(new_X)
+    for alpha in (0.1, 0.6):
+        assert (prediction.region(alpha).contains(grids) == (np.array(expected) > alpha)).all()
+    assert model.highest_density_region(new_X, alpha=0.6).contains(3 * new_X).all()
+    np.testing.assert_allclose(prediction.point, 3 * new_X, atol=width)
+
+
+def test_a_mode_too_narrow_to_find_is_refused(rng):
+    slopes, X, y, *_ = spiked_rows(rng, 1e-7)
+    with pytest.raises(InputError, match=r"of y lies in a mode .* candidates="):
+        bayes.Conformal(slopes, spike_and_slab(1e-7)).fit(X[:30], y[:30])
+    with pytest.raises(InputError, match=r"candidates returned shape \(\)"):
+        bayes.Conformal(slopes, spike_and_slab(1e-7), candidates=np.mean).fit(X, y)
+
+
+def test_narrow_modes_without_covariates(rng):
+    places, shares = np.array([1.234, 7.77, 0]), [0.4, 0.02, 0.58]
+    scales = np.array([1e-4, 1e-4, 10])
+
+    def mixture(draws, X, y):
+        terms = stats.norm.logpdf(y[:, None], places, scales) + np.log(shares)
+        return draws[:, None] + special.logsumexp(terms, axis=1)
+
+    kinds = rng.choice(3, 400, p=shares)
+    model = bayes.Conformal(np.zeros(30), mixture).fit(rng.normal(places[kinds], scales[kinds]))
+    assert model.predict_credal().region(0.55).contains(places[None, :2]).all()
+
+
+def test_whole_targets_of_a_gaussian_likelihood_are_real(rng):
+    draws, X, y = linear_problem(rng)
+    draws["intercept"] += 20
+    whole = np.round(y + 20).astype(int)
+    regions = [
+        bayes.Conformal(draws, gaussian, least_sample_size=0)
+        .fit(X, targets)
+        .predict_credal([[-5, 10]])
+        .region(0.2)
+        for targets in (whole, whole * 1.0)
+    ]
+    assert regions[0].pieces(0) == regions[1].pieces(0)
+    assert regions[0].contains(-5)
+
+
+def test_imprecision_is_exact_or_refused(rng):
+    means, y = rng.normal(0, 0.2, 500), rng.normal(size=25)
+    model = bayes.Conformal(means, lambda means, X, y: -((y - means[:, None]) ** 2) / 2)
+    assert model.fit(y).predict_credal().mmi_pi == pytest.approx(25 / 52)
+    with pytest.raises(InputError, match="mmi_lower_bounds"):
+        _ = model.fit(np.append(y, [y[0], y[0]])).predict_credal().mmi_pi
+
+
+def test_a_density_without_a_finite_peak(rng):
+    def gamma(scales, X, y):
+        return -0.7 * np.log(y) - y / scales[:, None] - 0.3 * np.log(scales[:, None])
+
+    y, scales, grid = rng.gamma(0.3, 1, 50), rng.normal(1, 0.05, 200), np.geomspace(1e-4, 3, 20)
+    prediction = bayes.Conformal(scales, gamma, support=(0, np.inf)).fit(y).predict_credal()
+    expected = direct_p_values(scales, gamma, None, y, None, grid)
+    np.testing.assert_allclose(prediction.p_value(grid[None])[0], expected)

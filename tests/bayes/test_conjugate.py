@@ -1,8 +1,11 @@
+import tracemalloc
+
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
+from sklearn.linear_model import Ridge
 
 from plausibly import InputError, PlausiblyWarning, bayes
 from plausibly.bayes.quadratics import where_nonnegative
@@ -11,7 +14,7 @@ from plausibly.bayes.quadratics import where_nonnegative
 def textbook_log_density(X, y, at_X, at_y, *, noise, scale, mean=0.0, noise_prior=(0, 0)):
     """The normal or normal-inverse-gamma predictive, with a flat intercept, by matrix inverse."""
     X, at_X = (np.column_stack([rows, np.ones(len(rows))]) for rows in (X, at_X))
-    precision = np.diag([((noise or 1) / scale) ** 2] * (X.shape[1] - 1) + [0])
+    precision = np.diag(np.append(np.full(X.shape[1] - 1, ((noise or 1) / scale) ** 2), 0))
     prior = np.full(X.shape[1], mean)
     covariance = np.linalg.inv(X.T @ X + precision)
     center = covariance @ (X.T @ y + precision @ prior)
@@ -19,7 +22,7 @@ def textbook_log_density(X, y, at_X, at_y, *, noise, scale, mean=0.0, noise_prio
     if noise:
         return stats.norm.logpdf(at_y, at_X @ center, noise * spread)
     squares = np.sum((y - X @ center) ** 2) + (center - prior) @ precision @ (center - prior)
-    degrees = 2 * noise_prior[0] + len(y) - 1
+    degrees = 2 * noise_prior[0] + len(y) - np.sum(np.diag(precision) == 0)
     unit = np.sqrt((squares + 2 * noise_prior[1]) / degrees)
     return stats.t.logpdf(at_y, degrees, at_X @ center, unit * spread)
 
@@ -181,3 +184,31 @@ def test_a_row_does_not_depend_on_its_batch(rng, noise):
         return np.column_stack([prediction.point, prediction.region(0.1).upper, densest.upper])
 
     np.testing.assert_array_equal(answer(new), np.vstack([answer(row) for row in new]))
+
+
+@pytest.mark.parametrize("noise", [None, 0.5])
+def test_more_features_than_rows(rng, noise):
+    X, y, new = rng.normal(size=(12, 30)), rng.normal(size=12), rng.normal(size=(1, 30))
+    prior = {"noise": noise, "scale": np.append(rng.uniform(0.1, 2, 29), np.inf), "mean": 0.1}
+    model = bayes.LinearRegression(prior_mean=0.1, prior_scale=prior["scale"], noise=noise).fit(
+        X, y
+    )
+    grid, expected = np.sinh(np.linspace(-6, 6, 21)), []
+    for candidate in grid:
+        rows = np.vstack([X, new]), np.append(y, candidate)
+        conformity = textbook_log_density(*rows, *rows, **prior)
+        expected.append(np.mean(conformity <= conformity[-1]))
+    np.testing.assert_allclose(model.predict_credal(new).p_value(grid[None])[0], expected)
+    np.testing.assert_allclose(
+        model.log_density(new, grid[None])[0], textbook_log_density(X, y, new, grid, **prior)
+    )
+
+
+def test_thousands_of_features_need_no_table_of_all_their_pairs(rng):
+    X, y = rng.normal(size=(103, 5000)), rng.normal(size=100)
+    tracemalloc.start()
+    point = bayes.LinearRegression().fit(X[:100], y).predict_credal(X[100:]).point
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 8 * 5000**2 / 4
+    np.testing.assert_allclose(point, Ridge().fit(X[:100], y).predict(X[100:]))

@@ -6,7 +6,7 @@ from scipy import sparse
 from sklearn.compose import make_column_selector, make_column_transformer
 from sklearn.dummy import DummyRegressor
 from sklearn.feature_extraction.text import CountVectorizer
-from sklearn.linear_model import PoissonRegressor, Ridge, RidgeClassifier
+from sklearn.linear_model import LinearRegression, PoissonRegressor, Ridge, RidgeClassifier
 from sklearn.naive_bayes import GaussianNB, MultinomialNB
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
@@ -192,3 +192,54 @@ def test_it_counts_features_and_claims_one_target(data):
     assert not hasattr(model, "n_features_in_")
     assert model.fit(*data[:2]).n_features_in_ == 2
     assert not get_tags(model).target_tags.multi_output
+
+
+@pytest.fixture
+def line(rng):
+    X = rng.uniform(1, 30, (40, 1))
+    return X, X[:, 0] + rng.normal(0, 0.1, 40)
+
+
+def test_a_prediction_beyond_the_grid_keeps_its_region(line):
+    new = [[35], [-5], [15.5]]
+    exact = full.Ridge(0, residual="in_sample").fit(*line).predict_credal(new).region(0.1)
+    prediction = full.Refit(LinearRegression(), grid=range(1, 31)).fit(*line).predict_credal(new)
+    with pytest.warns(PlausiblyWarning, match="2 of 3 rows"):
+        region = prediction.region(0.1)
+    np.testing.assert_allclose(region.lower, [exact.lower[0], -inf, exact.lower[2]], atol=2e-3)
+    np.testing.assert_allclose(region.upper, [inf, *exact.upper[1:]], atol=2e-3)
+
+
+def test_a_region_away_from_the_prediction_is_found_or_left_open():
+    def from_ten(model, X, y):
+        return abs(y - 10)
+
+    X, y = np.zeros((9, 1)), 10 + 2.0 ** np.arange(-4, 5)
+    model = full.Refit(DummyRegressor(strategy="constant", constant=0), nonconformity=from_ten)
+    region = model.set_params(grid=[7, 13, 40]).fit(X, y).predict_credal([[0]]).region(0.7)
+    np.testing.assert_allclose(region.pieces(0), [(9.75, 10.25)], atol=1e-3)
+    with pytest.warns(PlausiblyWarning, match="end of the grid"):
+        region = model.set_params(grid=[1, 7]).fit(X, y).predict_credal([[0]]).region(0.7)
+    assert region.contains([[9.75, 10.25]]).all()
+
+
+def test_imprecision_equals_the_exact_one(line):
+    ours, exact = (
+        model.fit(*line).predict_credal([[12], [20]])
+        for model in (full.Refit(LinearRegression()), full.Ridge(0, residual="in_sample"))
+    )
+    np.testing.assert_allclose([ours.mmi_pi, exact.mmi_pi], 40 / 82)
+    np.testing.assert_allclose([ours.mmi_tv, exact.mmi_tv], 1)
+
+
+def test_imprecision_that_a_search_cannot_prove_has_another_name():
+    X, y = np.zeros((6, 1)), [1, 1, 1, 2, 7, 7]
+    ours, exact = (
+        model.fit(X, y).predict_credal(X[:2])
+        for model in (full.Refit(DummyRegressor()), full.Mean())
+    )
+    for name in ("mmi_tv", "mmi_pi"):
+        with pytest.raises(InputError, match="mmi_lower_bounds"):
+            getattr(ours, name)
+    np.testing.assert_allclose(full.mmi_lower_bounds(ours), full.mmi_lower_bounds(exact))
+    np.testing.assert_allclose(full.mmi_lower_bounds(ours[1]), [exact.mmi_tv[1], exact.mmi_pi[1]])

@@ -21,10 +21,10 @@ from plausibly.bayes.outcome_kinds import (
     guess_outcome,
     read_numbers,
     read_support,
-    starting_candidates,
 )
 from plausibly.bayes.reweighting import TrainingRows, log_mean, sample_size
 from plausibly.bayes.sampled import SampledFunctions
+from plausibly.bayes.starting_points import Candidates, StartingPoints
 from plausibly.full.features import as_doubles, in_column_order
 from plausibly.full.labels import Classes, Labels
 from plausibly.prediction.region import Region
@@ -51,13 +51,15 @@ class Conformal(Model):
         one y for each. Arrays are NumPy's, or PyTorch's if the draws or X are.
     outcome
         "real", "count" or "class". By default text, booleans and a y of 0 and 1 are classes, other
-        integers from 0 up are counts, and the rest is real.
+        integers from 0 up are counts unless the likelihood allows fractions and -1, and the rest
+        is real.
     classes
         Every label that can occur. By default those seen and, if one is seen only once, `UNSEEN`.
     support
         The least and the greatest possible y. Counts start from 0.
     candidates
-        Values of y to add to those that the search for each predictive density starts from.
+        Values of y to add to those that the search for each predictive density starts from, or a
+        function from rows of X to one or more such values for each.
     least_sample_size
         A candidate whose weights leave fewer effective draws is kept in doubt, with a warning.
 
@@ -76,7 +78,7 @@ class Conformal(Model):
     outcome: Outcome | None = None
     classes: Classes | None = None
     support: tuple[float, float] | None = None
-    candidates: ArrayLike = ()
+    candidates: Candidates = ()
     least_sample_size: float = 20
 
     def _read(self, X: ArrayLike) -> Array:
@@ -135,11 +137,8 @@ class Conformal(Model):
         self._likelihood = likelihood.adapted(rows[:1], targets[:1])
         self._training = TrainingRows.of(self._likelihood, targets)
         if self.outcome_ != "class":
-            extra = as_doubles(self.candidates, "candidates").reshape(-1)
-            if X is None:
-                # Without covariates p reaches 1 at one of the best conforming observations.
-                extra = np.append(extra, targets[np.argsort(self._training.log_density)[-32:]])
-            self._start = starting_candidates(targets, extra, support, whole)
+            log_density = self._training.log_density
+            self._start = StartingPoints.of(self._likelihood, targets, log_density, self.candidates)
         elif self.classes is None and (self._built_in or stated is None):
             self._require_every_class()
 

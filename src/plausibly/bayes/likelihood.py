@@ -56,7 +56,8 @@ class Likelihood:
         """Return the same on fewer draws."""
         return replace(self, draws=thin(self.draws, self.count, most), count=min(self.count, most))
 
-    def _take(self, row: np.ndarray) -> Array:
+    def covariates(self, row: np.ndarray) -> Array:
+        """Return rows of X as the function is given them."""
         if self.X is None:
             return None
         if type(self.X) is np.ndarray:
@@ -69,7 +70,7 @@ class Likelihood:
         draws = map_draws(self.home.put, self.draws)
         # Far candidates overflow and underflow as a matter of course; NaN is refused afterwards.
         with np.errstate(all="ignore"):
-            returned = self.function(draws, self._take(row), self.home.put(given))
+            returned = self.function(draws, self.covariates(row), self.home.put(given))
         result = as_floats(returned, "The result of log_likelihood")
         if tuple(result.shape) != (self.count, len(y)):
             raise InputError(

@@ -1,4 +1,4 @@
-"""What kind of thing y is, and where to start looking for the next one."""
+"""What kind of thing y is."""
 
 from dataclasses import replace
 
@@ -15,22 +15,28 @@ from plausibly.full.features import as_doubles
 def guess_outcome(y: np.ndarray, likelihood: Likelihood) -> Outcome:
     """Tell classes, counts and real numbers apart.
 
-    Whole numbers held as floats are counts only if the likelihood rules out a fraction, and
-    integers are classes if the likelihood uses them as positions.
+    Integers are classes if the likelihood uses them as positions. Whole numbers are counts if it
+    rules out a fraction, or if they are held as integers and it rules out -1.
     """
     if y.dtype.kind not in "iuf" or np.isin(y, (0, 1)).all():
         return "class"
     if y.min() < 0 or (y != np.floor(y)).any():
         return "real"
-    row = np.zeros(1, np.intp)
     if y.dtype.kind == "f":
-        fraction = to_numpy(likelihood.call(row, y[:1] + 0.5))
-        return "real" if np.isfinite(fraction).any() else "count"
+        return "real" if _allows(likelihood, y[0] + 0.5) else "count"
     try:
-        replace(likelihood, values=np.int64).call(row, np.array([int(y.max()) + 1000]))
+        replace(likelihood, values=np.int64).call(np.zeros(1, int), np.array([int(y.max()) + 1000]))
     except IndexError:
         return "class"
-    return "count"
+    return "real" if _allows(likelihood, y[0] + 0.5) and _allows(likelihood, -1) else "count"
+
+
+def _allows(likelihood: Likelihood, y: float) -> bool:
+    """Whether some draw gives the first row this y, as a float, without failing."""
+    try:
+        return bool(np.isfinite(to_numpy(likelihood.call(np.zeros(1, int), np.array([y])))).any())
+    except (IndexError, RuntimeError, TypeError, ValueError):
+        return False
 
 
 def read_support(support: tuple[float, float] | None, whole: bool) -> tuple[float, float]:
@@ -51,19 +57,3 @@ def read_numbers(y: np.ndarray, support: tuple[float, float], whole: bool) -> np
     if whole:
         require(targets % 1 == 0, targets, "y", "A count is whole; or pass outcome='real'.")
     return targets
-
-
-def starting_candidates(
-    y: np.ndarray, extra: np.ndarray, support: tuple[float, float], whole: bool
-) -> np.ndarray:
-    """Return observed values, even steps across their range, and both sides of the support."""
-    spread = np.ptp(y) or max(abs(y[0]), 1.0)
-    observed = np.quantile(y, np.linspace(0, 1, 17), method="inverted_cdf")
-    even = np.linspace(y.min() - spread / 4, y.max() + spread / 4, 31)
-    points = np.clip(np.concatenate([observed, even, extra]), *support)
-    edges = np.add.outer(support, np.array([-1, 0, 1]) * (1 if whole else 1e-9 * spread))
-    points = np.append(points, edges[np.isfinite(edges)])
-    points = np.unique(np.append(np.floor(points), np.ceil(points)) if whole else points)
-    # Two points that differ by rounding alone would make a false peak of that rounding.
-    apart = np.diff(points, prepend=-np.inf) > 1e-11 * spread
-    return points[apart | np.isin(points, y)]

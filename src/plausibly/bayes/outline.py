@@ -5,12 +5,15 @@ from typing import Self
 
 import numpy as np
 
-from plausibly._inputs.errors import InputError, Row
+from plausibly._inputs.errors import InputError, Option, Row
 from plausibly.full.trace import Evaluate, Trace, bisect
 from plausibly.prediction.region import Region
 
 PRECISION = 1e-4
 """Ends are found to this share of a density's width, which is its mass over its height."""
+
+TOLERANCE = 2e-3
+"""The share of its mass that an outline may misstate in one cell."""
 
 MOST_NODES = 400
 CHUNK_ROWS = 512
@@ -80,6 +83,38 @@ def mass_above(trace: Trace, level: np.ndarray) -> np.ndarray:
     return np.bincount(row, mass)
 
 
+def _start(log_density: Evaluate, rows: np.ndarray, grid: np.ndarray, whole: bool) -> Trace:
+    return Trace.on(
+        lambda row, y: log_density(rows[row], y), grid, np.ones(grid.shape, bool), whole
+    )
+
+
+def overlooked(
+    log_density: Evaluate, rows: np.ndarray, grid: np.ndarray, y: np.ndarray, whole: bool
+) -> np.ndarray:
+    """Return the rows whose y is clearly denser than the nodes that a search puts next to it."""
+    trace, found = _start(log_density, rows, grid, whole), np.zeros(len(rows), bool)
+    if not (visible := trace.top > -np.inf).all():
+        trace = _start(log_density, rows[visible], grid[visible], whole)
+    trace, y = resolve(trace, TOLERANCE), y[visible]
+    following = trace.first + np.add.reduceat(trace.y < y[trace.row], trace.first)
+    neighbors = trace.value[np.clip([following - 1, following], trace.first, trace.last)]
+    found[visible] = log_density(rows[visible], y) <= neighbors.max(axis=0) + 0.25
+    return rows[~found]
+
+
+def _thinned(trace: Trace) -> np.ndarray:
+    """Return a table of about `MOST_NODES` nodes of each row, with every peak and valley."""
+    first, last = trace.first, trace.last
+    place = np.arange(len(trace.row)) - first[trace.row]
+    kept = place % ((last - first) // MOST_NODES + 1)[trace.row] == 0
+    turns = 1 + np.flatnonzero(np.diff(trace.value[1:] > trace.value[:-1]))
+    kept[np.concatenate([turns - 1, turns, turns + 1, last])] = True
+    counts = np.bincount(trace.row[kept])[:, None]
+    columns = np.minimum(np.arange(counts.max(initial=2)), counts - 1)
+    return np.flatnonzero(kept)[np.cumsum(counts, axis=0) - counts + columns]
+
+
 @dataclass(frozen=True, eq=False)
 class Outline:
     """A rough log density for each row on a grid of its own, padded by repeating the last node."""
@@ -89,26 +124,20 @@ class Outline:
     width: np.ndarray
 
     @classmethod
-    def of(cls, log_density: Evaluate, start: np.ndarray, rows: range, whole: bool) -> Self:
-        """Search from the ascending points ``start``, finding every peak that they can see."""
-        grid = np.broadcast_to(start, (len(rows), len(start)))
-        trace = Trace.on(
-            lambda row, y: log_density(rows.start + row, y), grid, np.ones(grid.shape, bool), whole
-        )
+    def of(cls, log_density: Evaluate, rows: np.ndarray, grid: np.ndarray, whole: bool) -> Self:
+        """Search from ascending points for each row, finding every peak that they can see."""
+        trace = _start(log_density, rows, grid, whole)
         if not np.isfinite(trace.top).all():
-            row = rows[int(np.argmin(trace.top))]
+            row = np.argmin(trace.top)
             raise InputError(
-                Row(row, "X"),
-                f" has a likelihood of 0 at every y tried between {start[0]:.6g} and "
-                f"{start[-1]:.6g}. Return logarithms that do not underflow, or pass candidates=.",
+                Row(int(rows[row]), "X"),
+                f" has a likelihood of 0 at every y tried between {grid[row, 0]:.6g} and "
+                f"{grid[row, -1]:.6g}. Return logarithms that do not underflow, or pass ",
+                Option("candidates"),
+                ".",
             )
-        trace = resolve(trace, 2e-3)
-        first, count = trace.first[:, None], (trace.last - trace.first)[:, None]
-        most = max(MOST_NODES, 2 * len(start))
-        places = np.arange(min(count.max(initial=1) + 1, most)) * np.maximum(count / (most - 1), 1)
-        nodes = first + np.minimum(np.round(places).astype(np.intp), count)
-        summit = trace.summit()
-        nodes[np.arange(len(nodes)), abs(nodes - summit[:, None]).argmin(axis=1)] = summit
+        trace = resolve(trace, TOLERANCE)
+        nodes = _thinned(trace)
         width = mass_above(trace, np.full(len(rows), -np.inf))
         return cls(trace.y[nodes], trace.value[nodes], width)
 

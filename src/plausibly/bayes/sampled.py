@@ -11,6 +11,7 @@ from plausibly.bayes.likelihood import Likelihood, Summary
 from plausibly.bayes.model import count_rows
 from plausibly.bayes.outline import PRECISION, Outline, densest_region, row_chunks
 from plausibly.bayes.reweighting import TrainingRows, log_mean, sample_size
+from plausibly.bayes.starting_points import StartingPoints
 from plausibly.full.search import SearchedFunctions
 from plausibly.full.trace import Evaluate, Trace
 from plausibly.prediction.level import allowed_misses
@@ -20,7 +21,7 @@ OUTLINE_DRAWS = 128
 """This few draws show where a predictive density lies, and so where to spend all of them."""
 
 FARTHEST = 1e12
-"""Candidates beyond this many widths are taken to lie there, so that squares stay finite."""
+"""A y beyond this many spans of its outline is taken to lie there, so that squares stay finite."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,20 +38,22 @@ class SampledFunctions(SearchedFunctions):
 
     @classmethod
     def of(
-        cls, likelihood: Likelihood, training: TrainingRows, start: np.ndarray, least_size: float
+        cls,
+        likelihood: Likelihood,
+        training: TrainingRows,
+        start: StartingPoints,
+        least_size: float,
     ) -> Self:
-        """Outline each row's density, searching from the candidates ``start``."""
+        """Outline each row's density."""
         few = likelihood if likelihood.X is None else likelihood.thinned(OUTLINE_DRAWS)
-        log_density, rows = few.summarized_by(log_mean), range(count_rows(likelihood.X))
+        log_density, rows = few.summarized_by(log_mean), np.arange(count_rows(likelihood.X))
+        parts = [rows[chunk] for chunk in row_chunks(len(rows))]
         outline = Outline.concatenate(
-            [
-                Outline.of(log_density, start, rows[chunk], few.whole)
-                for chunk in row_chunks(len(rows))
-            ]
+            [Outline.of(log_density, part, start.grid(few, part), few.whole) for part in parts]
         )
         return cls(
             point=outline.peak,
-            rows=np.arange(len(rows)),
+            rows=rows,
             grid=outline.grid,
             table=np.full(outline.grid.shape, np.nan),
             size=len(training),
@@ -88,18 +91,8 @@ class SampledFunctions(SearchedFunctions):
         trace = trace.split(lambda t: t.next_to_peaks(1e-6, above=t.top[t.row] - 1))
         return trace.y[trace.summit()]
 
-    def _climb(self) -> Trace:
-        return self._start(self.evaluate, np.inf).split(
-            lambda t: t.next_to_peaks(0, above=t.top[t.row] - 0.2) & (t.top < 1)[t.row[1:]],
-            rounds=10,
-        )
-
-    def mode(self) -> np.ndarray:
-        trace = self._climb()
-        return trace.y[trace.summit(near=self.point)]
-
-    def peak(self) -> np.ndarray:
-        return self._climb().top
+    def _near_the_top(self) -> Trace:
+        return self._start(self.evaluate, np.inf)
 
     def outside(self, low: np.ndarray, high: np.ndarray) -> np.ndarray:
         if self.whole:
@@ -168,7 +161,7 @@ class SampledFunctions(SearchedFunctions):
 
     def evaluate(self, row: np.ndarray, y: np.ndarray) -> np.ndarray:
         """Return p for each pair. Between two counts it is the smaller of their p-values."""
-        peak, farthest = self.point[row], FARTHEST * self.width[row]
+        peak, farthest = self.point[row], FARTHEST * (self.grid[row, -1] - self.grid[row, 0])
         y = np.clip(y, peak - farthest, peak + farthest)
         p_values = self._p_values(row, np.floor(y) if self.whole else y)
         if self.whole and (between := y != np.floor(y)).any():

@@ -1,4 +1,5 @@
 from .any_score import p_values as p_values
+from .imprecision import mmi_lower_bounds as mmi_lower_bounds
 from .kernel_density import KernelDensity as KernelDensity
 from .kernel_ridge import KernelRidge as KernelRidge
 from .neighbors import NearestNeighbors as NearestNeighbors

@@ -109,8 +109,8 @@ class Refit(Learner, MetaEstimatorMixin, BaseEstimator):
     Each candidate target of each new row costs a fit to all n + 1 rows, so scaling and tuning
     inside the estimator are allowed. If the rows are exchangeable, ``P(p(Y) <= alpha) <= alpha``.
     p-values are exact. A regressor's regions come from a grid and bisection: ends are rounded
-    outwards, a region that reaches an end of the grid is unbounded, and a piece that lies wholly
-    between two grid points is missed.
+    outwards, and a region that reaches an end of the grid is unbounded. The prediction is always
+    tried, but a further piece that lies wholly between two grid points is missed.
 
     Parameters
     ----------

@@ -1,6 +1,6 @@
 """Regions of a refitted regressor, found by a grid and bisection."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -28,7 +28,7 @@ def read_grid(grid: ArrayLike) -> int | np.ndarray:
 
 
 def grid_around(point: np.ndarray, spread: float, grid: int | np.ndarray) -> np.ndarray:
-    """Return an ascending grid for each row that holds its point, if the given grid spans that.
+    """Return an ascending grid for each row that holds its point.
 
     A number of points are spaced evenly near the point and geometrically out to `GRID_REACH`.
 
@@ -40,12 +40,12 @@ def grid_around(point: np.ndarray, spread: float, grid: int | np.ndarray) -> np.
         offsets = np.sinh(places * np.arcsinh(4 * GRID_REACH)) / 4
         return point[:, None] + spread * offsets
     shared = np.broadcast_to(grid, (len(point), len(grid)))
-    return np.sort(np.column_stack([shared, np.clip(point, grid[0], grid[-1])]))
+    return np.sort(np.column_stack([shared, point]))
 
 
 @dataclass(frozen=True, eq=False)
 class RefitFunctions(SearchedFunctions):
-    """Ends are rounded outwards, and a region that reaches an end of the grid is unbounded."""
+    """Ends are rounded outwards, and a region that may go on past the grid is unbounded."""
 
     refit: Evaluate
     refinements: int
@@ -58,7 +58,12 @@ class RefitFunctions(SearchedFunctions):
         if misses == 0:
             return Region(-infinity, infinity)
         level = (misses + 0.5) / (self.size + 1)
-        trace = self._trace().split(lambda trace: np.diff(trace.value > level), self.refinements)
+        trace = self._climb(self._trace(), enough=level)
+        # Where p is largest at an end of the grid, nothing rules out what lies beyond.
+        highest = trace.value == trace.top[trace.row]
+        at_an_end = highest[trace.first] | highest[trace.last]
+        trace = replace(trace, value=np.where(highest & at_an_end[trace.row], 1, trace.value))
+        trace = trace.split(lambda trace: np.diff(trace.value > level), self.refinements)
         region = trace.region(np.full_like(infinity, level), precision=infinity)
         if unbounded := np.count_nonzero(np.isinf(region.size)):
             warn(

@@ -6,10 +6,14 @@ from typing import ClassVar
 
 import numpy as np
 
+from plausibly._inputs.errors import InputError, Row
 from plausibly.full.trace import Trace
 from plausibly.prediction.level import warn_if_too_few
 from plausibly.prediction.real_functions import PValueFunctions
 from plausibly.prediction.real_steps import Steps
+
+LEVEL_HALVINGS = 30
+"""Roots that this many halvings of a cell do not part are taken for a tie, or for unknown."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,9 +64,6 @@ class SearchedFunctions(PValueFunctions):
         """Return p on the grid."""
         return Trace.through(self.evaluate, self.grid, self._on_grid(), self.whole)
 
-    def steps(self) -> Steps:
-        return Steps.from_grid(self.grid, self._on_grid(), point=self.point)
-
     def _spikes(self) -> Steps:
         """Return p at the grid points, 0 between them, and the end values beyond them."""
         table = self._on_grid()
@@ -91,8 +92,65 @@ class SearchedFunctions(PValueFunctions):
     def outside(self, low: np.ndarray, high: np.ndarray) -> np.ndarray:
         return np.maximum(self._spikes().outside(low, high), self._at_ends(low, high))
 
+    def _near_the_top(self) -> Trace:
+        """Return p at the points from which to look for its largest value."""
+        return self._trace()
+
+    def _climb(self, trace: Trace, enough: float = 1) -> Trace:
+        """Close in on the highest peaks of each row, until one is high enough."""
+        return trace.split(
+            lambda t: t.next_to_peaks(0, above=t.top[t.row] - 0.2) & (t.top < enough)[t.row[1:]],
+            rounds=10,
+        )
+
     def mode(self) -> np.ndarray:
-        return self._spikes().mode()
+        trace = self._climb(self._near_the_top())
+        return trace.y[trace.summit(near=self.point)]
+
+    def peak(self) -> np.ndarray:
+        return self._climb(self._near_the_top()).top
+
+    def _counts(self, trace: Trace) -> np.ndarray:
+        return np.rint(trace.value * (self.size + 1)).astype(np.intp)
+
+    def _levels_seen(self, trace: Trace) -> np.ndarray:
+        """Mark each count that p has somewhere besides its summit, which the contour raises."""
+        others = np.delete(np.arange(len(trace.row)), trace.summit())
+        seen = np.zeros((len(self.rows), self.size + 2), bool)
+        seen[:, 0] = seen[trace.row[others], self._counts(trace)[others]] = True
+        return seen
+
+    def _search_levels(self) -> np.ndarray:
+        """Return `_levels_seen`, after halving each cell whose ends span a level yet unseen."""
+
+        def spans_an_unseen_level(trace: Trace) -> np.ndarray:
+            unseen = np.cumsum(~self._levels_seen(trace), axis=1)
+            counts, row = self._counts(trace), trace.row[1:]
+            low, high = np.sort([counts[:-1], counts[1:]], axis=0)
+            return unseen[row, high] > unseen[row, np.maximum(low - 1, 0)]
+
+        trace = self._climb(self._trace()).split(spans_an_unseen_level, LEVEL_HALVINGS)
+        return self._levels_seen(trace)
+
+    def _imprecision_of(self, seen: np.ndarray) -> np.ndarray:
+        levels = np.where(seen, np.linspace(0, 1, self.size + 2), 0)
+        return Steps(np.tile(np.arange(self.size + 1.0), (len(seen), 1)), levels).imprecision()
+
+    def least_imprecision(self) -> np.ndarray:
+        """Return lower bounds on `imprecision`, to which every further level adds."""
+        return self._imprecision_of(self._search_levels())
+
+    def imprecision(self) -> np.ndarray:
+        """Return it exactly, which a search can where it finds p to take all n + 1 levels."""
+        seen = self._search_levels()
+        for row in np.flatnonzero(~seen.all(axis=1))[:1]:
+            raise InputError(
+                Row(int(self.rows[row]), "X"),
+                f" has no known mmi_tv or mmi_pi: a search found {seen[row, 1:].sum():,} of the "
+                f"{self.size + 1:,} levels that p could take, and cannot rule out the others. "
+                "plausibly.full.mmi_lower_bounds(prediction) gives those of the levels found.",
+            )
+        return self._imprecision_of(seen)
 
     def center(self) -> np.ndarray:
         return self.point
