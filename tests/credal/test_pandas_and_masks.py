@@ -115,3 +115,8 @@ def test_families_and_results_can_be_pickled_after_use(kind):
     assert credal.mmi(s, functions=family) == imprecision
     assert credal.decompose(s).total == parts.total
     assert_allclose(credal.expected_loss(s, P), losses)
+
+
+def test_the_labels_of_one_row_are_not_mistaken_for_an_index_of_rows():
+    lower = pd.DataFrame(np.eye(3) / 2, index=[2, 0, 1])
+    assert_allclose(credal.ProbabilityIntervals(lower, pd.Series([1, 1, 1])).lower_bounds, lower)

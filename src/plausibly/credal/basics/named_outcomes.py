@@ -90,7 +90,7 @@ def by_name(values: Any, outcomes: Names, name: str) -> Any:
         return readable(in_order(values, as_list(outcomes), name))
     names, labels = as_list(outcomes), list(values.index)
     # The index that pandas gives an unlabelled Series names nothing, unless it names everything.
-    if labels == list(range(len(labels))) and set(labels) != set(names):
+    if labels == names or (labels == list(range(len(labels))) and set(labels) != set(names)):
         return readable(values)
     return readable(in_order(values.infer_objects().to_frame().T, names, name).iloc[0])
 
@@ -98,7 +98,8 @@ def by_name(values: Any, outcomes: Names, name: str) -> Any:
 def aligned(outcomes: Names, **arguments: ArrayLike) -> list[ArrayLike]:
     """Return `by_name` of several arguments, refusing frames whose rows differ only in order."""
     source, first = next(iter(arguments.items()))
-    require_same_order(row_index(first), source, **arguments)
+    frames = {name: part for name, part in arguments.items() if row_index(part) is not None}
+    require_same_order(row_index(first), source, **frames)
     names = _labels(first) if outcomes is None else outcomes
     return [by_name(part, names, name) for name, part in arguments.items()]
 

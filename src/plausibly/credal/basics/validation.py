@@ -77,10 +77,14 @@ def as_distributions(values: ArrayLike, name: str) -> Array:
     """Return new rows that sum to 1, rescaling those that rounding has left slightly off."""
     array = require_outcome_axis(as_floats(readable(values), name), name)
     array, totals = _reduce_checked(array, row_sums, name)
-    if not is_traced(totals):
+    xp = namespace(array)
+    is_off = xp.abs(totals - 1) > 8 * xp.finfo(array.dtype).eps
+    if not is_traced(is_off):
+        if not is_off.any():
+            return array
         remedy = "They must be 1. Divide by the sums, and see that the outcomes are the last axis."
         require(sums_to_one(array, totals), totals, f"the sums of {name}", remedy)
-    return _divided(array, totals, abs(totals - 1) > 8 * namespace(array).finfo(array.dtype).eps)
+    return _divided(array, totals, is_off)
 
 
 def as_contour(values: ArrayLike) -> Array:
