@@ -109,7 +109,8 @@ def _thinned(trace: Trace) -> np.ndarray:
     place = np.arange(len(trace.row)) - first[trace.row]
     kept = place % ((last - first) // MOST_NODES + 1)[trace.row] == 0
     turns = 1 + np.flatnonzero(np.diff(trace.value[1:] > trace.value[:-1]))
-    kept[np.concatenate([turns - 1, turns, turns + 1, last])] = True
+    # The step from one row to the next can pass for a turn, so nodes there are always kept.
+    kept[np.concatenate([turns - 1, turns, turns + 1, first + 1, last - 1, last])] = True
     counts = np.bincount(trace.row[kept])[:, None]
     columns = np.minimum(np.arange(counts.max(initial=2)), counts - 1)
     return np.flatnonzero(kept)[np.cumsum(counts, axis=0) - counts + columns]

@@ -108,7 +108,7 @@ class Mean(ScoredLearner, RegressorMixin, BaseEstimator):
     """Exact full conformal prediction of the next number, by ``|y - mean of the others|``.
 
     If the numbers are exchangeable, the region at alpha misses the next with at most that chance.
-    For vectors, use `Prototype`.
+    Call ``fit(values)``, or ``fit(X, y)`` with X ignored. For vectors, use `Prototype`.
 
     Examples
     --------
@@ -120,7 +120,6 @@ class Mean(ScoredLearner, RegressorMixin, BaseEstimator):
     """
 
     def _learn(self, X: Array, y: Array) -> None:
-        """Learn from ``fit(values)``, or from ``fit(X, y)`` with X ignored."""
         values = X if y is None else y
         targets = np.atleast_1d(as_doubles(values, "y"))
         self._home = home_of(values)
