@@ -39,9 +39,8 @@ def _cell_errors(trace: Trace) -> np.ndarray:
         bend = np.fmin(abs(value[1:-1] - chord), 1)
     bend = np.pad(np.where(trace.row[:-2] == trace.row[2:], bend, 0), 1)[: len(y)]
     # Heavy whole numbers are listed one by one, however straight their logarithm is.
-    return _cell_bounds(trace) * np.maximum(
-        np.maximum(bend[:-1], bend[1:]), 0.1 if trace.whole else 0
-    )
+    least = 0.1 if trace.whole else 0
+    return _cell_bounds(trace) * np.maximum(bend[:-1], bend[1:]).clip(least)
 
 
 def resolve(trace: Trace, tolerance: float) -> Trace:
@@ -49,13 +48,15 @@ def resolve(trace: Trace, tolerance: float) -> Trace:
 
     def has_mass_beyond(trace: Trace) -> np.ndarray:
         depth = trace.value - trace.top[trace.row]
-        reach = abs(trace.y - trace.y[trace.summit()][trace.row])
+        distance = abs(trace.y - trace.y[trace.summit()][trace.row])
         width = np.bincount(trace.row, np.exp(depth) * _spacing(trace))
         with np.errstate(invalid="ignore"):
             rise = np.diff(trace.value)
         rising = np.zeros(len(depth), bool)
         rising[trace.first], rising[trace.last] = rise[trace.first] < 0, rise[trace.last - 1] > 0
-        return rising | (depth > -5) | (np.exp(depth) * reach > tolerance / 10 * width[trace.row])
+        return (
+            rising | (depth > -5) | (np.exp(depth) * distance > tolerance / 10 * width[trace.row])
+        )
 
     def is_rough(trace: Trace) -> np.ndarray:
         return trace.next_to_peaks(tolerance) | (_cell_errors(trace) > tolerance)
@@ -84,9 +85,7 @@ def mass_above(trace: Trace, level: np.ndarray) -> np.ndarray:
 
 
 def _start(log_density: Evaluate, rows: np.ndarray, grid: np.ndarray, whole: bool) -> Trace:
-    return Trace.on(
-        lambda row, y: log_density(rows[row], y), grid, np.ones(grid.shape, bool), whole
-    )
+    return Trace.on(lambda row, y: log_density(rows[row], y), grid, whole)
 
 
 def overlooked(
@@ -165,11 +164,10 @@ class Outline:
         height = self.height
         marked = np.zeros(height.shape, bool)
         rises, falls = height[:, 1:] > height[:, :-1], height[:, 1:] < height[:, :-1]
-        marked[:, 1:-1] = (rises[:, :-1] & ~rises[:, 1:]) | (~falls[:, :-1] & falls[:, 1:])
-        marked[:, 1:-1] |= ~rises[:, :-1] & rises[:, 1:]
+        marked[:, 1:-1] = np.diff(rises) | (~falls[:, :-1] & falls[:, 1:])
         for level in levels:
             above = height >= level[:, None]
-            crossed = above[:, 1:] != above[:, :-1]
+            crossed = np.diff(above)
             marked[:, 1:] |= crossed
             marked[:, :-1] |= crossed
             marked[:, [0, -1]] |= above[:, [0, -1]]
@@ -178,7 +176,7 @@ class Outline:
     def trace(self, function: Evaluate, whole: bool, *depths: float) -> Trace:
         """Start a function of the same rough shape at the landmarks of depths below the peak."""
         top = self.height.max(axis=1)
-        return Trace.on(function, self.grid, self.landmarks(*(top - d for d in depths)), whole)
+        return Trace.on(function, self.grid, whole, self.landmarks(*(top - d for d in depths)))
 
 
 def densest_region(outline: Outline, log_density: Evaluate, whole: bool, alpha: float) -> Region:

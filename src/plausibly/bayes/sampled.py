@@ -82,7 +82,7 @@ class SampledFunctions(SearchedFunctions):
         """Evaluate at each peak and where the density crosses the level, or just below its top."""
         chosen = self.outline.landmarks(np.minimum(level, self.height.max(axis=1) - 0.25))
         # Without covariates there is one row, and its outline holds the observed values.
-        return Trace.on(function, self.grid, chosen | (self.likelihood.X is None), self.whole)
+        return Trace.on(function, self.grid, self.whole, chosen | (self.likelihood.X is None))
 
     def center(self) -> np.ndarray:
         """Return the y of highest predictive density."""

@@ -62,7 +62,7 @@ class SearchedFunctions(PValueFunctions):
 
     def _trace(self) -> Trace:
         """Return p on the grid."""
-        return Trace.through(self.evaluate, self.grid, self._on_grid(), self.whole)
+        return Trace.on(self.evaluate, self.grid, self.whole, known=self._on_grid())
 
     def _spikes(self) -> Steps:
         """Return p at the grid points, 0 between them, and the end values beyond them."""
@@ -81,10 +81,8 @@ class SearchedFunctions(PValueFunctions):
         return np.maximum(self._at_finite(low), self._at_finite(np.where(high > low, high, np.inf)))
 
     def at(self, y: np.ndarray) -> np.ndarray:
-        p_values = self._at_finite(y)
-        return (
-            np.where(np.isinf(y), self._spikes().at(y), p_values) if np.isinf(y).any() else p_values
-        )
+        p_values, infinite = self._at_finite(y), np.isinf(y)
+        return np.where(infinite, self._spikes().at(y), p_values) if infinite.any() else p_values
 
     def inside(self, low: np.ndarray, high: np.ndarray) -> np.ndarray:
         return np.maximum(self._spikes().inside(low, high), self._at_ends(low, high))

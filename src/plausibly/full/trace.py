@@ -31,13 +31,6 @@ def bisect(
     return inside, outside
 
 
-def _distinct(grid: np.ndarray, chosen: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Return the row and the column of the chosen points, without those that repeat."""
-    row, column = np.nonzero(chosen)
-    new = (np.diff(row, prepend=-1) > 0) | (np.diff(grid[chosen], prepend=-np.inf) > 0)
-    return row[new], column[new]
-
-
 @dataclass(frozen=True, eq=False)
 class Trace:
     """Two or more nodes ``(y, function(row, y))`` for each row, sorted by row and then by y.
@@ -53,16 +46,20 @@ class Trace:
     whole: bool
 
     @classmethod
-    def on(cls, function: Evaluate, grid: np.ndarray, chosen: np.ndarray, whole: bool) -> Self:
-        """Evaluate the chosen points of a grid of shape (rows, points), each once."""
-        row, column = _distinct(grid, chosen)
-        return cls(function, row, grid[row, column], function(row, grid[row, column]), whole)
-
-    @classmethod
-    def through(cls, function: Evaluate, grid: np.ndarray, values: np.ndarray, whole: bool) -> Self:
-        """Start from a grid on which the function is known."""
-        row, column = _distinct(grid, np.ones(grid.shape, bool))
-        return cls(function, row, grid[row, column], values[row, column], whole)
+    def on(
+        cls,
+        function: Evaluate,
+        grid: np.ndarray,
+        whole: bool,
+        chosen: np.ndarray | bool = True,
+        known: np.ndarray | None = None,
+    ) -> Self:
+        """Evaluate the chosen points of a grid of shape (rows, points) once, unless known."""
+        row, column = np.nonzero(np.broadcast_to(chosen, grid.shape))
+        new = (np.diff(row, prepend=-1) > 0) | (np.diff(grid[row, column], prepend=-np.inf) > 0)
+        row, column, y = row[new], column[new], grid[row[new], column[new]]
+        values = function(row, y) if known is None else known[row, column]
+        return cls(function, row, y, values, whole)
 
     @property
     def linked(self) -> np.ndarray:
