@@ -1,15 +1,21 @@
 """The commands give what the library gives."""
 
+import contextlib
 import json
 import re
+import zipfile
 from pathlib import Path
 
 import numpy as np
 import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
+from scipy.stats import kstest
 
 import plausibly
+from plausibly.cli import main
+from plausibly.cli.commands import draws
+from plausibly.cli.model import load_model
 from plausibly.scores import APS, RAPS
 
 CLASSES = ["cat", "dog", "émeu"]
@@ -39,8 +45,9 @@ def with_conditions(table, rng):
     ],
 )
 def test_classification_equals_the_library(
-    run, make_animals, rng, small_batches, options, arguments
+    run, make_animals, rng, small_batches, monkeypatch, options, arguments
 ):
+    monkeypatch.setattr(draws, "generator", lambda seed, *_: np.random.default_rng(seed))
     old, new = (with_conditions(make_animals(rows), rng) for rows in (80, 25))
     old.write_csv("old.csv"), new.write_parquet("new.parquet")
     run(f"calibrate old.csv --label label {options} -o m")
@@ -50,7 +57,9 @@ def test_classification_equals_the_library(
         return {name: table[arguments[name]] for name in ("groups", "weights") if name in arguments}
 
     calibration = plausibly.calibrate(old[CLASSES], old["label"], **arguments | conditions(old))
-    expected = calibration.predict(new[CLASSES], rng=5, **conditions(new)).to_frame(0.2)
+    expected = calibration.predict(
+        new[CLASSES], rng=np.random.default_rng(5), **conditions(new)
+    ).to_frame(0.2)
     written = pl.read_parquet("out.parquet")
     assert_frame_equal(written, new.drop(CLASSES).hstack(expected), check_exact=True)
 
@@ -206,7 +215,7 @@ def test_demo_shows_equal_sets_of_unequal_uncertainty(run):
         ("calibrate houses.csv -o m --label price", "For regression, pass --target"),
         ("calibrate houses.csv -o m --target price,price", "twice"),
         ("calibrate houses.csv -o m --target ,", "no column ','"),
-        ("calibrate clean.csv -o m --classes ,", "no column for the class ','"),
+        ("calibrate clean.csv -o m --classes ,", "plainly named for ','"),
         ("calibrate houses.csv -o m --target price --by-class", "--by-class does not go with"),
         ("calibrate houses.csv -o m --target price --prediction price", "cannot be the model's"),
         ("calibrate houses.csv -o m --target price --weight price", "A weight must be"),
@@ -214,6 +223,81 @@ def test_demo_shows_equal_sets_of_unequal_uncertainty(run):
 )
 def test_mistakes_speak_of_options(refusal, animals, houses, command, fault):
     assert fault in refusal(command)
+
+
+def test_a_row_that_needs_another_calibration_says_so(refusal, animals):
+    animals.with_columns(pl.col("cat") - 5).write_csv("t.csv")
+    assert "--logits to calibrate" in refusal("predict clean.model t.csv")
+
+
+def test_check_sets_the_exit_status(run, refusal, animals, make_animals):
+    new = make_animals(200)
+    new.write_csv("good.csv")
+    new.with_columns(pl.col("label").reverse()).write_csv("bad.csv")
+    assert json.loads(run("evaluate clean.model good.csv --check --json").out)["held"]
+    assert "NOT held" in run("evaluate clean.model bad.csv").out
+    assert "NOT held" in run("evaluate clean.model bad.csv --check", status=3).out
+    assert "test nothing" in refusal("evaluate clean.model clean.csv --check")
+
+
+def test_check_holds_each_group_to_its_own_guarantee(run, rng):
+    def save(name, north, south):
+        errors = np.r_[rng.uniform(0, north, 950), rng.uniform(0, south, 50)]
+        sites = ["north"] * 950 + ["south"] * 50
+        pl.DataFrame({"site": sites, "target": errors, "pred": 0.0}).write_csv(name)
+
+    save("old.csv", 1, 1), save("same.csv", 1, 1), save("new.csv", 0.9, 3)
+    run("calibrate old.csv --target target -o pooled")
+    run("calibrate old.csv --target target --group site -o grouped")
+    run("evaluate grouped same.csv --check")
+    run("evaluate pooled new.csv --check --group site")
+    assert "not hold for 'south'" in run("evaluate grouped new.csv --check", status=3).err
+
+
+@pytest.mark.parametrize("differing", ["name", "id"])
+def test_one_seed_gives_each_one_row_table_draws_of_its_own(run, differing):
+    # All scores tie, so a smoothed p-value is the draw itself.
+    plausibly.calibrate([[0.5, 0.5]] * 9, ["a"] * 9, classes=["a", "b"], smooth=True).save("m")
+
+    def p_value(number, seed=0):
+        name, id = (f"{number}.csv", 0) if differing == "name" else ("row.csv", number)
+        Path(name).write_text(f"id,a,b\n{id},0.5,0.5\n")
+        return run(f"predict m {name} --seed {seed}").table["p_value_a"].item()
+
+    p_values = [p_value(number) for number in range(40)]
+    assert kstest(p_values, "uniform").pvalue > 0.01
+    assert p_value(0) == p_values[0] != p_value(0, seed=1)
+
+
+def test_draws_do_not_depend_on_the_batches(run, animals, request):
+    run("calibrate clean.csv --smooth -o m")
+    whole = run("predict m clean.csv --seed 1").out
+    request.getfixturevalue("small_batches")
+    assert run("predict m clean.csv --seed 1").out == whole
+
+
+def edits(value):
+    """Yield copies of a JSON document with one value replaced or left out."""
+    yield from [None, "x", -1, [1, "x"]]
+    if isinstance(value, dict):
+        for key in value:
+            yield {name: item for name, item in value.items() if name != key}
+            yield from (value | {key: edited} for edited in edits(value[key]))
+
+
+@pytest.mark.parametrize(
+    ("model", "table"), [("clean.model", "clean.csv"), ("houses.model", "houses.csv")]
+)
+def test_an_edited_model_gives_no_traceback(animals, houses, model, table):
+    with zipfile.ZipFile(model) as archive:
+        members = {name: archive.read(name) for name in archive.namelist()}
+    for header in edits(json.loads(members["header.json"])):
+        with zipfile.ZipFile("edited", "w") as archive:
+            for name, content in (members | {"header.json": json.dumps(header)}).items():
+                archive.writestr(name, content)
+        with contextlib.suppress(plausibly.InputError):
+            load_model(Path("edited"), seed=0)
+            assert main(["evaluate", "edited", table, "--seed", "0"]) in (0, 1), header
 
 
 def test_a_malformed_command_line_has_status_2(run):

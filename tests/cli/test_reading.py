@@ -16,7 +16,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from polars.testing import assert_frame_equal
 
-from plausibly.cli.tables.numbers import parse_numbers
+from plausibly.cli.tables.numbers import Notation, parse_numbers
 from plausibly.cli.tables.opening import open_table
 from plausibly.cli.tables.options import Reading
 
@@ -105,8 +105,11 @@ def test_the_format_is_known_by_its_content(run, animals):
     write_workbook(
         "table.xlsx", {"Notes": [["Read me"]], "Data": [animals.columns, *animals.rows()]}
     )
+    animals.write_ipc("table.arrow"), animals.write_ipc_stream("table.arrows")
+    Path("table.jsonl").write_text(animals.write_ndjson(), "utf-8")
+    Path("table.bom").write_text(animals.write_ndjson(), "utf-8-sig")
     expected = run("predict clean.model clean.csv").out
-    for name in ["clean.csv", "table.parquet", "table.xlsx"]:
+    for name in ["clean.csv", *Path().glob("table.*")]:
         content = Path(name).read_bytes()
         for data in [content, gzip.compress(content)]:
             Path("no [suffix]*").write_bytes(data)
@@ -235,20 +238,78 @@ def test_a_mark_that_may_be_either_takes_the_option(run, refusal, text):
         assert upper == pytest.approx(3.766 if f"1{decimal}2" in text else 3766)
 
 
+def test_only_columns_of_numbers_show_the_decimal_mark(run, refusal, houses):
+    def centres(text):
+        Path("t.csv").write_text(text)
+        table = run("predict houses.model t.csv").table
+        return ((table["lower"] + table["upper"]) / 2).to_list()
+
+    assert centres('codes,prediction\n4,12.345\n"4,7",56.789\n') == pytest.approx([12.345, 56.789])
+    for month in ["03.2024", "Mai", "0,5"]:
+        Path("t.csv").write_text(f"Monat;prediction\n{month};250.000\n")
+        assert "'250.000' may have decimals or thousands" in refusal("predict houses.model t.csv")
+    Path("t.csv").write_text("id\tprediction\n" + "a\t5\n" * 200 + "b\t1,234\n")
+    assert "Line 202" in refusal("predict houses.model t.csv")
+
+
+@pytest.mark.parametrize(
+    "titles", [['"Alien" vs "Predator"', "Up"], ['"Big screen', "a", "b", 'Laptop 15"']]
+)
+def test_quotes_in_an_unquoted_table_are_never_lost(run, refusal, houses, titles):
+    Path("t.tsv").write_text("title\tprediction\n" + "".join(f"{one}\t1.5\n" for one in titles))
+    assert re.search("Lines? 2 .* --quotes text", refusal("predict houses.model t.tsv"))
+    assert run("predict houses.model t.tsv --quotes text").table["title"].to_list() == titles
+
+
+def test_a_quoted_cell_may_hold_what_looks_like_rows(run, houses):
+    Path("t.csv").write_text('title,prediction\n"a,1\nb",2\n')
+    assert run("predict houses.model t.csv --quotes enclose").table["title"].item() == "a,1\nb"
+    Path("t.csv").write_text('id,title,prediction\n1,"a, b\nc, d",2\n')
+    assert run("predict houses.model t.csv").table["title"].item() == "a, b\nc, d"
+
+
+@pytest.mark.parametrize(
+    ("text", "first"),
+    [
+        ("f,prediction\nx^2+1,5\nx,6\n", ["x^2+1", "5"]),
+        (",,prediction\na,1,5\na,2,6\n", ["a", "1", "5"]),
+        (",,,prediction\na,b,1,5.5\na,b,2,6.5\n", ["a", "b", "1", "5.5"]),
+        ('"town" "prediction"\n"1" "Le Mans, FR" 5\n"2" "Ys" 6\n', ["1", "Le Mans, FR", "5"]),
+        ('"town","prediction"\n"1","Ys",5\n"2","Ys",6\n', ["1", "Ys", "5"]),
+        ("town\tprediction\ng1\tYs\t5\ng2\tYs\t6\n", ["g1", "Ys", "5"]),
+    ],
+)
+def test_tables_from_pandas_and_r_are_read(run, houses, text, first):
+    Path("t.csv").write_text(text)
+    header, *rows = csv.reader(run("predict houses.model t.csv").out.splitlines())
+    assert (header[-3], len(rows), rows[0][:-2]) == ("prediction", 2, first)
+    assert float(rows[0][-2]) + float(rows[0][-1]) == pytest.approx(2 * float(first[-1]))
+
+
+def test_a_bare_decimal_comma_is_no_row_name(refusal, houses):
+    Path("t.csv").write_text("id,prediction\n1,12,5\n2,13,5\n")
+    assert "has 3 cells, but the header has 2" in refusal("predict houses.model t.csv")
+
+
 def test_a_lone_comma_among_points_is_not_taken_for_thousands():
-    assert parse_numbers(pl.Series(["1.233", "1,234"]), ".").to_list() == [1.233, None]
-    assert parse_numbers(pl.Series(["980", "1,234"]), ".").to_list() == [980, 1234]
+    assert parse_numbers(pl.Series(["1.233", "1,234"]), Notation()).to_list() == [1.233, None]
+    assert parse_numbers(pl.Series(["980", "1,234"]), Notation()).to_list() == [980, 1234]
 
 
 def test_a_column_holds_one_currency():
-    assert parse_numbers(pl.Series(["$5", "6", "7 €", "8$9"]), ".").to_list() == [5, 6, None, None]
+    assert parse_numbers(pl.Series(["$5", "6", "7 €", "8$9"]), Notation()).to_list() == [
+        5,
+        6,
+        None,
+        None,
+    ]
 
 
 def test_the_layout_can_be_given(run, refusal):
     Path("t.txt").write_text("model forest\ny pred\n1 2\n3 5\n")
     assert "line 1, has 'model forest'" in refusal("calibrate t.txt --target y -o m")
     assert "2 rows" in run("calibrate t.txt --target y -o m --separator ' ' --header-line 2").err
-    Path("t.txt").write_text('"label" "a" "b"\n"a" 1 0\n')
+    Path("t.txt").write_text('"label":"a":"b"\n"a":1:0\n')
     for options in ["--target a", "--label label"]:
         assert "--separator" in refusal(f"calibrate t.txt {options} -o m")
 
@@ -264,7 +325,7 @@ def test_unusable_files_are_refused(refusal, animals):
         "damaged": Path("whole.parquet").read_bytes()[:-40],
         "workbook": Path("clean.model").read_bytes(),
         "not text": bytes(100),
-        "unpack it": lzma.compress(text),
+        "compressed with xz": lzma.compress(text),
         "over the limit of 50,000": b",".join(b"c%d" % at for at in range(50_001)),
     }
     for fault, content in files.items():

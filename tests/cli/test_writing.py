@@ -1,6 +1,7 @@
 """Outputs keep what passes through, and are written whole or not at all."""
 
 import csv
+import errno
 import gzip
 import io
 import os
@@ -15,6 +16,7 @@ import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
 
+import plausibly
 from plausibly.cli import main
 
 CLASSES = ["cat", "dog", "émeu"]
@@ -94,6 +96,70 @@ def test_an_input_is_never_overwritten(refusal, animals):
         both = subprocess.run(PREDICT, stdin=source, stdout=sink, stderr=subprocess.PIPE)
     assert b"is also an input" in both.stderr
     assert Path("clean.csv").read_bytes() == before
+
+
+def test_a_read_only_output_is_not_replaced(refusal, animals):
+    Path("old.csv").write_text("old")
+    Path("old.csv").chmod(0o444)
+    assert "old.csv: The file is read-only" in refusal("predict clean.model clean.csv -o old.csv")
+    with pytest.raises(PermissionError):
+        plausibly.load("clean.model").save("old.csv")
+    assert Path("old.csv").read_text() == "old"
+
+
+@posix
+def test_a_loop_of_links_is_named(refusal, animals):
+    Path("loop.csv").symlink_to("loop.csv")
+    for command in ["calibrate loop.csv -o m", "predict clean.model clean.csv -o loop.csv"]:
+        assert "loop.csv: Too many levels" in refusal(command)
+
+
+def test_files_without_an_inode_are_told_apart_by_name(run, refusal, animals, monkeypatch):
+    def without_inode(*arguments, stat=os.stat, **options):
+        mode, _, *rest = stat(*arguments, **options)
+        return os.stat_result([mode, 0, *rest])
+
+    monkeypatch.setattr(os, "stat", without_inode)
+    run("calibrate clean.csv -o clean.model")
+    assert "is also an input" in refusal(f"calibrate clean.csv -o {Path('clean.csv').resolve()}")
+
+
+def test_a_pipe_that_claims_to_be_seekable_is_not_believed(run, animals, monkeypatch):
+    class WindowsPipe(io.BufferedReader):
+        def seekable(self):
+            return True
+
+    animals.write_parquet(content := io.BytesIO())
+    reader, writer = os.pipe()
+    os.write(writer, content.getvalue()), os.close(writer)
+    with io.TextIOWrapper(WindowsPipe(io.FileIO(reader))) as pipe:
+        monkeypatch.setattr(sys, "stdin", pipe)
+        assert main(["predict", "clean.model", "-o", "out.csv"]) == 0
+    assert Path("out.csv").read_text("utf-8") == run("predict clean.model clean.csv").out
+
+
+@pytest.mark.parametrize("command", ["predict", "evaluate"])
+def test_a_closed_pipe_on_windows_is_no_error(animals, monkeypatch, command):
+    class ClosedPipe(io.FileIO):
+        def write(self, data):
+            raise OSError(errno.EINVAL, "Invalid argument")
+
+    with io.TextIOWrapper(ClosedPipe("pipe", "w")) as pipe, monkeypatch.context() as patch:
+        patch.setattr(sys, "stdout", pipe)
+        assert main([command, "clean.model", "clean.csv"]) == 141
+
+
+def test_an_interruption_while_importing_gives_no_traceback():
+    code = """if True:
+        import runpy, sys
+        def interrupt(event, arguments):
+            if event == "import" and arguments[0] in ("cyclopts", "numpy", "polars"):
+                raise KeyboardInterrupt
+        sys.addaudithook(interrupt)
+        runpy.run_module("plausibly", run_name="__main__")
+    """
+    result = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
+    assert (result.returncode, result.stderr) == (130, "Interrupted.\n")
 
 
 @pytest.mark.parametrize("name", ["out.csv", "out.parquet"])

@@ -14,7 +14,8 @@ from cyclopts import App, CycloptsError, Group, Parameter
 
 from plausibly import __version__
 from plausibly._inputs.errors import InputError, PlausiblyWarning
-from plausibly.cli.terminal import CommandError, say
+from plausibly.cli.terminal import say
+from plausibly.cli.wording import with_options
 
 COMMANDS = ("demo", "calibrate", "predict", "evaluate", "abstain", "summarize", "merge")
 
@@ -28,7 +29,7 @@ def application(names: Sequence[str] = COMMANDS) -> App:
         version=__version__,
         default_parameter=Parameter(negative=()),
         group_parameters=Group("Options", sort_key=1),
-        result_action="return_none",
+        result_action="return_int_as_exit_code_else_zero",
         suppress_keyboard_interrupt=False,
     )
     for place, name in enumerate(names):
@@ -36,13 +37,12 @@ def application(names: Sequence[str] = COMMANDS) -> App:
     return app
 
 
-def main(arguments: Sequence[str] | None = None) -> int:
+def run(arguments: list[str]) -> int:
     """Run a command. The status is 1 for unusable input and 2 for a malformed command line."""
-    arguments = list(sys.argv[1:] if arguments is None else arguments)
     names = [name for name in arguments[:1] if name in COMMANDS] or COMMANDS
     try:
         with _warnings_as_messages(), _signals_as_exits():
-            application(names)(arguments, exit_on_error=False, print_error=False)
+            return int(application(names)(arguments, exit_on_error=False, print_error=False))
     except CycloptsError as error:
         error.verbose = False
         say(f"Error: {error} See --help.")
@@ -51,36 +51,28 @@ def main(arguments: Sequence[str] | None = None) -> int:
         # The reader has seen enough, as `head` does. Python would try to flush again at exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 141
-    except KeyboardInterrupt:
-        say("Interrupted.")
-        return 130
     except (InputError, OSError, MemoryError, ImportError) as error:
         say(f"Error: {_describe(error)}")
         return 1
-    return 0
 
 
 def _describe(error: Exception) -> str:
-    from plausibly.cli.wording import with_options
-
     if isinstance(error, OSError):
         return (f"{error.filename}: " if error.filename else "") + f"{error.strerror or error}."
     if isinstance(error, MemoryError):
         return "There is not enough memory. Use fewer rows; only predict reads a table in parts."
-    return str(error) if isinstance(error, CommandError) else with_options(str(error))
+    return with_options(error)
 
 
 @contextmanager
 def _warnings_as_messages() -> Iterator[None]:
     @cache  # Every batch of a large file raises the same warning.
     def tell(message: str) -> None:
-        from plausibly.cli.wording import with_options
-
-        say(f"Warning: {with_options(message)}")
+        say(f"Warning: {message}")
 
     with warnings.catch_warnings():
         warnings.simplefilter("always", PlausiblyWarning)
-        warnings.showwarning = lambda message, *_, **__: tell(str(message))
+        warnings.showwarning = lambda message, *_, **__: tell(with_options(message))
         yield
 
 

@@ -1,13 +1,8 @@
 """Messages for the person at the terminal, in the words of the command line."""
 
+import errno
 import re
 import sys
-
-from plausibly._inputs.errors import InputError
-
-
-class CommandError(InputError):
-    """A mistake whose message already speaks of files, lines and options."""
 
 
 def say(message: str) -> None:
@@ -17,8 +12,19 @@ def say(message: str) -> None:
 
 def show(text: str) -> None:
     """Write a result to standard output, in UTF-8 like every table."""
-    sys.stdout.buffer.write(printable(text).encode(errors="backslashreplace") + b"\n")
-    sys.stdout.buffer.flush()
+    write_out(printable(text).encode(errors="backslashreplace") + b"\n")
+
+
+def write_out(data: bytes) -> int:
+    """Write bytes to standard output at once."""
+    try:
+        sys.stdout.buffer.write(data)
+        sys.stdout.buffer.flush()
+    except OSError as error:
+        if error.errno == errno.EINVAL:  # This is how Windows reports a closed pipe.
+            raise BrokenPipeError from error
+        raise
+    return len(data)
 
 
 def printable(text: str) -> str:

@@ -1,51 +1,51 @@
 """The library's errors and warnings, with lines for rows and options for arguments."""
 
-import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from plausibly._inputs.errors import InputError
-from plausibly.cli.tables.table import Rows
-from plausibly.cli.terminal import CommandError
+from plausibly._inputs.errors import InputError, Option, Part, PlausiblyWarning, Row
 
 RENAMED = {"groups": "group", "weights": "weight", "rng": "seed"}
-ARGUMENT = re.compile(
-    r"\b(alpha|bins|classes|delta|epsilon|error|not_private|free_ranks|groups|logits"
-    r"|normalize|penalty|plan|rng|scale|score|score_range|site|weights)=(True\b|(?=[\w'\"(\[-]))?"
-)
+CLASS_OUTPUTS = (None, "probs", "outputs")
 
 
-def with_options(message: str) -> str:
-    """Return a message of the library as it reads on the command line.
+def with_options(message: BaseException | str) -> str:
+    """Return an error or a warning as it reads on the command line.
 
-    >>> with_options("alpha=90 is too large. Pass logits=True or groups=.")
-    '--alpha 90 is too large. Pass --logits or --group.'
+    >>> with_options(InputError(Option("alpha", 90), " for site=a. Pass ", Option("groups"), "."))
+    '--alpha 90 for site=a. Pass --group.'
     """
+    if isinstance(message, InputError | PlausiblyWarning):
+        message = message.reworded(_as_typed)
+    return str(message)
 
-    def option(found: re.Match[str]) -> str:
-        name = RENAMED.get(found[1], found[1]).replace("_", "-")
-        return f"--{name} " if found[2] == "" else f"--{name}"
 
-    message = re.sub(r"Pass the same score again.*", "It can only be used from Python.", message)
-    return ARGUMENT.sub(option, message)
+def _as_typed(part: Row | Option) -> Part:
+    if isinstance(part, Row):
+        return part
+    name = "--" + RENAMED.get(part.argument, part.argument).replace("_", "-")
+    if part.value is ... or part.value is True:
+        return name
+    values = part.value if isinstance(part.value, list | tuple) else [part.value]
+    return " ".join([name, *(str(value) or "''" for value in values)])
 
 
 @contextmanager
-def naming_lines(rows: Rows, *, calibrated: bool = False) -> Iterator[None]:
-    """Name the line of the file in an error about a row of these.
+def naming_lines(place: Callable[[int], str], *, calibrated: bool = False) -> Iterator[None]:
+    """Name the ``place`` in the file of each row that an error speaks of.
 
     Once ``calibrated``, how outputs are read is no longer an option of the running command.
     """
+
+    def reword(part: Row | Option) -> Part:
+        if isinstance(part, Row):
+            named = "" if part.argument in CLASS_OUTPUTS else f" ({part.argument})"
+            return place(part.number) + named
+        if calibrated and part.argument in ("logits", "normalize", "score"):
+            return f"{_as_typed(part)} to calibrate"
+        return part
+
     try:
         yield
     except InputError as error:
-        if isinstance(error, CommandError) or error.row is None:
-            raise
-        message = with_options(str(error))
-        if calibrated:
-            message = re.sub(r"pass (--logits|--normalize)", r"calibrate again with \1", message)
-        array = re.search(r"Row \d+ of (predictions|targets|weights|scale)", message)
-        place = rows.place(error.row) + (f" ({array[1]})" if array else "")
-        raise CommandError(
-            re.sub(r"Row \d+( of \w+)?", lambda _: place, message, count=1)
-        ) from None
+        raise error.reworded(reword) from None

@@ -1,12 +1,18 @@
-"""Class columns that are named with ``--classes``, or that a calibration's classes point to."""
+"""A classifier's outputs, from the options and the header alone."""
 
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 
+from plausibly._inputs.errors import InputError
 from plausibly._inputs.names import preview
-from plausibly.cli.columns.families import Family, between, families
-from plausibly.cli.tables.spelling import Names, tidy
+from plausibly.cli.columns.families import Family, between, families, without_output_words
+from plausibly.cli.columns.layout import Layout
+from plausibly.cli.columns.options import Columns, entries
+from plausibly.cli.columns.single import lone_outputs, two_classes, with_one_column
+from plausibly.cli.columns.vocabulary import LOGIT, PREDICTED, output_words, words
+from plausibly.cli.tables.spelling import Names, key, tidy
 from plausibly.cli.tables.table import Table
-from plausibly.cli.terminal import CommandError, count
+from plausibly.cli.terminal import count
 
 HOW_TO_NAME = (
     "Name the class columns with --classes, as a list (cat,dog), a pattern ('proba_*'), a range "
@@ -14,31 +20,32 @@ HOW_TO_NAME = (
 )
 
 
-def entries(table: Table, values: Sequence[str]) -> list[str]:
-    """Split an option's values at commas, except those that are a column's whole name."""
-    parts = ([value] if table.names.find(value) else value.split(",") for value in values)
-    listed = [tidy(entry) for part in parts for entry in part if entry.strip()]
-    return listed or list(values)
+def by_options(layout: Layout, columns: Columns, names: Sequence[str], *, logits: bool) -> Layout:
+    """Return the layout with the outputs that ``--classes`` or ``--probability`` names.
 
-
-def named_columns(
-    table: Table, values: Sequence[str], names: Sequence[str], free: Collection[int]
-) -> dict[int, str]:
-    """Return the class of each column that ``--classes`` names.
-
-    ``names`` are labels or classes known so far, by which ``proba_cat`` is read as ``cat``.
+    ``names`` are labels or classes known so far, by which ``new_cat`` is read as ``cat``.
     """
-    asked = entries(table, values)
-    expanded = [_expand(table, entry, free) for entry in asked]
+    table = layout.table
+    asked = entries(table, columns.classes)
+    if columns.probability is not None:
+        column = table.column(columns.probability, "--probability")
+        return with_one_column(layout, column, names, asked)
+    expanded = [_expand(table, entry, layout.free) for entry in asked]
     if not all(expanded):
-        return columns_of(table, asked, free)
-    columns = {column: name for part in expanded for column, name in part.items()}
-    if len(columns) < sum(map(len, expanded)):
-        raise CommandError(f"--classes names a column of {table.name} twice.")
-    bare = {column: name for column, name in columns.items() if name == tidy(table.header[column])}
-    for family in families(table.header, bare, names)[:1]:
-        columns |= {column: family.class_of(name) or name for column, name in bare.items()}
-    return columns
+        return by_names(layout, asked, logits=logits, in_order=True)
+    found = {column: name for part in expanded for column, name in part.items()}
+    if len(found) < sum(map(len, expanded)):
+        raise InputError(f"--classes names a column of {table.name} twice.")
+    if len(found) == 1:
+        [(column, name)] = found.items()
+        if column in table.lists:
+            return with_one_column(layout, column, names)
+        return replace(layout, outputs=[column], classes=two_classes(table, column, name, names))
+    whole = {column: name for column, name in found.items() if name == tidy(table.header[column])}
+    for family in families(table.header, whole, names or map(without_output_words, whole.values())):
+        found |= {column: family.class_of(name) or name for column, name in whole.items()}
+        break
+    return with_columns(layout, found)
 
 
 def _expand(table: Table, entry: str, free: Collection[int]) -> dict[int, str]:
@@ -55,49 +62,123 @@ def _expand(table: Table, entry: str, free: Collection[int]) -> dict[int, str]:
             raise table.lacks(f"column like {entry!r}", "Correct --classes.")
         return {column: name for column, name in found.items() if name}
     if ".." in entry:
+        if not table.ordered:
+            raise InputError(f"The keys of {table.name} have no order. Give --classes as a list.")
         first, last = sorted(table.column(end, "--classes") for end in entry.split("..", 1))
         return {column: tidy(table.header[column]) for column in free if first <= column <= last}
     return {}
 
 
-def columns_of(table: Table, classes: Sequence[str], free: Collection[int]) -> dict[int, str]:
-    """Return the columns, in the order of the classes, of the one pattern that names them all."""
-    found = families(table.header, free, classes)
-    complete = [family for family in found if not _missing(family.members, classes)]
-    if len(complete) > 1:
-        raise two_readings(table, complete)
-    return in_order(table, (complete or found)[0].members if found else {}, classes)
+def by_names(
+    layout: Layout,
+    classes: Sequence[str],
+    *,
+    logits: bool,
+    binary: bool | None = None,
+    in_order: bool = False,
+) -> Layout:
+    """Return the layout with the outputs for these classes whose names are unmistakable.
+
+    ``binary`` says whether they are one number, if that is known, and ``in_order`` that a list
+    follows the order of the classes.
+    """
+    table = layout.table
+    family = None if binary else class_family(layout, classes, logits=logits)
+    if family and family.size >= min(2, len(classes)):
+        return conformed(with_columns(layout, family.members), classes)
+    may_be_binary = len(classes) == 2 and binary is not False
+    candidates = layout.free if may_be_binary else [at for at in layout.free if at in table.lists]
+    found = [
+        column
+        for column, name in lone_outputs(table, candidates, classes, logits=logits).items()
+        if name or column in table.lists or words(table.header[column]) & _sure_words(logits)
+        if not (binary and key(name) == key(classes[0]))
+    ]
+    if family and not found:
+        return conformed(with_columns(layout, family.members), classes)
+    column = only_output(layout, found, classes, logits=logits)
+    order = classes if in_order and column in table.lists else ()
+    return with_one_column(layout, column, classes, order)
 
 
-def in_order(table: Table, columns: dict[int, str], classes: Sequence[str]) -> dict[int, str]:
-    """Return one of the columns for each class."""
-    if missing := _missing(columns, classes):
+def _sure_words(logits: bool) -> set[str]:
+    return output_words(logits=logits) - PREDICTED
+
+
+def class_family(layout: Layout, names: Sequence[str], *, logits: bool) -> Family | None:
+    """Return the pattern that names most classes: alone, or beside a word for an output."""
+    table, marks = layout.table, output_words(logits=logits)
+    found = families(table.header, layout.free, names)
+    found = [family for family in found if family.is_bare or words(family.pattern) & marks]
+    if not found:
+        return None
+    best = found[0]
+    readings = [list(family.members) for family in found if family.size == best.size]
+    if best.is_bare and best.numbered and best.size == 2:  # Features are numbered so too.
+        lone = lone_outputs(table, layout.free, (), logits=logits)
+        readings += [[at] for at in lone if words(table.header[at]) & _sure_words(logits)]
+    if len(readings) > 1 and best.size > 1:
+        raise _two_readings(table, readings)
+    return best
+
+
+def only_output(layout: Layout, found: list[int], names: Sequence[str], *, logits: bool) -> int:
+    """Return the one column that was found, or else say what was looked for."""
+    table = layout.table
+    if len(found) == 1:
+        return found[0]
+    if found:
+        raise _two_readings(table, [[column] for column in found])
+    remedies = [HOW_TO_NAME, "For one column, pass --probability."]
+    for family in families(table.header, layout.free, names)[:1]:
+        if family.size > 1:
+            example = table.header[min(family.members)]
+            remedies.insert(0, f"If {example!r} is one, pass --classes '{family.pattern}'.")
+    if not logits and any(words(name) & LOGIT for name in table.header):
+        remedies.insert(0, "For logits, pass --logits.")
+    if len(names) > len(table.header):
+        remedies.append("For regression, pass --target in place of --label.")
+    raise table.lacks(f"outputs that are plainly named for {preview(names, 4)}", " ".join(remedies))
+
+
+def _two_readings(table: Table, readings: Sequence[Sequence[int]]) -> InputError:
+    first, second = (preview([table.header[at] for at in one], 3) for one in readings[:2])
+    return InputError(
+        f"The outputs in {table.name} may be {first}, or {second}. {HOW_TO_NAME} For one column, "
+        "pass --probability."
+    )
+
+
+def with_columns(layout: Layout, classes: dict[int, str]) -> Layout:
+    """Return the layout with a column for each class."""
+    return replace(layout, outputs=list(classes), classes=list(classes.values()))
+
+
+def conformed(layout: Layout, classes: Sequence[object]) -> Layout:
+    """Return the layout with its outputs in the order of these classes, and spelled as they are."""
+    table, wanted = layout.table, [str(name) for name in classes]
+    names = Names(own := layout.classes or ())
+    found = [names.find(name) for name in wanted]
+    if missing := [name for name, matches in zip(wanted, found, strict=True) if not matches]:
         which = "the class" if len(missing) == 1 else f"{count(len(missing), 'class')}:"
         raise table.lacks(f"column for {which} {preview(missing)}", HOW_TO_NAME)
-    names, positions = Names(columns.values()), list(columns)
-    ordered: dict[int, str] = {}
-    for name in classes:
-        column, *others = (positions[at] for at in names.find(name))
-        if others:
-            raise CommandError(
-                f"Columns {column + 1} and {others[0] + 1} of {table.name} both stand for the "
-                f"class {name!r}. Rename or remove one of them."
+    for name, matches in zip(wanted, found, strict=True):
+        if len(matches) > 1:
+            raise InputError(
+                f"Two outputs in {table.name} stand for the class {name!r}. Rename or remove one."
             )
-        if column in ordered:
-            raise table.lacks(
-                f"columns of their own for {ordered[column]!r} and {name!r}", HOW_TO_NAME
-            )
-        ordered[column] = name
-    return ordered
-
-
-def _missing(columns: dict[int, str], classes: Sequence[str]) -> list[str]:
-    names = Names(columns.values())
-    return [name for name in classes if not names.find(name)]
-
-
-def two_readings(table: Table, readings: Sequence[Family]) -> CommandError:
-    first, second = (preview([table.header[at] for at in one.members], 3) for one in readings[:2])
-    return CommandError(
-        f"The class columns of {table.name} may be {first}, or {second}. {HOW_TO_NAME}"
-    )
+    order = [matches[0] for matches in found]
+    if len(set(order)) < len(order):
+        raise table.lacks(f"column of its own for each of {preview(wanted)}", HOW_TO_NAME)
+    if layout.is_binary and order != [0, 1]:
+        raise InputError(
+            f"The column {table.header[layout.outputs[0]]!r} of {table.name} is taken for the "
+            f"class {own[1]!r}, but one for {wanted[-1]!r} is needed. Name it with --probability "
+            f"and --classes {','.join(wanted)}."
+        )
+    if layout.listed:
+        if len(order) < len(own):
+            raise InputError(f"--classes must name just the classes {preview(wanted)}.")
+        return replace(layout, classes=classes, listed=[layout.listed[at] for at in order])
+    outputs = layout.outputs if layout.is_binary else [layout.outputs[at] for at in order]
+    return replace(layout, outputs=outputs, classes=classes)

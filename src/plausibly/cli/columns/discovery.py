@@ -1,121 +1,93 @@
-"""Finding the class columns of a labelled table, from the labels and from what sums to 1."""
+"""A classifier's outputs in a labelled table, where no option names them."""
 
-from collections.abc import Collection, Sequence
-from dataclasses import replace
+from collections.abc import Sequence
 
 import numpy as np
 
+from plausibly._inputs.errors import InputError
 from plausibly._inputs.names import preview
-from plausibly.cli.columns.classes import HOW_TO_NAME, two_readings
-from plausibly.cli.columns.families import Family, families
+from plausibly.cli.columns.classes import HOW_TO_NAME, class_family, only_output, with_columns
+from plausibly.cli.columns.families import Family
+from plausibly.cli.columns.layout import Layout
+from plausibly.cli.columns.single import lone_outputs, with_one_column
 from plausibly.cli.tables.spelling import key
 from plausibly.cli.tables.table import Rows
-from plausibly.cli.terminal import CommandError
 
 SLACK = 0.05
-"""How far from 1 a typical row of rounded probabilities may sum."""
-
-CLEARLY = 1.5
-"""The factor by which a column must change the rows' distance from 1 to count as evidence."""
+"""How far from 1 a row of rounded probabilities may sum."""
 
 
-class Discovery:
-    """The search through one table. ``summing`` says that the outputs are probabilities.
+def by_labels(
+    layout: Layout, rows: Rows, labels: Sequence[str], *, logits: bool, summing: bool
+) -> Layout:
+    """Return the layout with the outputs that have unmistakable names.
 
-    A ``public`` search does not drop a column that one label could have made a class, since the
-    classes would then tell that no row has that label.
+    ``summing`` says that the outputs are probabilities.
     """
-
-    def __init__(self, rows: Rows, free: Collection[int], *, summing: bool, public: bool) -> None:
-        self.table, self.summing, self.public = rows.table, summing, public
-        self.values = np.full((len(self.table.header), rows.frame.height), np.nan)
-        for column in free:
-            self.values[column] = rows.parsed(column).to_numpy()
-        self.numeric = np.flatnonzero(np.isnan(self.values).mean(axis=1) <= 0.5).tolist()
-        self.has_fractions = (self.values > np.floor(self.values)).any(axis=1)
-        # A cell that is no number gets its own error later, and must not hide the others' sums.
-        np.nan_to_num(self.values, copy=False, posinf=9, neginf=-9)
-
-    def class_columns(self, labels: Sequence[str]) -> dict[int, str]:
-        """Return the class of each class column: none, or one, if the outputs are one column."""
-        found = families(self.table.header, self.numeric, labels)
-        strong = [family for family in found if 2 * family.size >= found[0].size]
-        fitting = [
-            family
-            for family in strong
-            if self._sums_to_one([*family.members, *self._candidates(family)]) == self.summing
-        ]
-        rivals = fitting or strong
-        best = [family for family in rivals if family.size == rivals[0].size]
-        if len(best) > 1 and best[0].size > 1:
-            raise two_readings(self.table, best)
-        return self._completed(best[0]).members if len(best) == 1 else {}
-
-    def single_outputs(self) -> list[int]:
-        """Return the columns that could be a binary model's only output."""
-        fractions = [column for column in self.numeric if self.has_fractions[column]]
-        in_range = [at for at in fractions if np.median(np.abs(self.values[at] - 0.5)) <= 0.5]
-        # Logits without their option are taken too, so that the error can name it.
-        return (in_range if self.summing else []) or fractions
-
-    def may_be_confidence(self, column: int) -> bool:
-        """Whether a lone output could be the probability of whichever class was predicted."""
-        values = self.values[column]
-        return self.summing and bool(((values >= 0.5) & (values <= 1)).all())
-
-    def _completed(self, family: Family) -> Family:
-        """Add the columns of classes that no label names."""
-        candidates = self._candidates(family)
-        if self.summing:
-            if not self._sums_to_one([*family.members, *candidates]):
-                return family
-            effects = self._effects(family, candidates)
-            candidates = [at for at in candidates if self.public or effects[at] >= 0]
-            unclear = [
-                at for at, effect in self._effects(family, candidates).items() if effect <= 0
-            ]
-        else:
-            unclear = candidates
-        if unclear := [at for at in unclear if not self._named_alike(family, at)]:
-            names = preview([self.table.header[at] for at in unclear])
-            raise CommandError(
-                f"No label of {self.table.name} names {names}, which may or may not be a class. "
-                + HOW_TO_NAME
-            )
-        added = {at: family.class_of(self.table.header[at]) or "" for at in candidates}
-        return replace(family, members=dict(sorted((family.members | added).items())))
-
-    def _candidates(self, family: Family) -> list[int]:
-        others = [
-            column
-            for column in self.numeric
-            if column not in family.members and family.class_of(self.table.header[column])
-        ]
-        if not self.summing:
-            if self.public and not self.has_fractions[list(family.members)].all():
-                return others
-            return [at for at in others if self.has_fractions[at] or self._named_alike(family, at)]
-        room = np.maximum(0, self._gap(family.members)) + SLACK
-        return [at for at in others if not ((self.values[at] < 0) | (self.values[at] > room)).any()]
-
-    def _effects(self, family: Family, candidates: list[int]) -> dict[int, int]:
-        """Return 1 for each column that brings the sums closer to 1, -1 for further, or else 0."""
-        gap = self._gap([*family.members, *candidates])
-        inside = np.abs(gap).mean()
-        outside = {at: np.abs(gap + self.values[at]).mean() for at in candidates}
-        return {
-            at: int(distance > CLEARLY * inside) - int(inside > CLEARLY * distance)
-            for at, distance in outside.items()
-        }
-
-    def _gap(self, columns: Collection[int]) -> np.ndarray:
-        return 1 - self.values[list(columns)].sum(axis=0)
-
-    def _sums_to_one(self, columns: Collection[int]) -> bool:
-        return bool(np.median(np.abs(self._gap(columns))) <= SLACK)
-
-    def _named_alike(self, family: Family, column: int) -> bool:
-        """Whether a column shares the family's prefix, or is a number like all of its names."""
-        return family.pattern != "*" or (
-            family.numbered and key(self.table.header[column]).isdigit()
+    table, kinds = layout.table, len(set(map(key, labels)))
+    family = class_family(layout, labels, logits=logits)
+    if family and family.size >= min(2, kinds):
+        members = family.members | _unlabelled(family, layout.free, rows, summing)
+        if len(members) > 1:
+            return with_columns(layout, dict(sorted(members.items())))
+    candidates = layout.free if kinds <= 2 else [at for at in layout.free if at in table.lists]
+    named = lone_outputs(table, candidates, labels, logits=logits)
+    values = {at: rows.parsed([at], table.notation([at])) for at in named if at not in table.lists}
+    # Whole numbers under a name such as y_pred are predicted labels.
+    found = [at for at in named if named[at] or at in table.lists or _has_fractions(values[at])]
+    column = only_output(layout, found, labels, logits=logits)
+    if summing and not named[column] and column in values and (values[column] >= 0.5).all():
+        raise InputError(
+            f"The column {table.header[column]!r} of {table.name} is never below 0.5, so it may be "
+            "the confidence in whichever class was predicted. Write one class's probability "
+            f"instead or, if it is that, pass --probability {table.header[column]!r}."
         )
+    return with_one_column(layout, column, labels)
+
+
+def _unlabelled(family: Family, free: Sequence[int], rows: Rows, summing: bool) -> dict[int, str]:
+    """Return the classes that no label names: those of a numbering, and those that sums need."""
+    table = rows.table
+    others = {
+        column: name
+        for column in free
+        if column not in family.members and (name := family.class_of(table.header[column]))
+    }
+    numbered = {at: name for at, name in others.items() if family.numbered and key(name).isdigit()}
+    if not (columns := np.array([at for at in others if at not in numbered], dtype=int)).size:
+        return numbered
+    known = [*family.members, *numbered]
+    notation = table.notation(known)
+    outputs, values = rows.numbers(known, notation), rows.parsed(columns.tolist(), notation)
+    fits = ~np.isnan(values).all(axis=0)
+    if summing:
+        fits, needed = _in_sums(values, gap=1 - outputs.sum(axis=1, keepdims=True))
+        if needed:
+            return numbered | {column: others[column] for column in columns[fits].tolist()}
+    elif family.is_bare and _has_fractions(outputs).any():
+        fits = _has_fractions(values)
+    if fits.any():
+        names = preview([table.header[column] for column in columns[fits]])
+        raise InputError(
+            f"No label of {table.name} names {names}, which may or may not be a class. "
+            + HOW_TO_NAME
+        )
+    return numbered
+
+
+def _in_sums(values: np.ndarray, gap: np.ndarray) -> tuple[np.ndarray, bool]:
+    """Return which columns fit in each row's ``gap`` to 1, and whether it takes all of those."""
+    fits = ((values >= 0) & (values <= np.maximum(0, gap) + SLACK)).all(axis=0)
+
+    def distances() -> tuple[float, np.ndarray]:
+        rest = gap - values[:, fits].sum(axis=1, keepdims=True)
+        return np.abs(rest).max(), np.abs(rest + values).max(axis=0)
+
+    with_all, without_each = distances()
+    fits &= 2 * without_each >= with_all
+    with_all, without_each = distances()
+    return fits, with_all <= SLACK and bool((without_each[fits] > 2 * with_all + 1e-9).all())
+
+
+def _has_fractions(values: np.ndarray) -> np.ndarray:
+    return np.any(values > np.floor(values), axis=0)

@@ -1,16 +1,13 @@
 """Columns that are named after classes in one pattern, such as ``proba_cat`` and ``proba_dog``."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import combinations
 
 from plausibly._arrays.lazy import lazy
+from plausibly.cli.columns.vocabulary import WORD, says_only_output
 from plausibly.cli.tables.spelling import key, tidy
-
-WORD = re.compile(r"\d+|[A-Z]?[a-z]+(?=[A-Z][a-z]|[A-Z]$)|[^\W\d_]+|[^\s_]")
-"""A number, a word, the ``prob`` of ``probCat``, or a sign."""
 
 AFFIX_WORDS = 8
 
@@ -26,6 +23,10 @@ class Family:
     @property
     def pattern(self) -> str:
         return f"{self.prefix}*{self.suffix}"
+
+    @property
+    def is_bare(self) -> bool:
+        return not (self.prefix or self.suffix)
 
     @lazy
     def numbered(self) -> bool:
@@ -65,6 +66,20 @@ def families(header: Sequence[str], columns: Iterable[int], classes: Iterable[st
                 members[prefix.lower(), suffix.lower()][column] = tidy(name)
     found = [Family(*affixes, named) for affixes, named in members.items()]
     return sorted(found, key=lambda family: (-family.size, len(family.pattern)))
+
+
+def without_output_words(name: str) -> str:
+    """Return the class in a name such as ``proba_cat``, or else the whole name.
+
+    >>> without_output_words("P(sea lion)"), without_output_words("new_cat")
+    ('sea lion', 'new_cat')
+    """
+    inner = [
+        middle
+        for prefix, middle, suffix in _splits(name)
+        if any(says_only_output(f"{prefix} {suffix}", logits=logits) for logits in (False, True))
+    ]
+    return min(inner, key=len, default=name)
 
 
 def _splits(name: str) -> Iterator[tuple[str, str, str]]:

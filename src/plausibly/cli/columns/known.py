@@ -2,113 +2,95 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from math import prod
-from typing import Any
 
-from plausibly.cli.columns.classes import columns_of, in_order, named_columns
-from plausibly.cli.columns.families import families
-from plausibly.cli.columns.fresh import is_regression, positions, with_predictions
+from plausibly._inputs.errors import InputError
+from plausibly.cli.columns.classes import by_names, by_options, conformed
 from plausibly.cli.columns.layout import Layout
-from plausibly.cli.columns.options import NO_TRUTH, Columns, Truth
-from plausibly.cli.columns.predictions import prediction_columns
+from plausibly.cli.columns.options import Columns, Truth, positions
+from plausibly.cli.columns.predictions import prediction_columns, with_predictions
+from plausibly.cli.columns.single import two_classes, with_one_column
+from plausibly.cli.model import ClassOutputs, Model, RealOutputs
 from plausibly.cli.tables.table import Table
-from plausibly.cli.terminal import CommandError
 
 
-def known_layout(table: Table, calibration: Any, columns: Columns, truth: Truth | None) -> Layout:
+def known_layout(table: Table, model: Model, columns: Columns, truth: Truth | None) -> Layout:
     """Return the columns that options name, or else those with the names seen at calibration.
 
     Without ``truth`` the table needs no labels, and may have no groups unless calibration had.
     """
-    regression = calibration.kind == "regression"
-    if is_regression(NO_TRUTH, columns) > regression or (
-        regression and (columns.classes or columns.probability)
-    ):
-        mine = "--prediction" if regression else "--classes or --probability"
-        raise CommandError(
-            f"This calibration is for {calibration.kind}: name its outputs with {mine}."
-        )
-    saved = _saved_names(calibration)
 
     def role(name: str, given: Sequence[str] | str | None, needed: bool) -> list[int]:
         if given and not needed:
-            raise CommandError(f"Calibration had no --{name}. Leave it out, or calibrate with it.")
-        return positions(table, given or saved.get(name) or name, f"--{name}") if needed else []
+            raise InputError(f"Calibration had no --{name}. Leave it out, or calibrate with it.")
+        names = given or model.columns.get(name) or name
+        return positions(table, names, f"--{name}") if needed else []
 
-    grouped = calibration.group_names is not None
+    outputs, saved = model.outputs, model.columns.get("outputs", [])
+    grouped = model.group_names is not None or bool(truth and columns.group)
     layout = Layout(
         table,
-        scale=role("scale", columns.scale, regression and calibration.scaled),
-        group=role("group", columns.group, grouped or bool(truth and columns.group)),
-        weight=role("weight", columns.weight, calibration.weighted),
-        group_names=calibration.group_names or (),
+        scale=role("scale", columns.scale, model.scaled),
+        group=role("group", columns.group, grouped),
+        weight=role("weight", columns.weight, model.weighted),
+        group_names=model.group_names or (),
     )
-    outcomes = target_names(calibration) if regression else saved.get("truth") or ["label"]
+    given = truth and (truth.target or truth.label)
+    if isinstance(outputs, RealOutputs):
+        if truth is not None:
+            layout = replace(layout, truth=positions(table, given or outputs.targets, "--target"))
+        return _with_known_predictions(layout, outputs, columns, saved)
     if truth is not None:
-        given = truth.target or truth.label or outcomes
-        layout = replace(
-            layout, truth=positions(table, given, "--target" if regression else "--label")
-        )
-    names = saved.get("outputs", [])
-    outputs = [found[0] for name in names if len(found := table.names.find(name)) == 1]
-    outputs = outputs if len(set(outputs)) == len(names) else []
-    if regression:
-        targets = layout.names()["truth"] or outcomes
-        return _with_predictions(layout, calibration, columns, outputs, names, targets)
-    classes = calibration.classes.tolist()
-    spelled = [str(name) for name in classes]
-    if calibration.scorer.binary:
-        outputs = _binary_output(layout, spelled, columns, outputs, names)
-    elif columns.probability is not None:
-        raise CommandError("This calibration takes a column for each class, not --probability.")
-    elif columns.classes:
-        named = named_columns(table, columns.classes, spelled, layout.free)
-        outputs = list(in_order(table, named, spelled))
-    elif len(outputs) != len(classes):
-        outputs = list(columns_of(table, spelled, layout.free))
-    return replace(layout, outputs=outputs, classes=classes)
+        label = given or model.columns.get("truth") or "label"
+        layout = replace(layout, truth=positions(table, label, "--label"))
+    return with_known_classes(layout, outputs, columns, saved)
 
 
-def target_names(calibration: Any) -> list[str]:
-    """Return the names that the targets of a regression had, or else usual ones."""
-    names = _saved_names(calibration).get("truth") or calibration.target_names
-    usual = range(calibration.target_shape[0]) if calibration.target_shape else ["target"]
-    return [str(name) for name in names or usual]
+def _present(table: Table, names: Sequence[str]) -> list[int]:
+    """Return the columns of these names if each stands once, or else none."""
+    columns = [found[0] for name in names if len(found := table.names.find(name)) == 1]
+    return columns if len(set(columns)) == len(names) else []
 
 
-def _saved_names(calibration: Any) -> dict[str, list[str]]:
-    """Return what `Layout.names` left in the provenance, which Python code is free to replace."""
-    saved = calibration.provenance.get("columns")
-    roles = saved.items() if isinstance(saved, dict) else ()
-    return {role: list(map(str, names)) for role, names in roles if isinstance(names, list)}
-
-
-def _with_predictions(
-    layout: Layout,
-    calibration: Any,
-    columns: Columns,
-    outputs: list[int],
-    names: list[str],
-    targets: list[str],
+def _with_known_predictions(
+    layout: Layout, expected: RealOutputs, columns: Columns, saved: Sequence[str]
 ) -> Layout:
-    table, quantiles = layout.table, calibration.score == "quantile"
-    if layout.truth and len(layout.truth) != prod(calibration.target_shape):
-        raise CommandError(
-            f"--target must name {prod(calibration.target_shape)}, as at calibration."
+    if columns.names_classes:
+        raise InputError("This calibration is for regression: name its outputs with --prediction.")
+    table, targets = layout.table, layout.names()["truth"] or expected.targets
+    if len(targets) != len(expected.targets):
+        raise InputError(f"--target must name {len(expected.targets)}, as at calibration.")
+    outputs = positions(table, columns.prediction or saved, "--prediction")
+    outputs = outputs or prediction_columns(table, targets, quantiles=expected.quantiles)
+    return with_predictions(layout, outputs, len(targets), quantiles=expected.quantiles)
+
+
+def with_known_classes(
+    layout: Layout, expected: ClassOutputs, columns: Columns, saved: Sequence[str] = ()
+) -> Layout:
+    """Return the layout with the outputs that a calibration or a plan expects."""
+    if columns.prediction:
+        raise InputError(
+            "This calibration is for classification: name its outputs with --classes or "
+            "--probability."
         )
-    if columns.prediction or (names and not outputs):
-        outputs = positions(table, columns.prediction or names, "--prediction")
-    outputs = outputs or prediction_columns(table, targets, quantiles=quantiles)
-    return with_predictions(layout, outputs, prod(calibration.target_shape), quantiles)
-
-
-def _binary_output(
-    layout: Layout, classes: list[str], columns: Columns, outputs: list[int], names: list[str]
-) -> list[int]:
-    table = layout.table
-    if columns.probability is not None or (names and not outputs):
-        return [table.column(columns.probability or names[0], "--probability")]
-    patterns = families(table.header, layout.free, classes[1:])
-    if len(found := outputs or [column for family in patterns for column in family.members]) != 1:
-        raise table.lacks(f"one column for the class {classes[1]!r}", "Name it with --probability.")
-    return found
+    table, names = layout.table, [str(name) for name in expected.classes]
+    present = _present(table, saved)
+    if expected.binary and columns.probability is not None and not columns.classes:
+        column = table.column(columns.probability, "--probability")
+        order = two_classes(table, column, table.header[column], names, usual=names)
+        layout = with_one_column(layout, column, names, order)
+    elif columns.names_classes:
+        layout = by_options(layout, columns, names, logits=expected.logits)
+    elif len(present) == len(names):
+        layout = replace(layout, outputs=present, classes=names)
+    elif len(present) == 1 and (expected.binary or present[0] in table.lists):
+        layout = with_one_column(layout, present[0], names, names)
+    elif expected.binary and saved:
+        raise table.lacks(f"column {saved[0]!r}", "Name the right one with --probability.")
+    else:
+        layout = by_names(layout, names, logits=expected.logits, binary=expected.binary)
+    if expected.binary and not layout.is_binary:
+        raise InputError(f"One column is needed, for {names[1]!r}. Name it with --probability.")
+    if layout.is_binary and not expected.binary:
+        raise InputError("A column is needed for each class. Name them with --classes.")
+    return conformed(layout, expected.classes)

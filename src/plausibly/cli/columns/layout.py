@@ -2,15 +2,17 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
+from plausibly._arrays.lazy import lazy
+from plausibly._inputs.errors import InputError
 from plausibly._inputs.names import preview
+from plausibly.cli.tables.numbers import Notation
 from plausibly.cli.tables.spelling import Names, key, tidy
 from plausibly.cli.tables.table import Rows, Table
 from plausibly.cli.tables.totals import Totals
-from plausibly.cli.terminal import CommandError, count, say
+from plausibly.cli.terminal import count, say
 
 ROLES = ("outputs", "truth", "scale", "group", "weight")
 
@@ -22,7 +24,9 @@ class Layout:
     Attributes
     ----------
     classes
-        None for regression. With one output column, it belongs to the second of two classes.
+        None for regression. A binary model's one column belongs to the second.
+    listed
+        Where each class stands in the lists, if the outputs are one column of lists.
     paired
         Whether the outputs are a low and a high quantile for each target.
     group_names
@@ -35,13 +39,14 @@ class Layout:
     scale: Sequence[int] = ()
     group: Sequence[int] = ()
     weight: Sequence[int] = ()
-    classes: Sequence[Any] | None = None
+    classes: Sequence[object] | None = None
+    listed: Sequence[int] = ()
     paired: bool = False
-    group_names: Sequence[Any] = ()
+    group_names: Sequence[object] = ()
 
     def __post_init__(self) -> None:
         for column in set(self.outputs) & {*self.truth, *self.group, *self.weight}:
-            raise CommandError(
+            raise InputError(
                 f"The column {self.table.header[column]!r} cannot be the model's output and also "
                 "the truth, a group or a weight."
             )
@@ -51,6 +56,22 @@ class Layout:
         """The columns that play no role."""
         taken = {column for role in ROLES for column in getattr(self, role)}
         return [column for column in range(len(self.table.header)) if column not in taken]
+
+    @property
+    def is_binary(self) -> bool:
+        """Whether one number stands for two classes."""
+        return len(self.classes or ()) == 2 and len(self.outputs) == 1 and not self.listed
+
+    @lazy
+    def notation(self) -> Notation:
+        targets = self.truth if self.classes is None else ()
+        return self.table.notation([*self.outputs, *targets, *self.scale, *self.weight])
+
+    @property
+    def plain_numbers(self) -> list[int]:
+        """The columns that Polars may parse as it reads them."""
+        targets = self.truth if self.classes is None else ()
+        return [*self.outputs, *targets] if self.notation.is_plain else []
 
     def names(self) -> dict[str, list[str]]:
         """Return each role's column names, by which a later command finds the same columns."""
@@ -63,7 +84,7 @@ class Layout:
         outputs, truth = "predictions", "targets"
         if self.classes is not None:
             outputs, truth = count(len(self.classes), "class"), "labels"
-            if len(self.outputs) < len(self.classes):
+            if self.is_binary:
                 outputs = f"class {self.classes[1]!r} against {self.classes[0]!r}"
         parts = zip([outputs, truth, "scales", "groups", "weights"], names.values(), strict=True)
         taken = "; ".join(f"{what} from {preview(columns)}" for what, columns in parts if columns)
@@ -71,7 +92,9 @@ class Layout:
 
     def read_outputs(self, rows: Rows, totals: Totals | None = None) -> np.ndarray:
         """Return the model's outputs, without a class axis where there is one column."""
-        values = rows.numbers(self.outputs)
+        if self.listed:
+            return rows.lists(self.outputs[0], len(self.listed))[:, list(self.listed)]
+        values = rows.numbers(self.outputs, self.notation)
         (totals or Totals()).check(rows, values, self.outputs)
         if self.paired and len(self.outputs) > 2:
             return values.reshape(len(values), len(self.outputs) // 2, 2)
@@ -80,7 +103,7 @@ class Layout:
     def read_truth(self, rows: Rows) -> np.ndarray:
         """Return the targets, or the labels spelled as their classes are."""
         if self.classes is None:
-            return _squeezed(rows.numbers(self.truth))
+            return _squeezed(rows.numbers(self.truth, self.notation))
         labels, codes = rows.distinct(self.truth[0])
         classes = Names(self.classes)
         found = [classes.find(label) for label in labels]
@@ -96,9 +119,9 @@ class Layout:
 
     def read_conditions(self, rows: Rows) -> dict[str, np.ndarray]:
         """Return the groups, weights and scales, as keyword arguments of the library."""
-        conditions = {"scale": rows.numbers(self.scale)} if self.scale else {}
+        conditions = {"scale": rows.numbers(self.scale, self.notation)} if self.scale else {}
         if self.weight:
-            conditions["weights"] = rows.numbers(self.weight)[:, 0]
+            conditions["weights"] = rows.numbers(self.weight, self.notation)[:, 0]
         if self.group:
             conditions["groups"] = self._read_groups(rows)
         return conditions
@@ -106,7 +129,7 @@ class Layout:
     def _read_groups(self, rows: Rows) -> np.ndarray:
         spellings, codes = rows.distinct(self.group[0])
         known, new = Names(self.group_names), dict[str, str]()
-        names = []
+        names: list[object] = []
         for spelling in spellings:
             if len(found := known.find(spelling)) == 1:
                 names.append(self.group_names[found[0]])
@@ -121,5 +144,5 @@ def _squeezed(values: np.ndarray) -> np.ndarray:
     return values[:, 0] if values.shape[1] == 1 else values
 
 
-def _objects(names: list[Any]) -> np.ndarray:
+def _objects(names: list[object]) -> np.ndarray:
     return np.fromiter(names, object, len(names))

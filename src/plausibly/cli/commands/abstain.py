@@ -2,14 +2,16 @@
 
 from pathlib import Path
 
-import plausibly
+from plausibly._inputs.errors import InputError
 from plausibly._inputs.numbers import check_alpha
 from plausibly.cli.columns.options import NO_COLUMNS, NO_TRUTH, Columns, Truth
-from plausibly.cli.commands.labelled import randomness, read_known
+from plausibly.cli.commands.draws import table_generator
+from plausibly.cli.commands.labelled import read_known
 from plausibly.cli.commands.options import ModelPath, Output, Seed, TablePath
+from plausibly.cli.model import ClassOutputs, load_model
 from plausibly.cli.paths import check_output
 from plausibly.cli.tables.options import AS_FOUND, Reading
-from plausibly.cli.terminal import CommandError, say
+from plausibly.cli.terminal import say
 from plausibly.cli.wording import naming_lines
 from plausibly.evaluate import calibrate_abstention
 
@@ -43,20 +45,21 @@ def abstain(
     """
     check_alpha(error, "error"), check_alpha(delta, "delta")
     check_output(output, [model, table])
-    calibration = plausibly.load(model)
-    if calibration.kind == "regression":
-        raise CommandError(f"{model} is for regression, and abstention is for classification.")
-    rng = randomness(calibration, seed)
-    data = read_known(table, reading, truth, columns, calibration)
-    if data.calibrated(calibration):
-        raise CommandError(
+    saved = load_model(model, seed)
+    if not isinstance(saved.outputs, ClassOutputs):
+        raise InputError(f"{model} is for regression, and abstention is for classification.")
+    data = read_known(table, reading, truth, columns, saved)
+    if data.fingerprint == saved.fingerprint:
+        raise InputError(
             f"{data.rows.table.name} holds the rows that {model} was calibrated on. The guarantee "
             "needs labelled rows that calibration did not use."
         )
-    options = data.options_for(calibration) | rng
-    with naming_lines(data.rows, calibrated=True):
+    options = saved.needed(data.conditions)
+    if saved.randomized:
+        options["rng"] = table_generator(seed, table, data.layout, data.rows)
+    with naming_lines(data.rows.place, calibrated=True):
         result = calibrate_abstention(
-            calibration, data.outputs, data.truth, error=error, delta=delta, **options
+            saved.calibration, data.outputs, data.truth, error=error, delta=delta, **options
         )
     result.save(output)
     if result.acceptance is not None and result.acceptance.threshold >= 0:

@@ -1,6 +1,6 @@
 """``plausibly calibrate``."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
@@ -19,7 +19,9 @@ from plausibly.cli.commands.options import (
     given,
     refuse,
 )
+from plausibly.cli.model import save_model
 from plausibly.cli.paths import check_output
+from plausibly.cli.tables.opening import open_table
 from plausibly.cli.tables.options import AS_FOUND, Reading
 from plausibly.cli.terminal import count, say
 from plausibly.cli.wording import naming_lines
@@ -71,10 +73,11 @@ def calibrate(
     """
     check_output(output, [table])
     scoring.check_seed(seed)
-    data = read_fresh(table, reading, truth, columns, scoring)
+    with open_table(table, reading) as source:
+        data = read_fresh(source, truth, columns, scoring)
     options = given(ranking, "by_class", "smooth", "consonance")
     calibration: Any
-    with naming_lines(data.rows):
+    with naming_lines(data.rows.place):
         if data.layout.classes is None:
             refuse(options, "regression")
             calibration = plausibly.calibrate_regression(
@@ -85,6 +88,5 @@ def calibrate(
             calibration = plausibly.calibrate(
                 data.outputs, data.truth, classes=data.layout.classes, rng=seed, **options
             )
-    provenance = {"columns": data.layout.names(), "fingerprint": data.fingerprint}
-    replace(calibration, provenance=calibration.provenance | provenance).save(output)
+    save_model(calibration, output, data.layout.names(), data.fingerprint)
     say(f"Calibrated on {count(calibration.size, 'row')}. Wrote {output}.")

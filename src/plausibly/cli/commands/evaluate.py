@@ -1,24 +1,31 @@
 """``plausibly evaluate``."""
 
+from collections.abc import Callable
+from functools import partial
 from json import dumps
 from pathlib import Path
 from typing import Annotated, Any
 
+import numpy as np
 from cyclopts import Parameter
 
 import plausibly
-from plausibly._inputs.errors import warn
+from plausibly._inputs.errors import InputError, warn
+from plausibly._inputs.names import preview
 from plausibly._inputs.numbers import check_alpha
 from plausibly._saved.files import atomic_write
 from plausibly.cli.columns.options import COLUMNS, NO_COLUMNS, NO_TRUTH, Columns, Truth
-from plausibly.cli.commands.labelled import Labelled, randomness, read_known
+from plausibly.cli.commands.draws import table_generator
+from plausibly.cli.commands.labelled import Labelled, read_known
 from plausibly.cli.commands.options import AllowEmpty, Alpha, ModelPath, Seed, TablePath, refuse
+from plausibly.cli.model import Model, load_model
 from plausibly.cli.paths import check_output
-from plausibly.cli.tables.numbers import as_text
 from plausibly.cli.tables.options import AS_FOUND, Reading
 from plausibly.cli.terminal import say, show
 from plausibly.cli.wording import naming_lines
-from plausibly.evaluate import Coverage, coverage, is_correct, rejection_curve
+from plausibly.evaluate import Breakdown, Coverage, coverage, is_correct, rejection_curve
+
+NOT_HELD = 3
 
 
 def evaluate(
@@ -27,6 +34,7 @@ def evaluate(
     /,
     *,
     alpha: Alpha = 0.1,
+    check: bool = False,
     json: bool = False,
     report: Path | None = None,
     allow_empty: AllowEmpty = False,
@@ -35,13 +43,16 @@ def evaluate(
     columns: Columns = NO_COLUMNS,
     id: Annotated[str | None, Parameter(group=COLUMNS)] = None,
     reading: Reading = AS_FOUND,
-) -> None:
+) -> int:
     """Check the guarantee on labelled rows that neither training nor calibration used.
 
     --group breaks the result down by any column, whether or not calibration had groups.
 
     Parameters
     ----------
+    check
+        Exit with status 3 if the guarantee did not hold, overall or for a class or group that
+        has its own.
     json
         Write the result as JSON.
     report
@@ -53,16 +64,26 @@ def evaluate(
     check_output(None, [model, table])
     if report is not None:
         check_output(report, [model, table], "--report")
-        refuse(["allow_empty"] * allow_empty, "--report")
-    calibration = plausibly.load(model)
-    rng = randomness(calibration, seed)
-    data = read_known(table, reading, truth, columns, calibration)
-    if data.calibrated(calibration):
-        warn(f"These are the rows that {model} was calibrated on, so they test nothing.")
+        if allow_empty:
+            refuse(["allow_empty"], "--report")
+    saved = load_model(model, seed)
+    calibration = saved.calibration
+    data = read_known(table, reading, truth, columns, saved)
+    if data.fingerprint == saved.fingerprint:
+        reused = f"These are the rows that {model} was calibrated on, so they test nothing."
+        if check:
+            raise InputError(f"{reused} Give --check other rows.")
+        warn(reused)
+    options = saved.needed(data.conditions)
+    if saved.randomized:
+        options["rng"] = table_generator(seed, table, data.layout, data.rows)
     context = {"groups": data.conditions.get("groups"), "calibration": calibration}
-    with naming_lines(data.rows, calibrated=True):
-        prediction = calibration.predict(data.outputs, **data.options_for(calibration), **rng)
-        summary = coverage(prediction, data.truth, alpha, allow_empty=allow_empty, **context)
+    with naming_lines(data.rows.place, calibrated=True):
+        prediction = calibration.predict(data.outputs, **options)
+        measure = partial(
+            coverage, prediction, data.truth, alpha, allow_empty=allow_empty, **context
+        )
+        summary = measure()
     ranking = {} if data.layout.classes is None else _ranking(prediction, data.truth, calibration)
     if report is not None:
         page = plausibly.plot.report(prediction, data.truth, alpha, ids=_ids(data, id), **context)
@@ -73,6 +94,26 @@ def evaluate(
         show(dumps(summary.to_dict() | ranking, indent=2, allow_nan=False))
     else:
         show("\n\n".join(_paragraphs(summary, ranking)))
+    return NOT_HELD if check and not (summary.held and _each_held(summary, measure, saved)) else 0
+
+
+def _each_held(summary: Coverage, measure: Callable[..., Coverage], model: Model) -> bool:
+    """Whether each class and group that has a guarantee of its own got it, allowing for chance."""
+
+    def promised(result: Coverage) -> list[Breakdown]:
+        by_class = result.by_class if model.by_class else None
+        by_group = None if model.group_names is None else result.by_group
+        return [table for table in (by_class, by_group) if table is not None]
+
+    if not (tests := sum(map(len, promised(summary)))):
+        return True
+    tables = promised(measure(confidence=1 - (1 - summary.confidence) / tests))
+    short = [
+        table.names[at] for table in tables for at in np.flatnonzero(table.coverage < table.low)
+    ]
+    if short:
+        say(f"The guarantee did not hold for {preview(short)}.")
+    return not short
 
 
 def _ids(data: Labelled, name: str | None) -> list[str]:
@@ -80,7 +121,7 @@ def _ids(data: Labelled, name: str | None) -> list[str]:
     if name is None and len(table.names.find("id")) != 1:
         return [f"{table.unit.lower()} {line}" for line in data.rows.lines]
     column = table.column("id" if name is None else name, "--id")
-    return as_text(data.rows.frame.to_series(column)).fill_null("").to_list()
+    return data.rows.text(column).to_list()
 
 
 def _ranking(prediction: Any, labels: Any, calibration: Any) -> dict[str, Any]:
@@ -102,7 +143,7 @@ def _ranking(prediction: Any, labels: Any, calibration: Any) -> dict[str, Any]:
 
 
 def _paragraphs(summary: Coverage, ranking: dict[str, Any]) -> list[str]:
-    lines = [repr(summary).replace("at alpha=", "at alpha ")]
+    lines = [repr(summary)]
     if ranking:
         lines.append(
             f"accuracy {ranking['accuracy']:.3f}, area under the accuracy-rejection curve "

@@ -1,24 +1,24 @@
 """Reading a whole labelled table, for the commands that calibrate on it or judge by it."""
 
 import hashlib
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Self
 
 import numpy as np
 
-from plausibly.cli.columns.classes import in_order
-from plausibly.cli.columns.fresh import class_layout, is_regression, regression_layout
+from plausibly._inputs.errors import InputError
+from plausibly.cli.columns.classes import by_options
+from plausibly.cli.columns.discovery import by_labels
+from plausibly.cli.columns.fresh import is_regression, labelled_layout, regression_layout, spelled
 from plausibly.cli.columns.known import known_layout
 from plausibly.cli.columns.layout import Layout
 from plausibly.cli.columns.options import Columns, Truth
 from plausibly.cli.commands.options import Scoring
+from plausibly.cli.model import Model
 from plausibly.cli.tables.opening import open_table
 from plausibly.cli.tables.options import Reading
-from plausibly.cli.tables.table import Rows
-from plausibly.cli.terminal import CommandError
-from plausibly.split.per_row import as_generator
+from plausibly.cli.tables.table import Rows, Table
 
 
 @dataclass(frozen=True)
@@ -29,10 +29,12 @@ class Labelled:
     layout: Layout
     outputs: np.ndarray
     truth: np.ndarray
-    conditions: dict[str, Any]
+    conditions: dict[str, np.ndarray]
 
     @classmethod
-    def of(cls, rows: Rows, layout: Layout) -> "Labelled":
+    def of(cls, layout: Layout, rows: Rows | None = None) -> Self:
+        """Take the arrays from the layout's table, or from its ``rows`` if they are read."""
+        rows = rows or layout.table.whole(layout.plain_numbers)
         layout.announce()
         outputs = layout.read_outputs(rows)
         return cls(rows, layout, outputs, layout.read_truth(rows), layout.read_conditions(rows))
@@ -45,61 +47,37 @@ class Labelled:
             values = np.sort(np.concatenate(numbers, axis=None).astype("<f4"))
         return hashlib.sha256(values.tobytes()).hexdigest()[:16]
 
-    def options_for(self, calibration: Any) -> dict[str, Any]:
-        """Return what ``predict`` needs, without groups that only serve to break results down."""
-        unused = "groups" if calibration.group_names is None else None
-        return {name: values for name, values in self.conditions.items() if name != unused}
 
-    def calibrated(self, calibration: Any) -> bool:
-        """Whether these are the very rows that the calibration was made from."""
-        return calibration.provenance.get("fingerprint") == self.fingerprint
+def read_fresh(table: Table, truth: Truth, columns: Columns, scoring: Scoring) -> Labelled:
+    """Read a table whose columns are found from the options and its own labels."""
+    layout = labelled_layout(table, truth, columns)
+    if is_regression(truth, columns):
+        quantiles = scoring.for_regression() == "quantile"
+        return Labelled.of(regression_layout(layout, columns, quantiles=quantiles))
+    layout, rows, labels = with_labelled_classes(layout, columns, scoring)
+    return Labelled.of(spelled(layout, labels), rows)
 
 
-def read_fresh(
-    path: Path,
-    reading: Reading,
-    truth: Truth,
-    columns: Columns,
-    scoring: Scoring,
-    *,
-    public: bool = False,
-    classes: Sequence[Any] = (),
-) -> Labelled:
-    """Read a table whose columns are found from the options and its own labels.
-
-    ``public`` is that of `class_layout`. Agreed ``classes`` fix their order and spelling.
-    """
-    regression = is_regression(truth, columns)
-    with open_table(path, reading) as table:
-        if regression:
-            quantiles = scoring.for_regression() == "quantile"
-            layout = regression_layout(table, truth, columns, quantiles=quantiles)
-            return Labelled.of(table.whole([*layout.outputs, *layout.truth]), layout)
-        scoring.for_classes()
-        rows = table.whole()
-    layout = class_layout(rows, truth, columns, summing=scoring.summing, public=public)
-    if classes and len(layout.outputs) > 1:
-        found = dict(zip(layout.outputs, map(str, layout.classes or ()), strict=True))
-        outputs = list(in_order(table, found, list(map(str, classes))))
-        layout = replace(layout, outputs=outputs, classes=classes)
-    return Labelled.of(rows, layout)
+def with_labelled_classes(
+    layout: Layout, columns: Columns, scoring: Scoring
+) -> tuple[Layout, Rows, list[str]]:
+    """Find a classifier's outputs with the help of the labels. Also return the rows and labels."""
+    scoring.for_classes()
+    rows = layout.table.whole()
+    filled = rows.with_text_in(layout.truth[0])
+    labels = filled.distinct(layout.truth[0])[0]
+    if columns.names_classes:
+        layout = by_options(layout, columns, labels, logits=scoring.logits)
+    else:
+        layout = by_labels(layout, filled, labels, logits=scoring.logits, summing=scoring.summing)
+    if len(layout.classes or ()) == 1 and not scoring.summing:
+        raise InputError(f"{layout.table.name} shows only one class. Name both with --classes.")
+    return layout, rows, labels
 
 
 def read_known(
-    path: Path, reading: Reading, truth: Truth, columns: Columns, calibration: Any
+    path: Path, reading: Reading, truth: Truth, columns: Columns, model: Model
 ) -> Labelled:
     """Read a table that has the columns of a calibration."""
     with open_table(path, reading) as table:
-        layout = known_layout(table, calibration, columns, truth)
-        return Labelled.of(table.whole(layout.outputs), layout)
-
-
-def randomness(calibration: Any, seed: int | None) -> dict[str, Any]:
-    """Return the ``rng`` argument of ``predict``: one generator for all batches, if needed."""
-    if calibration.kind == "regression" or not calibration.randomized:
-        return {}
-    if seed is None:
-        raise CommandError(
-            "This calibration is smoothed or randomised. Pass --seed, as in --seed 0."
-        )
-    return {"rng": as_generator(seed, stream=1)}
+        return Labelled.of(known_layout(table, model, columns, truth))

@@ -7,11 +7,11 @@ from typing import Annotated, Any, Literal
 
 from cyclopts import Group, Parameter, validators
 
-from plausibly.cli.terminal import CommandError
+from plausibly._inputs.errors import InputError
 from plausibly.scores.registry import SCORES
 
 TablePath = Annotated[
-    Path, Parameter(help="CSV, TSV, gzip, Parquet or xlsx; - for standard input.")
+    Path, Parameter(help="CSV, TSV, Parquet, Arrow, JSON Lines or xlsx; - for standard input.")
 ]
 ModelPath = Annotated[Path, Parameter(help="A calibration, as written by calibrate or merge.")]
 Output = Annotated[Path, Parameter(name=["--output", "-o"])]
@@ -80,13 +80,13 @@ class Scoring:
 
     def check_seed(self, seed: int | None) -> None:
         if self.randomized and seed is None:
-            raise CommandError("--randomized draws random numbers. Pass --seed, as in --seed 0.")
+            raise InputError("--randomized draws random numbers. Pass --seed, as in --seed 0.")
 
     def for_classes(self) -> dict[str, Any]:
         """Return the keyword arguments of a classifier's calibration."""
         name = self.score or "lac"
         if name not in SCORES:
-            raise CommandError(f"--score {name} is for regression. Pass --target, not --label.")
+            raise InputError(f"--score {name} is for regression. Pass --target, not --label.")
         settings = given(self, "randomized", "penalty", "free_ranks")
         known = {field.name for field in fields(SCORES[name])}
         refuse([setting for setting in settings if setting not in known], f"--score {name}")
@@ -102,7 +102,7 @@ class Scoring:
             given(self, "logits", "normalize", "randomized", "penalty", "free_ranks"), "regression"
         )
         if self.score in SCORES:
-            raise CommandError(f"--score {self.score} is for classification. Pass --label.")
+            raise InputError(f"--score {self.score} is for classification. Pass --label.")
         return "quantile" if self.score == "cqr" else self.score or "absolute"
 
 
@@ -120,4 +120,4 @@ def given(options: object, *names: str) -> dict[str, Any]:
 def refuse(names: Iterable[str], setting: str) -> None:
     """Refuse options that would have no effect."""
     for name in names:
-        raise CommandError(f"--{name.replace('_', '-')} does not go with {setting}. Leave it out.")
+        raise InputError(f"--{name.replace('_', '-')} does not go with {setting}. Leave it out.")

@@ -1,23 +1,23 @@
 """``plausibly predict``."""
 
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import chain
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import polars as pl
 from cyclopts import Parameter
 
-import plausibly
 from plausibly._arrays.chunks import part_of_job
 from plausibly._inputs.numbers import check_alpha
 from plausibly._progress import progress_bar
-from plausibly.cli.columns.known import known_layout, target_names
+from plausibly.cli.columns.known import known_layout
 from plausibly.cli.columns.layout import Layout
 from plausibly.cli.columns.options import NO_COLUMNS, Columns
-from plausibly.cli.commands.labelled import randomness
+from plausibly.cli.commands.draws import table_generator
 from plausibly.cli.commands.options import AllowEmpty, Alpha, ModelPath, Seed, TablePath
+from plausibly.cli.model import load_model
 from plausibly.cli.paths import check_output
 from plausibly.cli.tables.opening import open_table
 from plausibly.cli.tables.options import AS_FOUND, Reading
@@ -54,24 +54,27 @@ def predict(
     check_alpha(alpha)
     check_output(output, [model, table])
     is_parquet(output)
-    calibration = plausibly.load(model)
-    rng = randomness(calibration, seed)
+    saved = load_model(model, seed)
     written = 0
 
     def batches(layout: Layout, kept: list[int]) -> Iterator[tuple[pl.DataFrame, pl.DataFrame]]:
         nonlocal written
-        totals = Totals()
-        for rows in layout.table.batches(set(layout.outputs) - set(kept)):
+        totals, draws = Totals(), {}
+        for rows in layout.table.batches(set(layout.plain_numbers) - set(kept)):
             outputs = layout.read_outputs(rows, totals)
+            if saved.randomized and not written:
+                draws = {"rng": table_generator(seed, table, layout, rows)}
             written += len(outputs)
             # Compiled loops take over once the file has proved long enough to repay loading them.
-            with naming_lines(rows, calibrated=True), part_of_job(written * len(layout.outputs)):
-                prediction = calibration.predict(outputs, **layout.read_conditions(rows), **rng)
-                results = _results(prediction, calibration, alpha, allow_empty)
+            cells = written * len(layout.listed or layout.outputs)
+            with naming_lines(rows.place, calibrated=True), part_of_job(cells):
+                conditions = layout.read_conditions(rows) | draws
+                prediction = saved.calibration.predict(outputs, **conditions)
+                results = saved.results(prediction, alpha, allow_empty)
             yield rows.frame[:, kept], results
 
     with open_table(table, reading) as source:
-        layout = known_layout(source, calibration, columns, None)
+        layout = known_layout(source, saved, columns, None)
         layout.announce()
         # A class column has its p-value to stand for it; an interval is read beside its prediction.
         dropped = set() if layout.classes is None else set(layout.outputs)
@@ -79,17 +82,6 @@ def predict(
         _write(source, kept, batches(layout, kept), output)
     if output is not None:
         say(f"Wrote {count(written, 'row')} to {output}.")
-
-
-def _results(prediction: Any, calibration: Any, alpha: float, allow_empty: bool) -> pl.DataFrame:
-    if calibration.kind == "classification":
-        return prediction.to_frame(alpha, allow_empty=allow_empty)
-    region = prediction.region(alpha, allow_empty=allow_empty)
-    ends = {"lower": region.lower, "upper": region.upper}
-    if region.joint:
-        targets = enumerate(target_names(calibration))
-        ends = {f"{end}_{name}": ends[end][:, at] for at, name in targets for end in ends}
-    return pl.DataFrame(ends, nan_to_null=True)
 
 
 def _write(
@@ -108,7 +100,7 @@ def _write(
     # A bar would be drawn over rows that go to the same terminal.
     show = None if output or not sys.stdout.isatty() else False
 
-    def frames(advance: Any) -> Iterator[pl.DataFrame]:
+    def frames(advance: Callable[[int], None]) -> Iterator[pl.DataFrame]:
         done = 0
         for others, results in chain([first], batches):
             results.columns = names[len(kept) :]

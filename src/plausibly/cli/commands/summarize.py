@@ -8,9 +8,14 @@ import polars as pl
 from cyclopts import Group, Parameter
 
 from plausibly import federated
-from plausibly.cli.columns.fresh import is_regression
+from plausibly._inputs.errors import InputError
+from plausibly.cli.columns.classes import by_options, conformed
+from plausibly.cli.columns.fresh import is_regression, labelled_layout, spelled
+from plausibly.cli.columns.known import with_known_classes
+from plausibly.cli.columns.layout import Layout
 from plausibly.cli.columns.options import NO_COLUMNS, NO_TRUTH, Columns, Truth
-from plausibly.cli.commands.labelled import Labelled, read_fresh
+from plausibly.cli.commands.draws import generator
+from plausibly.cli.commands.labelled import Labelled, read_fresh, with_labelled_classes
 from plausibly.cli.commands.options import (
     USUAL_SCORING,
     Output,
@@ -20,9 +25,11 @@ from plausibly.cli.commands.options import (
     given,
     refuse,
 )
+from plausibly.cli.model import ClassOutputs
 from plausibly.cli.paths import check_output
+from plausibly.cli.tables.opening import open_table
 from plausibly.cli.tables.options import AS_FOUND, Reading
-from plausibly.cli.terminal import CommandError, count, say
+from plausibly.cli.terminal import count, say
 from plausibly.cli.wording import naming_lines
 
 
@@ -71,7 +78,9 @@ def summarize(
 ) -> None:
     """Summarize one site's labelled rows with differential privacy, for merge.
 
-    The summary is a small JSON file of noisy counts. --seed never affects that noise.
+    The summary is a small JSON file of noisy counts. --seed never affects that noise. Nothing
+    else in it may depend on the rows, so classes need --classes or --plan, and the table is read by
+    its header and the options alone.
 
     Parameters
     ----------
@@ -84,25 +93,55 @@ def summarize(
     refuse(given(columns, "group", "weight"), "a summary")
     if release.not_private:
         refuse(given(release, "epsilon"), "--not-private")
-    plan, classes = None, ()
+    plan, private = None, not release.not_private
+    regression = is_regression(truth, columns)
     if release.plan is not None:
         refuse(given(release, "bins", "score_range"), "--plan")
         plan = federated.Plan.load(release.plan)
-        if (plan.kind == "regression") != is_regression(truth, columns):
+        if (plan.kind == "regression") != regression:
             option = "--target" if plan.kind == "regression" else "--label"
-            raise CommandError(f"{release.plan} is a plan for {plan.kind}. Pass {option}.")
-        scoring, classes = _following(plan, scoring), plan.settings.get("classes", ())
+            raise InputError(f"{release.plan} is a plan for {plan.kind}. Pass {option}.")
+        scoring = _following(plan, scoring)
+    elif private and not (regression or columns.classes):
+        raise InputError(
+            "The classes of a private summary are public, so they must not be found from its "
+            "rows. Name them with --classes, as in --classes cat,dog, or pass --plan."
+        )
     scoring.check_seed(seed)
-    data = read_fresh(table, reading, truth, columns, scoring, public=True, classes=classes)
+    with open_table(table, reading, private=private) as source:
+        if regression:
+            data = read_fresh(source, truth, columns, scoring)
+        else:
+            layout = labelled_layout(source, truth, columns)
+            data = _read_classes(layout, columns, scoring, plan, private)
     terms = {"site": site, **given(release, "epsilon", "not_private")}
-    with naming_lines(data.rows):
+    with naming_lines(data.rows.place):
         if data.layout.classes is None:
             summary = _of_targets(data, scoring, release, plan, terms)
         else:
-            summary = _of_classes(data, scoring, release, plan, terms | {"rng": seed})
+            summary = _of_classes(
+                data, scoring, release, plan, terms | {"rng": generator(seed, site)}
+            )
     summary.save(output)
     privacy = f"with epsilon {summary.epsilon:g}" if summary.private else "exactly, WITHOUT privacy"
     say(f"Summarized {count(summary.rows, 'row')} {privacy}. Wrote {output}.")
+
+
+def _read_classes(
+    layout: Layout, columns: Columns, scoring: Scoring, plan: federated.Plan | None, private: bool
+) -> Labelled:
+    """Read the classes of the plan, or else in an order and spelling that all sites arrive at."""
+    if plan is not None:
+        planned = ClassOutputs(plan.settings["classes"], plan.settings["binary"], scoring.logits)
+        return Labelled.of(with_known_classes(layout, planned, columns))
+    rows = None
+    if private:
+        layout = by_options(layout, columns, names=(), logits=scoring.logits)
+    else:
+        layout, rows, _ = with_labelled_classes(layout, columns, scoring)
+    layout = spelled(layout, labels=())
+    classes: Any = layout.classes
+    return Labelled.of(layout if layout.is_binary else conformed(layout, sorted(classes)), rows)
 
 
 def _following(plan: federated.Plan, scoring: Scoring) -> Scoring:
@@ -146,5 +185,5 @@ def _of_targets(
         else data.truth
     )
     return federated.summarize_regression(
-        data.outputs, targets, plan=plan, score=score, **data.conditions, **terms
+        data.outputs, targets, plan=plan, score=score, scale=data.conditions.get("scale"), **terms
     )

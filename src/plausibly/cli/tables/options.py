@@ -19,6 +19,8 @@ class Reading:
         The character between cells, or "tab". Found from the file by default.
     decimal
         The decimal mark. Found from the file by default.
+    quotes
+        Whether quotes enclose cells, as in CSV, or are text like any other. Needed if both fit.
     header_line
         The line that holds the column names, counted from 1. Found from the file by default.
     sheet
@@ -28,6 +30,7 @@ class Reading:
     encoding: str = "utf-8"
     separator: str | None = None
     decimal: Literal[".", ","] | None = None
+    quotes: Literal["enclose", "text"] | None = None
     header_line: Annotated[int | None, Parameter(validator=validators.Number(gte=1))] = None
     sheet: str | None = None
 

@@ -8,12 +8,14 @@ import numpy as np
 import polars as pl
 
 from plausibly._arrays.lazy import lazy
+from plausibly._inputs.errors import InputError
 from plausibly._inputs.names import preview
-from plausibly.cli.tables.numbers import EITHER_WAY, as_text, parse_numbers
+from plausibly.cli.tables.cells import as_text, has_text
+from plausibly.cli.tables.numbers import EITHER_WAY, NUMBER, Notation, notation_of, parse_numbers
 from plausibly.cli.tables.spelling import Names, tidy
-from plausibly.cli.terminal import CommandError, count, say
+from plausibly.cli.terminal import count, say
 
-BATCH_CELLS, LEAST_BATCH_ROWS = 1_000_000, 256
+BATCH_CELLS, BATCH_BYTES, LEAST_BATCH_ROWS = 1_000_000, 2**25, 256
 
 MOST_COLUMNS = 50_000
 
@@ -21,9 +23,10 @@ Part = tuple[pl.DataFrame, np.ndarray]
 """Some rows, with columns named by `position_names`, and the line that each row starts on."""
 
 
-def batch_rows(width: int) -> int:
-    """Return how many rows to read at once. Each column of a batch has a cost of its own."""
-    return max(LEAST_BATCH_ROWS, BATCH_CELLS // max(1, width))
+def batch_rows(width: int, row_bytes: int) -> int:
+    """Return how many rows to hold at once. Each column of a batch has a cost of its own."""
+    by_cells = max(LEAST_BATCH_ROWS, BATCH_CELLS // max(1, width))
+    return max(1, min(by_cells, BATCH_BYTES // max(1, row_bytes)))
 
 
 def position_names(width: int) -> list[str]:
@@ -40,11 +43,16 @@ class Table:
     parts
         Yields the rows, given the columns that it may deliver as numbers instead of text.
     header_line
-        None for Parquet, whose rows count from 1.
+        None for a format with types, whose rows count from 1.
     blank
         What can be said of a cell without a value.
-    decimal, decimal_given
-        The decimal mark of numbers stored as text, None if unclear, and whether the user gave it.
+    lists
+        The columns that hold a list of numbers in each cell.
+    ordered
+        Whether the columns have an order, which the keys of JSON do not.
+    decimal, sample, expect_comma
+        The decimal mark if the user gave it, and what else may show it: the first rows, and
+        whether the table is of a kind that often has decimal commas.
     progress
         The share of the file that has been read, if that can be known.
     """
@@ -55,13 +63,16 @@ class Table:
     unit: str = "Row"
     header_line: int | None = None
     blank: str = "is empty"
-    decimal: str | None = "."
-    decimal_given: bool = False
+    lists: Collection[int] = ()
+    ordered: bool = True
+    decimal: str | None = None
+    sample: Sequence[Sequence[str]] = ()
+    expect_comma: bool = False
     progress: Callable[[], float] | None = None
 
     def __post_init__(self) -> None:
         if len(self.header) > MOST_COLUMNS:
-            raise CommandError(
+            raise InputError(
                 f"{self.name} has {len(self.header):,} columns, over the limit of "
                 f"{MOST_COLUMNS:,}. For that many classes, pass arrays to the Python library."
             )
@@ -74,7 +85,7 @@ class Table:
         """Return the position of the one column of this name."""
         found = self.names.find(name)
         if len(found) > 1:
-            raise CommandError(
+            raise InputError(
                 f"Columns {found[0] + 1} and {found[1] + 1} of {self.name} are both called "
                 f"{name!r}. Rename one of them."
             )
@@ -82,7 +93,7 @@ class Table:
             raise self.lacks(f"column {name!r}", f"Name the right one with {option}.")
         return found[0]
 
-    def lacks(self, what: str, remedy: str) -> CommandError:
+    def lacks(self, what: str, remedy: str) -> InputError:
         """Return an error that shows the header, in which the cause usually stands."""
         if self.header_line is None:
             seen = f"Its columns are {preview(self.header, 12)}."
@@ -92,7 +103,14 @@ class Table:
             remedy += " If that is not the header, pass --header-line."
             if self.unit == "Line" and len(self.header) == 1:
                 remedy += " If it is several columns, pass --separator."
-        return CommandError(f"{self.name} has no {what}. {seen} {remedy}")
+        return InputError(f"{self.name} has no {what}. {seen} {remedy}")
+
+    def notation(self, columns: Collection[int]) -> Notation:
+        """Return how the numbers in these columns are written. No other column has a say."""
+        if self.decimal is not None:
+            return Notation(self.decimal, given=True)
+        cells = (row[at] for row in self.sample for at in columns if at < len(row))
+        return notation_of(cells, expect_comma=self.expect_comma)
 
     def batches(self, numbers: Collection[int] = ()) -> Iterator["Rows"]:
         """Yield at least one batch, without empty rows. Columns in ``numbers`` may be parsed."""
@@ -109,7 +127,7 @@ class Table:
         batches = list(self.batches(numbers))
         frame = pl.concat([rows.frame for rows in batches], how="vertical_relaxed")
         if frame.is_empty():
-            raise CommandError(f"{self.name} has a header but no rows.")
+            raise InputError(f"{self.name} has a header but no rows.")
         return Rows(self, frame, np.concatenate([rows.lines for rows in batches]))
 
 
@@ -124,9 +142,12 @@ class Rows:
     def place(self, row: int) -> str:
         return f"{self.table.unit} {self.lines[row]} of {self.table.name}"
 
-    def refuse(self, row: int, column: int, fault: str) -> CommandError:
+    def refuse(self, row: int, column: int, fault: str) -> InputError:
         name = tidy(self.table.header[column])
-        return CommandError(f"{self.place(row)}, column {name!r}: {fault}")
+        return InputError(f"{self.place(row)}, column {name!r}: {fault}")
+
+    def at(self, row: int) -> "Rows":
+        return replace(self, frame=self.frame.slice(row, 1), lines=self.lines[row : row + 1])
 
     def without_empty(self) -> "Rows":
         filled = pl.repeat(False, self.frame.height, eager=True)
@@ -141,7 +162,7 @@ class Rows:
 
     def with_text_in(self, column: int) -> "Rows":
         """Return the rows in which a column is filled, of which there must be some."""
-        filled = ~_is_blank(as_text(self.frame.to_series(column)))
+        filled = ~_is_blank(self.text(column))
         if not filled.any():
             raise self.refuse(0, column, self._fault(""))
         return self._only(filled)
@@ -149,34 +170,50 @@ class Rows:
     def _only(self, kept: pl.Series) -> "Rows":
         return replace(self, frame=self.frame.filter(kept), lines=self.lines[kept.to_numpy()])
 
-    def parsed(self, column: int) -> pl.Series:
-        """Return a column as floats, with null where a cell is no number."""
-        cells = self.frame.to_series(column)
-        return parse_numbers(cells, self.table.decimal, certain=self.table.decimal_given)
+    def text(self, column: int) -> pl.Series:
+        """Return a column as text, in which a missing cell is empty."""
+        if not has_text((cells := self.frame.to_series(column)).dtype):
+            raise self.refuse(0, column, f"its type {cells.dtype} is not read. Save it as text.")
+        return as_text(cells).fill_null("")
 
-    def numbers(self, columns: Sequence[int]) -> np.ndarray:
-        """Return a (rows, columns) array, refusing the first cell that is no number."""
+    def parsed(self, columns: Sequence[int], notation: Notation) -> np.ndarray:
+        """Return a (rows, columns) array, with NaN where a cell is no number."""
         frame = self.frame[:, list(columns)]
         if not all(kind.is_float() for kind in frame.dtypes):
-            frame = pl.DataFrame([self.parsed(column) for column in columns])
-        values = frame.to_numpy(order="c")
+            frame = pl.DataFrame([parse_numbers(cells, notation) for cells in frame])
+        return frame.to_numpy(order="c").reshape(self.frame.height, len(columns))
+
+    def numbers(self, columns: Sequence[int], notation: Notation) -> np.ndarray:
+        """Return a (rows, columns) array, refusing the first cell that is no number."""
+        values = self.parsed(columns, notation)
         if (missing := np.isnan(values)).any():
             row, position = divmod(int(missing.argmax()), len(columns))
-            cells = [(as_text(cell).item() or "").strip() for cell in self.frame.slice(row, 1)]
-            if (
-                len(filled := list(filter(None, cells))) == 1 < len(cells) - 1
-                and missing[row].all()
-            ):
-                raise CommandError(
+            line = self.at(row)
+            cells = [as_text(cell).item() for cell in line.frame if has_text(cell.dtype)]
+            filled = [cell.strip() for cell in cells if cell and cell.strip()]
+            if len(filled) == 1 < len(cells) - 1 and missing[row].all():
+                raise InputError(
                     f"{self.place(row)} holds only {filled[0][:60]!r}. Fill in its numbers or, if "
                     "it is a note, remove it."
                 )
-            raise self.refuse(row, columns[position], self._fault(cells[columns[position]]))
+            cell = line.text(columns[position]).item().strip()
+            raise self.refuse(row, columns[position], self._fault(cell))
         return values
+
+    def lists(self, column: int, length: int) -> np.ndarray:
+        """Return a column of lists as a (rows, length) array."""
+        cells = self.frame.to_series(column)
+        lists = cells.arr if isinstance(cells.dtype, pl.Array) else cells.list
+        lengths = lists.len().fill_null(0).to_numpy()
+        if (wrong := lengths != length).any():
+            row = int(wrong.argmax())
+            fault = f"the list has {count(lengths[row], 'number')} for {count(length, 'class')}."
+            raise self.refuse(row, column, f"{fault} Correct it, or --classes.")
+        return parse_numbers(cells.explode(), Notation()).to_numpy().reshape(len(cells), length)
 
     def distinct(self, column: int) -> tuple[list[str], np.ndarray]:
         """Return a column's texts, the most frequent first, and each row's position among them."""
-        cells = as_text(self.frame.to_series(column)).fill_null("")
+        cells = self.text(column)
         names = cells.unique(maintain_order=True).gather(
             np.argsort(-cells.unique_counts().to_numpy().astype(np.int64), kind="stable")
         )
@@ -192,7 +229,7 @@ class Rows:
             return (
                 f"{cell!r} may have decimals or thousands. Pass --decimal . or --decimal , to say."
             )
-        if re.fullmatch(r"[+-]?[\d.,]*\d%?", cell):
+        if re.match(NUMBER, cell):
             return (
                 f"{cell!r} is not written like the table's other numbers. Correct it, or pass "
                 "--decimal with the mark that the table uses."
@@ -201,4 +238,4 @@ class Rows:
 
 
 def _is_blank(cells: pl.Series) -> pl.Series:
-    return cells.str.strip_chars().is_in(["", "NaN"]).fill_null(True)
+    return cells.str.strip_chars().is_in(["", "NaN"])

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
+from plausibly._inputs.errors import InputError
 from plausibly.cli.tables.table import Rows
-from plausibly.cli.terminal import CommandError
 
 CAPTION = r"(?i)^\W*(\S+ ){0,2}(sub)?(totals?|sum|average|mean)( \S+){0,2}\W*$"
 """A short text such as ``Total:``, ``Lyon total`` or ``Mean of all``."""
@@ -63,7 +63,8 @@ class Totals:
         if self.rows + len(values) <= 5 or small or not np.isfinite(above).all():
             return False
         return np.allclose(last, above, 1e-7, 0) and (
-            None in rows.frame.row(-1) or abs(last).max() > abs(values[:-1]).max(initial=0)
+            any(cells.has_nulls() for cells in rows.frame[-1])
+            or abs(last).max() > abs(values[:-1]).max(initial=0)
         )
 
 
@@ -75,7 +76,7 @@ def _captioned(rows: Rows, skipped: Sequence[int]) -> Iterator[np.ndarray]:
             yield found.to_numpy().astype(np.intp)
 
 
-def _refusal(rows: Rows, row: int) -> CommandError:
-    return CommandError(
+def _refusal(rows: Rows, row: int) -> InputError:
+    return InputError(
         f"{rows.place(row)} holds the totals or averages of other rows. Remove every such row."
     )

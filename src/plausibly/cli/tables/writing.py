@@ -1,7 +1,6 @@
 """Writing batches as CSV, TSV or Parquet, on a thread of its own while the next is computed."""
 
 import gzip
-import sys
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -9,17 +8,20 @@ from contextlib import ExitStack, suppress
 from itertools import chain
 from pathlib import Path
 from queue import Full, Queue
-from typing import IO, Any
+from typing import Any
 
 import polars as pl
 from polars.io.plugins import register_io_source
 
+from plausibly._inputs.errors import InputError
 from plausibly._saved.files import atomic_write
-from plausibly.cli.tables.numbers import as_text
-from plausibly.cli.terminal import CommandError
+from plausibly.cli.tables.cells import as_text, fixed_offset, has_text
+from plausibly.cli.tables.table import batch_rows
+from plausibly.cli.terminal import write_out
 
 SEPARATORS = {"": ",", ".csv": ",", ".txt": ",", ".tsv": "\t", ".tab": "\t"}
 PARQUET = (".parquet", ".pq")
+ROW_GROUP = 2**17
 
 FORMULA = r"^\s*(=|[+@-]\s*\S)"
 SIGNED_NUMBER = r"(?i)^\s*[+-]([.,]?\d[\d.,]*(e[+-]?\d+)?\s?%?|inf|infinity)\s*$"
@@ -30,7 +32,7 @@ def is_parquet(path: Path | None) -> bool:
     if path is None or _suffix(path) in SEPARATORS:
         return False
     if path.suffix.lower() not in PARQUET:
-        raise CommandError(
+        raise InputError(
             f"{path} cannot be written. End the name in .csv, .tsv, .csv.gz, .tsv.gz or .parquet."
         )
     return True
@@ -43,10 +45,12 @@ def _suffix(path: Path) -> str:
 def write_table(header: list[str], frames: Iterable[pl.DataFrame], path: Path | None) -> None:
     """Write at least one frame to a file, whole or not at all, or else to standard output."""
     with ExitStack() as stack:
-        file: Any = sys.stdout.buffer if path is None else stack.enter_context(atomic_write(path))
-        if path is not None and path.suffix.lower() == ".gz":
-            file = stack.enter_context(gzip.GzipFile("", "wb", 1, file, mtime=0))
-        sink = _Sink(file)
+        sink = _Sink(write_out)
+        if path is not None:
+            file = stack.enter_context(atomic_write(path))
+            sink = _Sink(file.write)
+            if path.suffix.lower() == ".gz":
+                sink = _Sink(stack.enter_context(gzip.GzipFile("", "wb", 1, file, mtime=0)).write)
         try:
             if is_parquet(path):
                 _hand_over(frames, lambda frames: _write_parquet(header, frames, sink))
@@ -55,19 +59,18 @@ def write_table(header: list[str], frames: Iterable[pl.DataFrame], path: Path | 
                 _hand_over(frames, lambda frames: _write_text(header, frames, sink, separator))
         except (OSError, pl.exceptions.PolarsError) as error:
             raise sink.failure or error from None
-        file.flush()
 
 
 class _Sink:
     """A file that remembers why a write failed, which Polars would reduce to a text."""
 
-    def __init__(self, file: IO[bytes]) -> None:
-        self.file = file
+    def __init__(self, write: Callable[[bytes], int]) -> None:
+        self._write = write
         self.failure: OSError | None = None
 
     def write(self, data: bytes) -> int:
         try:
-            return self.file.write(data)
+            return self._write(data)
         except OSError as error:
             self.failure = error
             raise
@@ -107,11 +110,19 @@ def _hand_over(
 def _write_text(
     header: list[str], frames: Iterator[pl.DataFrame], sink: Any, separator: str
 ) -> None:
+    first = next(frames)
+    for name, kind in zip(header, first.dtypes, strict=True):
+        if not has_text(kind):
+            raise InputError(
+                f"The column {name!r} is of type {kind}, which cannot be written as text. "
+                "Give -o a name that ends in .parquet, or leave the column out."
+            )
     names = keep_as_text(pl.Series([name or None for name in header], dtype=pl.String))
     names.to_frame().transpose().write_csv(sink, include_header=False, separator=separator)
-    for frame in frames:
+    for frame in chain([first], frames):
         for column, kind in enumerate(frame.dtypes):
-            if not (kind.is_numeric() or kind in (pl.Boolean, pl.Date, pl.Datetime, pl.Time)):
+            plain = kind.is_numeric() or kind in (pl.Boolean, pl.Date, pl.Datetime, pl.Time)
+            if not plain or fixed_offset(kind):
                 frame.replace_column(column, keep_as_text(frame.to_series(column)))
         frame.write_csv(sink, include_header=False, separator=separator)
 
@@ -134,7 +145,8 @@ def _write_parquet(header: list[str], frames: Iterator[pl.DataFrame], sink: Any)
     first = next(frames)
     names = dict(zip(first.columns, _distinct(header), strict=True))
     source = register_io_source(lambda *_: chain([first], frames), schema=first.schema)
-    source.rename(names).sink_parquet(sink)
+    group = batch_rows(1, int(first.estimated_size()) // max(1, first.height))
+    source.rename(names).sink_parquet(sink, row_group_size=min(group, ROW_GROUP))
 
 
 def _distinct(header: list[str]) -> Iterator[str]:
