@@ -286,9 +286,11 @@ def edits(value):
 
 
 @pytest.mark.parametrize(
-    ("model", "table"), [("clean.model", "clean.csv"), ("houses.model", "houses.csv")]
+    ("model", "table"), [("careful.model", "clean.csv"), ("houses.model", "houses.csv")]
 )
-def test_an_edited_model_gives_no_traceback(animals, houses, model, table):
+def test_an_edited_model_gives_no_traceback(run, animals, make_animals, houses, model, table):
+    make_animals(300).write_csv("second.csv")
+    run("abstain clean.model second.csv --error 0.4 -o careful.model")
     with zipfile.ZipFile(model) as archive:
         members = {name: archive.read(name) for name in archive.namelist()}
     for header in edits(json.loads(members["header.json"])):
@@ -297,7 +299,8 @@ def test_an_edited_model_gives_no_traceback(animals, houses, model, table):
                 archive.writestr(name, content)
         with contextlib.suppress(plausibly.InputError):
             load_model(Path("edited"), seed=0)
-            assert main(["evaluate", "edited", table, "--seed", "0"]) in (0, 1), header
+            for command in ["predict", "evaluate"]:
+                assert main([command, "edited", table, "--seed", "0"]) in (0, 1), header
 
 
 def test_a_malformed_command_line_has_status_2(run):

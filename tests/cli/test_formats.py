@@ -22,6 +22,7 @@ from plausibly.cli.tables.opening import open_table
 from plausibly.cli.tables.options import Reading
 
 pytestmark = pytest.mark.usefixtures("houses")
+POLARS_1 = pl.__version__ < "2"
 
 
 def passed_through(run, path="t"):
@@ -39,12 +40,15 @@ def test_a_named_index_of_consecutive_ids_is_kept(run, small_batches, monkeypatc
     assert passed_through(run).column_names == []
 
 
-def test_far_dates_from_spark_are_kept(run):
+def test_far_dates_from_spark_are_kept(run, refusal):
     far = [datetime(9999, 12, 31), datetime(1, 1, 1)]
     columns = {"until": far, "spans": [[{"to": day}] for day in far]}
     fine = pa.array([1, 2], pa.timestamp("ns"))
     table = pa.table(columns | {"fine": fine, "prediction": [1.0, 2.0]})
     pq.write_table(table, "t", use_deprecated_int96_timestamps=True, store_schema=False)
+    if POLARS_1:
+        assert "may change the timestamps in 'until'" in refusal("predict houses.model t")
+        return
     written = passed_through(run)
     assert written.select(list(columns)).to_pydict() == columns
     assert written["fine"].combine_chunks() == fine
@@ -70,6 +74,9 @@ def test_a_timestamp_keeps_its_offset(run, zone):
 def test_what_has_no_text_passes_to_parquet_only(run, refusal, cells):
     frame = pd.DataFrame({"odd": cells, "prediction": 1.0})
     frame.to_parquet("t")
+    if pl.__version__ < "1.36" and not isinstance(cells, list):
+        assert "Upgrade Polars" in refusal("predict houses.model t -o out.parquet")
+        return
     pd.testing.assert_series_equal(passed_through(run).to_pandas()["odd"], frame["odd"])
     assert "The column 'odd' is of type" in refusal("predict houses.model t -o out.csv")
     assert "column 'odd'" in refusal("predict houses.model t --prediction odd -o out.parquet")
@@ -78,7 +85,10 @@ def test_what_has_no_text_passes_to_parquet_only(run, refusal, cells):
 def test_a_decimal_of_too_many_digits_is_named(refusal):
     amount = pa.array([Decimal("1.5")], pa.decimal256(50, 2))
     pq.write_table(pa.table({"amount": amount, "prediction": [1.0]}), "t")
-    assert "'amount' of t holds decimals of 50 digits" in refusal("predict houses.model t")
+    message = refusal("predict houses.model t")
+    assert "'amount' of t holds decimals of 50 digits" in message or (
+        POLARS_1 and "Decimal256" in message
+    )
 
 
 def test_a_folder_of_parts_is_one_table(run, refusal):

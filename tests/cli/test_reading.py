@@ -1,5 +1,6 @@
 """A table as people save it gives the clean table's result, or a message that names the cause."""
 
+import contextlib
 import csv
 import gzip
 import io
@@ -16,6 +17,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from polars.testing import assert_frame_equal
 
+from plausibly import InputError
 from plausibly.cli.tables.numbers import Notation, parse_numbers
 from plausibly.cli.tables.opening import open_table
 from plausibly.cli.tables.options import Reading
@@ -272,6 +274,7 @@ def test_a_quoted_cell_may_hold_what_looks_like_rows(run, houses):
     ("text", "first"),
     [
         ("f,prediction\nx^2+1,5\nx,6\n", ["x^2+1", "5"]),
+        ("PAR1,prediction\na,5\nb,6\n", ["a", "5"]),
         (",,prediction\na,1,5\na,2,6\n", ["a", "1", "5"]),
         (",,,prediction\na,b,1,5.5\na,b,2,6.5\n", ["a", "b", "1", "5.5"]),
         ('"town" "prediction"\n"1" "Le Mans, FR" 5\n"2" "Ys" 6\n', ["1", "Le Mans, FR", "5"]),
@@ -347,6 +350,17 @@ def test_cells_and_lines_are_those_of_the_csv_module(tmp_path, small_batches, ro
         batches = list(table.batches([0]))
     assert [list(row[1:]) for one in batches for row in one.frame.fill_null("").rows()] == rows
     assert np.concatenate([one.lines for one in batches]).tolist() == lines
+
+
+@settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(st.lists(st.text('a"', max_size=4), min_size=1, max_size=4))
+def test_any_quotes_are_read_as_by_the_csv_module_or_refused(tmp_path, cells):
+    lines = ["a\tb\n", *(f"{cell}\tx\n" for cell in cells)]
+    (tmp_path / "t").write_text("".join(lines))
+    reading = Reading(separator="tab", header_line=1)
+    with contextlib.suppress(InputError), open_table(tmp_path / "t", reading) as table:
+        read = [list(row) for row in table.whole().frame.fill_null("").rows()]
+        assert read == list(csv.reader(lines[1:], delimiter="\t", strict=True))
 
 
 def test_a_stray_quote_is_text(run, animals, small_batches):

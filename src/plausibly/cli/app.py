@@ -19,6 +19,11 @@ from plausibly.cli.wording import with_options
 
 COMMANDS = ("demo", "calibrate", "predict", "evaluate", "abstain", "summarize", "merge")
 
+POLARS_SETTINGS = {
+    "POLARS_IGNORE_TIMEZONE_PARSE_ERROR": "1",  # It would panic at a zone such as +05:30.
+    "POLARS_UNKNOWN_EXTENSION_TYPE_BEHAVIOR": "load_as_extension",  # A Period is no number.
+}
+
 
 def application(names: Sequence[str] = COMMANDS) -> App:
     """Return the program with these of its commands, importing no others."""
@@ -39,6 +44,7 @@ def application(names: Sequence[str] = COMMANDS) -> App:
 
 def run(arguments: list[str]) -> int:
     """Run a command. The status is 1 for unusable input and 2 for a malformed command line."""
+    os.environ.update(POLARS_SETTINGS)
     names = [name for name in arguments[:1] if name in COMMANDS] or COMMANDS
     try:
         with _warnings_as_messages(), _signals_as_exits():

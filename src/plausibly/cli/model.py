@@ -129,4 +129,7 @@ def _try_out(model: Model) -> None:
         conditions["groups"] = np.fromiter(model.group_names, object, 1)
     row = np.full((1, *shape), 1 / prod(shape))
     with warnings.catch_warnings(action="ignore"):
-        model.results(model.calibration.predict(row, **conditions), 0.5, allow_empty=False)
+        prediction = model.calibration.predict(row, **conditions)
+        prediction.region(0.5)
+        if getattr(model.calibration, "acceptance", None) is not None:
+            np.less(prediction.accept, model.calibration.acceptance.error)

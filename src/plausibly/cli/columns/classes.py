@@ -9,7 +9,7 @@ from plausibly.cli.columns.families import Family, between, families, without_ou
 from plausibly.cli.columns.layout import Layout
 from plausibly.cli.columns.options import Columns, entries
 from plausibly.cli.columns.single import lone_outputs, two_classes, with_one_column
-from plausibly.cli.columns.vocabulary import LOGIT, PREDICTED, output_words, words
+from plausibly.cli.columns.vocabulary import LOGIT, may_hold_labels, output_words, words
 from plausibly.cli.tables.spelling import Names, key, tidy
 from plausibly.cli.tables.table import Table
 from plausibly.cli.terminal import count
@@ -42,9 +42,9 @@ def by_options(layout: Layout, columns: Columns, names: Sequence[str], *, logits
             return with_one_column(layout, column, names)
         return replace(layout, outputs=[column], classes=two_classes(table, column, name, names))
     whole = {column: name for column, name in found.items() if name == tidy(table.header[column])}
-    for family in families(table.header, whole, names or map(without_output_words, whole.values())):
+    known = names or [without_output_words(name) for name in whole.values()]
+    for family in families(table.header, whole, known)[:1]:
         found |= {column: family.class_of(name) or name for column, name in whole.items()}
-        break
     return with_columns(layout, found)
 
 
@@ -84,25 +84,19 @@ def by_names(
     """
     table = layout.table
     family = None if binary else class_family(layout, classes, logits=logits)
-    if family and family.size >= min(2, len(classes)):
-        return conformed(with_columns(layout, family.members), classes)
     may_be_binary = len(classes) == 2 and binary is not False
-    candidates = layout.free if may_be_binary else [at for at in layout.free if at in table.lists]
+    candidates = [at for at in layout.free if may_be_binary or at in table.lists]
     found = [
         column
         for column, name in lone_outputs(table, candidates, classes, logits=logits).items()
-        if name or column in table.lists or words(table.header[column]) & _sure_words(logits)
+        if name or column in table.lists or not may_hold_labels(table.header[column])
         if not (binary and key(name) == key(classes[0]))
     ]
-    if family and not found:
+    if family and (family.size > 1 or not found):
         return conformed(with_columns(layout, family.members), classes)
     column = only_output(layout, found, classes, logits=logits)
     order = classes if in_order and column in table.lists else ()
     return with_one_column(layout, column, classes, order)
-
-
-def _sure_words(logits: bool) -> set[str]:
-    return output_words(logits=logits) - PREDICTED
 
 
 def class_family(layout: Layout, names: Sequence[str], *, logits: bool) -> Family | None:
@@ -116,7 +110,7 @@ def class_family(layout: Layout, names: Sequence[str], *, logits: bool) -> Famil
     readings = [list(family.members) for family in found if family.size == best.size]
     if best.is_bare and best.numbered and best.size == 2:  # Features are numbered so too.
         lone = lone_outputs(table, layout.free, (), logits=logits)
-        readings += [[at] for at in lone if words(table.header[at]) & _sure_words(logits)]
+        readings += [[at] for at in lone if not may_hold_labels(table.header[at])]
     if len(readings) > 1 and best.size > 1:
         raise _two_readings(table, readings)
     return best

@@ -81,8 +81,8 @@ def with_known_classes(
         layout = with_one_column(layout, column, names, order)
     elif columns.names_classes:
         layout = by_options(layout, columns, names, logits=expected.logits)
-    elif len(present) == len(names):
-        layout = replace(layout, outputs=present, classes=names)
+    elif len(present) == len(names) and not expected.binary:
+        return replace(layout, outputs=present, classes=expected.classes)
     elif len(present) == 1 and (expected.binary or present[0] in table.lists):
         layout = with_one_column(layout, present[0], names, names)
     elif expected.binary and saved:

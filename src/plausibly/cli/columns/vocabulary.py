@@ -9,8 +9,6 @@ PROBABILITY = {"p", "pr", "prob", "probs", "proba", "probas", "probability", "pr
 LOGIT = {"logit", "logits"}
 SCORE = {"score", "scores"}
 PREDICTED = {"pred", "preds", "predict", "predicted", "prediction", "predictions"}
-"""By itself, such a word may as well name a column of predicted labels."""
-
 FILLERS = {"y", "class", "label", "of", "is", "hat"}
 NEGATIVE = {"0", "false", "no", "not", "non", "neg", "negative"}
 
@@ -27,6 +25,11 @@ def words(name: str) -> set[str]:
 def output_words(*, logits: bool) -> set[str]:
     """Return the words for a model's output, which ``--logits`` says is no probability."""
     return (LOGIT if logits else PROBABILITY) | SCORE | PREDICTED
+
+
+def may_hold_labels(name: str) -> bool:
+    """Whether a name, such as ``y_pred``, would do as well for a column of predicted labels."""
+    return words(name) <= PREDICTED | FILLERS
 
 
 def says_only_output(name: str, *, logits: bool) -> bool:

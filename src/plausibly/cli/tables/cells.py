@@ -8,14 +8,17 @@ from polars.datatypes import DataTypeClass
 
 Kind = pl.DataType | DataTypeClass
 
+COLUMN = pl.first()
+EXTENSION = getattr(pl, "BaseExtension", ())  # Polars 1.35 has none.
 
-def leaves(cells: pl.Expr, kind: Kind) -> Iterator[tuple[pl.Expr, Kind]]:
+
+def leaves(kind: Kind, cells: pl.Expr = COLUMN) -> Iterator[tuple[pl.Expr, Kind]]:
     """Yield the plain values in a column, however deep in lists and records, with their type."""
     if isinstance(kind, pl.List | pl.Array):
-        yield from leaves(cells.explode(), kind.inner)
+        yield from leaves(kind.inner, cells.explode())
     elif isinstance(kind, pl.Struct):
         for position, field in enumerate(kind.fields):
-            yield from leaves(cells.struct[position], field.dtype)
+            yield from leaves(field.dtype, cells.struct[position])
     else:
         yield cells, kind
 
@@ -37,10 +40,10 @@ def fixed_offset(kind: Kind) -> str | None:
 
 def has_text(kind: Kind) -> bool:
     """Whether `as_text` can write this type. It cannot write pandas' Period, for one."""
-    return not any(
-        isinstance(leaf, pl.BaseExtension)
+    return kind.is_numeric() or not any(
+        isinstance(leaf, EXTENSION)
         or (kind.is_nested() and (leaf == pl.Binary or fixed_offset(leaf)))
-        for _, leaf in leaves(pl.first(), kind)
+        for _, leaf in leaves(kind)
     )
 
 

@@ -27,7 +27,7 @@ SEPARATORS = "\t;|,"
 """Where two fit equally well the earlier wins: commas also stand in numbers and in prose."""
 
 SAMPLE_CHARACTERS = 2**18
-LONGEST_CELL = 2**26
+BLOCK_CHARACTERS = 2**26
 
 R_HEADER = r'"[^"]*"( "[^"]*")+\s*$'
 """Quoted names with spaces between them, as R's ``write.table`` writes."""
@@ -58,12 +58,16 @@ class _Dialect:
             start = reader.line_num + 1
 
     def is_regular(self, block: str) -> bool:
-        """Whether each quote that opens a cell closes at its end, on the same line."""
+        """Whether each quote that opens a cell, after the first line, closes it on that line."""
         if self.quotes == "text" or '"' not in block:
             return True
         separator = f"\\x{ord(self.separator):02x}"
-        cell = rf'(?:"(?:[^"\n]|"")*"|[^"\n{separator}][^\n{separator}]*)?'
-        return bool(pl.Series([block]).str.contains(rf"^(?:{cell}(?:{separator}|\r?\n|$))*$")[0])
+        quoted, text = r'"(?:[^"\n]|"")*', pl.Series([block])
+        # This search skips from quote to quote, but also stops at a separator inside a cell.
+        if not text.str.contains(rf'[\n{separator}]{quoted}(?:\n|$|"[^"\r\n{separator}])')[0]:
+            return True
+        cell = rf'(?:{quoted}"|[^"\n{separator}][^\n{separator}]*)?'
+        return bool(text.str.contains(rf"^(?:{cell}(?:{separator}|\r?\n|$))*$")[0])
 
 
 def read_delimited(stream: IO[bytes], name: str, reading: Reading, *, private: bool) -> Table:
@@ -72,7 +76,7 @@ def read_delimited(stream: IO[bytes], name: str, reading: Reading, *, private: b
         text = io.TextIOWrapper(stream, reading.encoding, newline="")
     except LookupError:
         raise InputError(f"--encoding {reading.encoding} is not a known encoding.") from None
-    csv.field_size_limit(LONGEST_CELL)
+    csv.field_size_limit(BLOCK_CHARACTERS)
     lines = _first_lines(text, reading.header_line or 0)
     if "\0" in "".join(lines[:1]):
         raise InputError(f"{name} is not text, nor a known table. For UTF-16, pass --encoding.")
@@ -163,7 +167,7 @@ class _Body:
         typed = pl.Schema(as_text | {str(column): pl.Float64() for column in numbers})
         schemas = [typed, as_text] if numbers else [as_text]
         line_size = max(2 * self.width, len(self.start) // max(1, len(self.start.splitlines())))
-        size = batch_rows(self.width, line_size) * line_size
+        size = min(BLOCK_CHARACTERS, batch_rows(self.width) * line_size)
         line, start = self.first_line, self.start
         while (block := start + self.text.read(size) + self.text.readline()) or (
             line == self.first_line
@@ -177,10 +181,11 @@ class _Body:
             yield frame, lines
 
     def _parse_regular(self, block: str, schemas: list[pl.Schema]) -> pl.DataFrame | None:
+        # Without a line before it, Polars would take a block that starts like x^2 for compressed.
+        block = "\n" + block
         if not self.dialect.is_regular(block):
             return None
-        # Polars would take a block that starts like x^2 for compressed data.
-        data = b"\n" + block.encode()
+        data = block.encode()
         for schema in schemas:
             with suppress(pl.exceptions.PolarsError):
                 return pl.read_csv(

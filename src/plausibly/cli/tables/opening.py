@@ -28,8 +28,8 @@ from plausibly.cli.terminal import count, say
 GZIP, WORKBOOKS = b"\x1f\x8b", (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 
 TYPED = {
-    rb"PAR1": typed.read_parquet,
-    rb"ARROW1": typed.read_arrow,
+    rb"PAR1(?![\t -~])": typed.read_parquet,
+    rb"ARROW1\0": typed.read_arrow,
     rb"\xff\xff\xff\xff": typed.read_arrow_stream,
     rb'(\xef\xbb\xbf)?\s*\{ *"': typed.read_json_lines,
 }
@@ -51,7 +51,7 @@ NOT_READ = {
     rb"(?s).{8}DUCK[^\0]\0": "a DuckDB database",
     rb"Obj\x01": "an Avro file",
     rb"ORC[\x00-\x08\n\x0e-\x1f]": "an ORC file",
-    rb"FEA1": "a Feather file of version 1",
+    rb"FEA1\0": "a Feather file of version 1",
     rb"(RDX\d\n)?X\n\0": "an R data file",
     rb"\$FL[23]": "an SPSS file",
     rb"\0{12}\xc2\xea\x81\x60": "a SAS file",
@@ -90,6 +90,11 @@ def open_table(path: Path, reading: Reading, *, private: bool = False) -> Iterat
     except (EOFError, zlib.error, gzip.BadGzipFile, pl.exceptions.PolarsError) as error:
         cause = str(error).partition("\n")[0]
         raise InputError(f"{name} is malformed, damaged or cut short ({cause}).") from None
+    except pl.exceptions.PanicException as error:
+        raise InputError(
+            f"{name} has a column that Polars {pl.__version__} cannot handle ({error}). "
+            "Upgrade Polars, or save that column as text."
+        ) from None
 
 
 def _read(

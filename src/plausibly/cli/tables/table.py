@@ -23,7 +23,7 @@ Part = tuple[pl.DataFrame, np.ndarray]
 """Some rows, with columns named by `position_names`, and the line that each row starts on."""
 
 
-def batch_rows(width: int, row_bytes: int) -> int:
+def batch_rows(width: int, row_bytes: int = 1) -> int:
     """Return how many rows to hold at once. Each column of a batch has a cost of its own."""
     by_cells = max(LEAST_BATCH_ROWS, BATCH_CELLS // max(1, width))
     return max(1, min(by_cells, BATCH_BYTES // max(1, row_bytes)))

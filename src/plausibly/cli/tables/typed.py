@@ -20,13 +20,10 @@ SAMPLE_ROWS = 256
 MOST_DIGITS = 38
 LAST_NANOSECOND = 2**63 - 1
 
-# Without this, Polars panics at a time zone such as +05:30.
-os.environ.setdefault("POLARS_IGNORE_TIMEZONE_PARSE_ERROR", "1")
-
 
 def read_parquet(file: IO[bytes], name: str) -> Table:
     index = _pandas_index(file, b"PAR1")
-    return _table(_with_far_dates(partial(pl.scan_parquet, file)), name, index)
+    return _table(_with_far_dates(partial(pl.scan_parquet, file), file), name, index)
 
 
 def read_arrow(file: IO[bytes], name: str) -> Table:
@@ -75,7 +72,7 @@ def read_parquet_folder(folder: Path) -> Table:
     scan = partial(
         pl.scan_parquet, parts, glob=False, hive_partitioning=bool(keys), hive_schema=keys or None
     )
-    return _table(_with_far_dates(scan), str(folder), index)
+    return _table(_with_far_dates(scan, parts[0]), str(folder), index)
 
 
 def _numeric_order(path: Path) -> str:
@@ -94,24 +91,26 @@ def _pandas_index(file: IO[bytes], signature: bytes) -> list[tuple[str, range]]:
     return [(str(index["name"]), range(index["start"], index["stop"], index["step"]))]
 
 
-def _with_far_dates(scan: Callable[..., pl.LazyFrame]) -> pl.LazyFrame:
+def _with_far_dates(scan: Callable[..., pl.LazyFrame], file: Path | IO[bytes]) -> pl.LazyFrame:
     """Read Spark's INT96 timestamps in microseconds where nanoseconds cannot hold their years."""
     frame = scan()
     schema = frame.collect_schema()
-    far = {
-        name: retyped(kind, pl.Datetime("ns"), pl.Datetime("us"))
-        for column, (name, kind) in enumerate(schema.items())
-        for cells, leaf in leaves(pl.nth(column), kind)
-        if leaf == pl.Datetime("ns")
-        and frame.select(cells.cast(pl.Int64).max()).collect().item() == LAST_NANOSECOND
-    }
+    far = {}
+    for column, (name, kind) in enumerate(schema.items()):
+        for cells, leaf in () if kind.is_numeric() else leaves(kind, pl.nth(column)):
+            if leaf != pl.Datetime("ns"):
+                continue
+            if pl.__version__ < "2" and "ARROW:schema" not in pl.read_parquet_metadata(file):
+                raise InputError(f"Polars 1 may change the timestamps in {name!r}. Upgrade it.")
+            if frame.select(cells.cast(pl.Int64).max()).collect().item() == LAST_NANOSECOND:
+                far[name] = retyped(kind, pl.Datetime("ns"), pl.Datetime("us"))
     return scan(schema=schema | far) if far else frame
 
 
 def _table(scan: pl.LazyFrame, name: str, index: Sequence[tuple[str, range]] = ()) -> Table:
     schema = scan.collect_schema()
     for column, kind in schema.items():
-        for _, leaf in leaves(pl.first(), kind):
+        for _, leaf in leaves(kind):
             if isinstance(leaf, pl.Decimal) and leaf.precision > MOST_DIGITS:
                 raise InputError(
                     f"The column {column!r} of {name} holds decimals of {leaf.precision} digits, "

@@ -21,7 +21,7 @@ from plausibly.cli.terminal import write_out
 
 SEPARATORS = {"": ",", ".csv": ",", ".txt": ",", ".tsv": "\t", ".tab": "\t"}
 PARQUET = (".parquet", ".pq")
-ROW_GROUP = 2**17
+ROW_GROUP = 122_880
 
 FORMULA = r"^\s*(=|[+@-]\s*\S)"
 SIGNED_NUMBER = r"(?i)^\s*[+-]([.,]?\d[\d.,]*(e[+-]?\d+)?\s?%?|inf|infinity)\s*$"
@@ -59,6 +59,8 @@ def write_table(header: list[str], frames: Iterable[pl.DataFrame], path: Path | 
                 _hand_over(frames, lambda frames: _write_text(header, frames, sink, separator))
         except (OSError, pl.exceptions.PolarsError) as error:
             raise sink.failure or error from None
+        if sink.failure:  # Polars 1 ignores a failure of the last write.
+            raise sink.failure
 
 
 class _Sink:
