@@ -49,6 +49,17 @@ def compiled(monkeypatch):
 
 
 @pytest.fixture
+def saved_bytes(tmp_path):
+    """Return all that a calibration saves, by which two are compared."""
+
+    def saved(calibration):
+        calibration.save(tmp_path / "compared")
+        return (tmp_path / "compared").read_bytes()
+
+    return saved
+
+
+@pytest.fixture
 def outputs(rng):
     """Draw ``(probs, labels)`` from a model whose probabilities are right."""
 

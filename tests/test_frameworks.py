@@ -40,6 +40,7 @@ def check(request, outputs):
     options = MODES[request.param]
     (probs, labels), new = outputs(200), outputs(20)[0].astype(np.float32)
     probs = probs.astype(np.float32)
+    probs, new = (np.log(probs), np.log(new)) if "logits" in options else (probs, new)
     extras = {name: options[name][:20] for name in ("groups", "weights") if name in options}
     expected = results(plausibly.calibrate(probs, labels, **options), new, extras)
 
@@ -58,7 +59,7 @@ def test_arrays_come_back_as_they_came(check, asarray):
 
 
 def test_the_path_for_devices_on_the_cpu(check, monkeypatch):
-    monkeypatch.setattr("plausibly.scores.scorer.on_host", lambda values: False)
+    monkeypatch.setattr("plausibly.scores.class_scorer.on_host", lambda values: False)
     check(results, torch.as_tensor)
 
 

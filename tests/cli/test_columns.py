@@ -83,7 +83,7 @@ def test_logits_are_told_from_probabilities(run, animals):
 
 @pytest.mark.parametrize(("value", "options"), [(0.0, ""), (0.25, "--logits")])
 def test_a_column_that_may_be_a_class_needs_a_choice(run, refusal, animals, value, options):
-    table = animals.with_columns(fox=value)
+    table = animals.with_columns(pl.col(CLASSES) * (2 if "--logits" in options else 1), fox=value)
     table.write_csv("t.csv")
     assert "'fox', which may or may not be a class" in refusal(f"calibrate t.csv -o m {options}")
     assert found(run, table, f"{options} --classes cat..émeu")[0] == CLASSES

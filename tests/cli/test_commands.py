@@ -49,6 +49,8 @@ def test_classification_equals_the_library(
 ):
     monkeypatch.setattr(draws, "generator", lambda seed, *_: np.random.default_rng(seed))
     old, new = (with_conditions(make_animals(rows), rng) for rows in (80, 25))
+    if "logits" in arguments:
+        old, new = (table.with_columns(pl.col(CLASSES).log()) for table in (old, new))
     old.write_csv("old.csv"), new.write_parquet("new.parquet")
     run(f"calibrate old.csv --label label {options} -o m")
     run("predict m new.parquet --alpha 0.2 --seed 5 -o out.parquet")

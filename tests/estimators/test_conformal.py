@@ -22,7 +22,7 @@ from plausibly import UNSEEN, PlausiblyWarning
 from plausibly.cross.ends import Ends
 from plausibly.estimators import ConformalClassifier, ConformalRegressor, QuantilePair
 from plausibly.prediction.real import RealPrediction
-from plausibly.reference.table import Reference
+from plausibly.reference import Reference
 from plausibly.scores import APS
 
 SPLITTERS = {
@@ -93,7 +93,7 @@ def test_searching_the_runs_equals_sorting_them(seed, folds, groups, scaled):
     knots = rng.integers(-5, 6, len(strata)) * 1.0
     start, group = rng.integers(-4, 5, (7, folds)) * 1.0, rng.integers(0, groups, 7)
     scale = rng.choice([0.5, 1, 3], (7, folds)) if scaled else np.ones((7, folds))
-    reference = Reference.of_scores(knots, strata, groups * folds)
+    reference = Reference.of(knots, part=strata, parts=groups * folds)
     ends = Ends(reference, start, scale if scaled else None, group)
     every = start[:, strata % folds] + knots * scale[:, strata % folds]
     every = np.sort(np.where(strata // folds == group[:, None], every, np.inf), axis=1)
@@ -220,7 +220,7 @@ def test_weights_follow_their_rows_into_calibration():
     model.set_params(calibration_size=3).fit(X, y, weights=y)
     reference = model.calibration_.reference
     np.testing.assert_allclose(
-        -np.diff(reference.mass) * model.calibration_.weight_unit, reference.knots[:-1]
+        -np.diff(reference.mass) * reference.weight_unit, reference.knots[:-1]
     )
 
 

@@ -91,7 +91,7 @@ def test_a_signed_score_rounds_each_side_to_a_rank(rng):
 
 def test_privacy_noise_widens_the_band(rng):
     calibration = plausibly.calibrate(*classified(rng, 999))
-    noisy = replace(calibration, provenance={"count_noise": 20.0})
+    noisy = replace(calibration, reference=replace(calibration.reference, count_noise=20.0))
     probs, labels = classified(rng, 20_000)
     low, high = coverage(noisy.predict(probs), labels, 0.1, confidence=0.95).band
     deviation = np.sqrt(0.09 / 20_000 + 0.09 / 1001 + 0.02**2)

@@ -6,7 +6,7 @@ from scipy.stats import betabinom, binom
 
 from plausibly import InputError
 from plausibly.evaluate import coverage_band
-from plausibly.evaluate.noise import Noise
+from plausibly.prediction.noise import Noise
 
 levels = st.sampled_from([0.013, 0.05, 0.1, 0.37, 0.9])
 

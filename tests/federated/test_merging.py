@@ -89,8 +89,8 @@ def test_a_plan_supplies_the_options_and_matches_columns_by_name(tmp_path):
     pl = pytest.importorskip("polars")
     plan = Plan.for_classes(LABELS, score="margin", logits=True, bins=8)
     plan.save(tmp_path / "plan.json")
-    summary = summarize(PROBS, LABELS, plan=tmp_path / "plan.json", **EXACT)
-    frame = pl.DataFrame({"dog": [0.1, 0.7], "cat": [0.9, 0.3]})
+    summary = summarize(2 * np.array(PROBS), LABELS, plan=tmp_path / "plan.json", **EXACT)
+    frame = pl.DataFrame({"dog": [0.2, 1.4], "cat": [1.8, 0.6]})
     assert summary.plan == plan
     assert summarize(frame, LABELS, plan=plan, **EXACT) == summary
 
@@ -102,8 +102,9 @@ def test_what_departs_from_the_plan_is_refused():
         ({"logits": True}, "logits = True, not False"),
         ({"score_range": 1}, "Leave score_range out"),
     ]:
+        outputs = np.log(PROBS) if "logits" in options else PROBS
         with pytest.raises(InputError, match=message):
-            summarize(PROBS, LABELS, plan=PLAN, **options, **EXACT)
+            summarize(outputs, LABELS, plan=PLAN, **options, **EXACT)
     with pytest.raises(InputError, match="is for classification"):
         summarize_regression([1], [2], plan=PLAN, **EXACT)
     with pytest.raises(InputError, match="scaled = True"):

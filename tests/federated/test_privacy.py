@@ -24,6 +24,7 @@ def test_opendp_accounts_for_the_claimed_epsilon(epsilon):
 @pytest.mark.parametrize("options", [{}, {"logits": True}, {"score": "aps"}, {"score": "saps"}])
 def test_replacing_a_row_moves_the_counts_by_at_most_two(rng, options):
     probs, labels = rng.dirichlet(np.ones(5), 50), rng.choice(5, 50)
+    probs = np.log(probs) if "logits" in options else probs
     before = summarize(probs, labels, site="a", not_private=True, **options).counts
     moves = set()
     for row in range(20):

@@ -83,14 +83,6 @@ def test_imprecision_is_that_of_the_contour_on_all_points(intervals):
     np.testing.assert_allclose(prediction.mmi_pi, (1 - np.sum(gaps**2, axis=1)) / 2, atol=1e-15)
 
 
-def test_a_region_that_reaches_the_end_of_its_grid_is_unbounded():
-    p = np.array([[0.05, 0.05, 0.9, 0.05, 0.05], [0.05, 0.5, 0.05, 0.05, 0.5]])
-    prediction = RealPrediction(Steps.from_grid(np.arange(5.0), p))
-    assert prediction.region(0.1).pieces(0) == [(1, 3)]
-    assert prediction.region(0.1).pieces(1) == [(0, 2), (3, np.inf)]
-    assert prediction.point[0] == 2
-
-
 @dataclass(frozen=True, eq=False)
 class Shifted(PValueFunctions):
     """Two nested intervals and a far one, around each row's shift, too large for one chunk."""
@@ -150,7 +142,6 @@ def test_frame(backend):
         (lambda p: p.credal_set.upper(3), "pair"),
         (lambda p: p.credal_set.upper(([0, 0, 2], 1)), "Row 2 of a"),
         (lambda p: p.credal_set.lower((np.zeros((3, 2)), np.ones((3, 4)))), "one size"),
-        (lambda p: p[0, 1], "Select rows"),
     ],
 )
 def test_bad_queries_are_refused(call, message):

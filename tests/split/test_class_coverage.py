@@ -3,11 +3,12 @@
 import crepes
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 
 import plausibly
-from plausibly.reference.table import Reference
+from plausibly._inputs.groups import Groups
+from plausibly.reference import Reference
 from plausibly.scores import APS, RAPS, SAPS
 
 pytestmark = pytest.mark.filterwarnings("ignore::plausibly.PlausiblyWarning")
@@ -93,7 +94,8 @@ def test_p_values_equal_those_of_crepes(score, by_class, outputs):
 )
 def test_the_threshold_is_the_last_score_inside(rows, new_weight, twentieths):
     scores, weights, strata = np.array(rows).T
-    reference = Reference.of_scores(scores, strata, 3, weights)
+    assume(weights.any())
+    reference = Reference.of(scores, Groups((0, 1), strata), weights)
     candidates = np.tile(np.arange(-1, 7, 0.5), (3, 1))
     which, weight = np.arange(3)[:, None], np.full((3, 1), float(new_weight))
     inside = reference.p_values(candidates, which, weight) > twentieths / 20 + 1e-12

@@ -226,14 +226,17 @@ def test_aps_on_certain_rows():
 @pytest.mark.parametrize("score", ["lac", "aps", "saps", "margin"])
 def test_a_row_depends_on_nothing_else(score, logits, outputs, monkeypatch):
     probs, labels = outputs(9000, 17)
+    probs = np.log(probs) if logits else probs
     calibration = calibrate(probs[:500], labels[:500], score=score, logits=logits)
     alone = [calibration.predict(row) for row in probs[-10:]]
     for least in (10**9, 0):
         monkeypatch.setattr("plausibly._arrays.compiler.LARGE_JOB_CELLS", least)
+        monkeypatch.setattr("plausibly._arrays.compiler._compiled", compiled := set())
         together = calibration.predict(np.asfortranarray(probs))
         for name in ("scores", "p_values", "mmi_tv", "mmi_pi", "uncertainty", "label"):
             assert_array_equal(getattr(together, name)[-10:], [getattr(p, name) for p in alone])
         assert_array_equal(together.region(0.7)[-10:], [p.region(0.7) for p in alone])
+        assert bool(compiled) == (least == 0)
 
 
 @pytest.mark.parametrize("score", ["lac", "precomputed", lambda probs: probs])

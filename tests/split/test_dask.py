@@ -3,7 +3,7 @@
 import os
 import subprocess
 import sys
-from dataclasses import replace
+from dataclasses import fields, replace
 
 import numpy as np
 import pandas as pd
@@ -53,7 +53,11 @@ def assert_same(lazy, expected):
 
 
 def assert_same_calibration(ours, theirs):
-    assert ours.describe() == theirs.describe()
+    assert repr(ours) == repr(theirs)
+    for name in (field.name for field in fields(ours) if field.name != "reference"):
+        assert getattr(ours, name) == getattr(theirs, name)
+    for name in ("group_names", "weight_unit"):
+        assert getattr(ours.reference, name) == getattr(theirs.reference, name)
     assert_array_equal(ours.reference.knots, theirs.reference.knots)
     assert_array_equal(ours.reference.mass, theirs.reference.mass)
 
@@ -74,6 +78,7 @@ def test_classification_is_numpys(probs, labels, rng, options, extras):
     groups, weights = rng.choice(["x", "y"], ROWS), rng.uniform(0.5, 2, ROWS)
     plain = {"groups": groups, "weights": weights} if extras else {}
     lazy = {"groups": groups.tolist(), "weights": da.from_array(weights, 33)} if extras else {}
+    probs = np.log(probs) if "logits" in options else probs
     probs, seed = probs.astype(np.float32), {"rng": options.get("rng")}
     calibration = plausibly.calibrate(probs, labels, classes=CLASSES, **options, **plain)
     from_blocks = plausibly.calibrate(
@@ -191,7 +196,7 @@ def test_a_frame_is_not_read_early(probs, labels):
     assert "unknown" in repr(deferred)
 
 
-@pytest.mark.parametrize("name", ["probs", "weights", "groups", "labels"])
+@pytest.mark.parametrize("name", ["probs", "weights", "labels"])
 @pytest.mark.parametrize("batch", [(ROWS,), (60, 4)])
 def test_errors_name_the_row_that_numpy_names(probs, name, batch):
     good = {"probs": probs, "labels": np.zeros(ROWS), "groups": np.ones(ROWS)}
@@ -230,7 +235,7 @@ def test_mistakes_in_the_call_are_refused_at_once(probs, labels):
         (blocked(probs), None, "Pass groups="),
         (blocked(probs, 60), labels[:60], "groups has 60 rows, not 240"),
         (blocked(probs[:, :3]), labels, "had 4 classes"),
-        (blocked(probs[:, 0]), labels, "had 4 classes"),
+        (blocked(probs[:, 0]), labels, r"needs the shape \(4,\)"),
         (dask.delayed(probs), labels, "not a Delayed"),
     ]:
         with pytest.raises(InputError, match=message):

@@ -47,7 +47,7 @@ def test_one_row_of_a_frame_is_matched_by_name(outputs):
     expected = calibration.predict(probs[0]).p_values
     row = frame.assign(note="text").iloc[0].sort_index()
     assert_array_equal(calibration.predict(row).p_values, expected)
-    assert_array_equal(calibration.predict(pd.Series(probs[0], [3, 1, 0, 2])).p_values, expected)
+    assert_array_equal(calibration.predict(pd.Series(probs[0])).p_values, expected)
     with pytest.raises(InputError, match="no column for 'b'"):
         calibration.predict(row.drop("b"))
 

@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 
 import plausibly
 from plausibly import InputError, PlausiblyWarning
-from plausibly.reference.table import Reference
+from plausibly.reference import Reference
 from plausibly.split.regression import RealCalibration, calibrate_regression
 
 VERSION_1 = Path(__file__).parent / "saved" / "regression-1.plausibly"
@@ -58,7 +58,7 @@ POINTS = np.arange(-22, 22.25, 0.25)
 
 def by_definition(score, outputs, y, options):
     """Return the last row's p-values on POINTS."""
-    low, high = outputs.T if score == "quantile" else (outputs, outputs)
+    low, high = np.sort(outputs).T if score == "quantile" else (outputs, outputs)
     scale, groups, weights = (
         options.get(name, np.ones(len(y))) for name in ("scale", "groups", "weights")
     )
@@ -267,7 +267,7 @@ def test_nan_and_infinity_are_refused_by_row(name, bad):
         (lambda: ladder(3).predict([0], scale=1), "leave scale= out"),
         (lambda: ladder(3, groups=[1, 1, 1]).predict([0]), "Pass groups="),
         (lambda: ladder(3, weights=[1, 1, 1]).predict([0]), "Pass weights="),
-        (lambda: ladder(3).predict(np.ones((2, 3))), "predictions has shape"),
+        (lambda: ladder(3).predict(pl.DataFrame(np.ones((2, 3)))), "predictions has shape"),
     ],
 )
 def test_bad_input_is_refused_with_a_remedy(call, message):
@@ -390,8 +390,9 @@ def test_a_column_is_one_target():
 
 
 def test_bins_of_noisy_counts_serve_as_a_reference():
-    reference = Reference.of_bins(np.array([1.0, 2.0, 3.0]), np.array([99, 47, 14, 14.0]))
-    prediction = RealCalibration(reference=reference, size=99).predict([10.0])
+    knots, mass = np.array([1, 2, 3, np.inf]), np.array([99, 47, 14, 14.0])
+    reference = Reference(knots=knots, starts=np.array([0, 4]), mass=mass, size=99)
+    prediction = RealCalibration(reference=reference, scorer=ladder(1).scorer).predict([10.0])
     assert prediction.region(0.2).pieces(0) == [(8, 12)]
     np.testing.assert_allclose(prediction.p_value([[10, 11.5, 50]]), [[1, 0.48, 0.15]])
     assert prediction.mmi_pi[0] == pytest.approx(0.52 * 0.48 + 0.33 * 0.15)

@@ -37,8 +37,9 @@ def test_a_file_of_format_1_opens():
         {"normalize": True, "groups": [(1, "a"), (2, "b")] * 30, "weights": np.arange(60)},
     ],
 )
-def test_a_round_trip_changes_nothing(options, outputs, tmp_path):
+def test_a_round_trip_changes_nothing(options, outputs, tmp_path, saved_bytes):
     probs, labels = outputs(60)
+    probs = np.log(probs) if "logits" in options else probs
     classes = [b"\xff", date(2020, 1, 2), datetime(2020, 1, 2, 3), 1.5]
     labels = np.array(classes, object)[labels]
     calibration = plausibly.calibrate(probs.astype("f4"), labels, classes=classes, **options)
@@ -46,7 +47,7 @@ def test_a_round_trip_changes_nothing(options, outputs, tmp_path):
     extras = {name: options[name] for name in ("groups", "weights", "rng") if name in options}
     expected = calibration.predict(probs, **extras)
     for copy in (plausibly.load(tmp_path / "model"), pickle.loads(pickle.dumps(calibration))):
-        assert copy.describe() == calibration.describe()
+        assert saved_bytes(copy) == saved_bytes(calibration)
         np.testing.assert_array_equal(copy.predict(probs, **extras).p_values, expected.p_values)
 
 
@@ -72,7 +73,7 @@ def test_truncated_and_foreign_files(tmp_path):
             plausibly.load(path)
 
 
-def test_a_changed_byte_is_refused_or_harmless(tmp_path):
+def test_a_changed_byte_is_refused_or_harmless(tmp_path, saved_bytes):
     whole, path = VERSION_1.read_bytes(), tmp_path / "model"
     original = plausibly.load(VERSION_1)
     for position in [*range(0, len(whole) - 250, 7), *range(len(whole) - 250, len(whole))]:
@@ -81,7 +82,7 @@ def test_a_changed_byte_is_refused_or_harmless(tmp_path):
             loaded = plausibly.load(path)
         except InputError:
             continue
-        assert loaded.describe() == original.describe()
+        assert saved_bytes(loaded) == saved_bytes(original)
         np.testing.assert_array_equal(loaded.reference.mass, original.reference.mass)
 
 
@@ -98,7 +99,7 @@ def rewritten(path, **changes):
     ("changes", "message"),
     [
         ({"header": {"version": 99}}, "version 99.*Upgrade plausibly"),
-        ({"header": {"kind": "other"}}, "do not fit"),
+        ({"header": {"kind": "other"}}, "holds a 'other'. Upgrade"),
         ({"header": {"group_names": [*"abcde"]}}, "do not fit"),
         ({"header": {"by_class": True}}, "do not fit"),
         ({"starts": np.array([0, 99]).tobytes()}, "do not fit"),

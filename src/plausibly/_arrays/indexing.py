@@ -27,3 +27,8 @@ def choose(values: Array, rows: Any, trailing: int = 0) -> Array:
 
 def _converted(parts: tuple[Any, ...], convert: Any) -> tuple[Any, ...]:
     return tuple(convert(part) if hasattr(part, "shape") else part for part in parts)
+
+
+def as_columns(*arrays: Array | None) -> list[Array]:
+    """Give each array a last axis of length 1. None stays None."""
+    return [None if values is None else values[..., None] for values in arrays]

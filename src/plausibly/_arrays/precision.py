@@ -9,6 +9,7 @@ PRECISIONS = {
     "float32": (2.0**-23, 2.0**-126),
     "float64": (2.0**-52, 2.0**-1022),
 }
+HALF = ("bfloat16", "float16")
 _BY_SIZE = {2: "float16", 4: "float32", 8: "float64"}
 
 
@@ -39,3 +40,31 @@ def round_down(values: Array, dtype: object) -> Array:
     bounded = xp.where(xp.isinf(values), values, values.clip(-largest, largest))
     cast = xp.astype(bounded, dtype)
     return xp.where(cast > values, next_below(cast), cast)
+
+
+def raised(values: Array, short: Array = True) -> Array:
+    """Step to the next float where ``short``. Unlike nextafter, this is quick and has gradients."""
+    xp = namespace(values)
+    limits = xp.finfo(values.dtype)
+    eps = float(limits.eps)
+    step = xp.abs(values) * (eps / 2 * (1 + eps))
+    return values + short * step.clip(float(limits.smallest_normal), float(limits.max))
+
+
+def spacing_at(values: Array, precision: str) -> Array:
+    """Return the distance between the neighbouring floats of a precision at each value."""
+    spacing, least = PRECISIONS[precision]
+    xp = namespace(values)
+    # The margin keeps a power of 2 on the right side, however the logarithm rounds.
+    exponent = xp.floor(xp.log2(xp.abs(values).clip(least, 2.0**127)) + 2e-5)
+    return (spacing * 2.0**exponent).clip(least, None)
+
+
+def rounded(values: Array, precision: str) -> Array:
+    """Round as a cast to this precision does, but keep the type. NumPy has no bfloat16.
+
+    >>> rounded(np.array([0.7, 9.1, -np.inf]), "bfloat16")
+    array([0.69921875, 9.125     ,       -inf])
+    """
+    step = spacing_at(values, precision)
+    return namespace(values).round(values / step) * step

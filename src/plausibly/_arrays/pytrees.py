@@ -17,7 +17,8 @@ _waiting: list[tuple[type, tuple[str, ...]]] = []
 def pytree(*leaves: str) -> Callable[[Kind], Kind]:
     """Declare a class a pytree whose named fields hold arrays or pytrees; the rest is static.
 
-    A class may define ``_as_pytree()`` to be flattened as another instance of itself.
+    A pandas ``index`` stays behind. A class may define ``_as_pytree()`` to be flattened as another
+    instance of itself.
     """
 
     def declare(kind: Kind) -> Kind:
@@ -45,6 +46,7 @@ def _register(kind: type, leaves: tuple[str, ...]) -> None:
         value = value._as_pytree() if hasattr(value, "_as_pytree") else value
         names = [field.name for field in fields(kind)] if is_dataclass(kind) else vars(value)
         settings = {name: getattr(value, name) for name in sorted(names) if name not in leaves}
+        settings |= dict.fromkeys({"index"} & settings.keys())
         return [getattr(value, name) for name in leaves], _Static(settings)
 
     def unflatten(rest: _Static, children: list[Any]) -> Any:

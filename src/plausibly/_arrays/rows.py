@@ -4,6 +4,7 @@ from types import ModuleType
 
 import numpy as np
 
+from plausibly._arrays.chunks import map_rows
 from plausibly._arrays.compiler import worth_compiling
 from plausibly._arrays.libraries import Array, like, namespace, widest_float
 
@@ -128,3 +129,16 @@ def has_unit_sums(values: Array, tolerance: float, least: float) -> bool:
     sums = row_sums(values)
     low, high = (sums[0], sums[0]) if len(sums) == 1 else (sums.min(), sums.max())
     return 1 - tolerance <= low <= high <= 1 + tolerance and values.min() >= least
+
+
+def row_counts(mask: Array) -> Array:
+    """Return how many cells of each row are true."""
+    if type(mask) is not np.ndarray:
+        return namespace(mask).sum(mask, axis=1)
+
+    def count(rows: np.ndarray) -> np.ndarray:
+        # Unlike sum, einsum is quick on short rows, and adds bytes without widening them.
+        total = np.min_scalar_type(rows.shape[1])
+        return np.einsum("ij->i", rows.view(np.uint8), dtype=total).astype(np.intp)
+
+    return map_rows(count, mask)

@@ -7,8 +7,10 @@ from typing import Any
 import numpy as np
 
 from plausibly._inputs.errors import InputError
-from plausibly._inputs.names import preview
+from plausibly._inputs.index import index_of
+from plausibly._inputs.names import UNSEEN, preview
 from plausibly._inputs.parameters import check_choice
+from plausibly._inputs.types import Backend
 
 
 def row_count(X: Any) -> int:
@@ -22,12 +24,20 @@ def column_names(values: Any) -> list[Any] | None:
     """Return the column names of a data frame, or None for anything else."""
     if type(values) is np.ndarray or not hasattr(type(values), "columns"):
         return None
+    if getattr(values, "ndim", 2) == 1:  # Dask gives its Series columns too.
+        return None
     import narwhals
 
     try:
         return list(narwhals.from_native(values).collect_schema())
     except narwhals.exceptions.DuplicateError as error:
         raise InputError(f"Every column needs a name of its own. {error}") from None
+
+
+def several_columns(frame: Any) -> tuple[Any, ...] | None:
+    """Return the names of a frame's columns, if there are several."""
+    names = column_names(frame)
+    return tuple(names) if names is not None and len(names) > 1 else None
 
 
 def has_float32(frame: Any) -> bool:
@@ -37,11 +47,10 @@ def has_float32(frame: Any) -> bool:
     return narwhals.Float32 in narwhals.from_native(frame).collect_schema().values()
 
 
-def row_names(values: Any) -> list[str] | None:
-    """Return the text labels of a pandas Series, such as one row of a frame, or else None."""
-    if type(values) is np.ndarray or not hasattr(type(values), "iloc") or values.ndim != 1:
-        return None
-    return list(values.index) if values.index.inferred_type == "string" else None
+def row_names(values: Any) -> list[Any] | None:
+    """Return the labels of a pandas Series that stands for one row of a frame, or else None."""
+    index = index_of(values)
+    return None if index is None or values.ndim != 1 else list(index)
 
 
 def select_columns(frame: Any, names: Sequence[Any], name: str) -> Any:
@@ -68,12 +77,15 @@ def in_order(values: Any, names: Sequence[Any] | None, name: str) -> Any:
     return select_columns(values, names, name)
 
 
-def make_frame(columns: dict[str, Any], backend: str) -> Any:
-    """Return a Polars or pandas frame of the columns."""
+def make_frame(columns: dict[str, Any], backend: Backend, index: object = None) -> Any:
+    """Return a Polars frame of the columns, or a pandas frame with this index."""
     check_choice(backend, "backend", ("polars", "pandas"))
     import narwhals
 
-    return narwhals.from_dict(columns, backend=backend).to_native()  # type: ignore[arg-type]
+    frame = narwhals.from_dict(columns, backend=backend).to_native()
+    if backend == "pandas" and index is not None:
+        frame.index = index
+    return frame
 
 
 def split_into_lists(items: np.ndarray, sizes: np.ndarray) -> list[list[Any]]:
@@ -82,16 +94,19 @@ def split_into_lists(items: np.ndarray, sizes: np.ndarray) -> list[list[Any]]:
     return [flat[start:end] for start, end in pairwise([0, *ends])]
 
 
-def name_column(names: np.ndarray, members: np.ndarray, backend: str) -> Any:
+def name_column(names: np.ndarray, members: np.ndarray, backend: Backend) -> Any:
     """Return ``names[members]`` as a column for `make_frame`."""
     if backend != "polars":
         return names[members]
     import polars as pl
 
-    return pl.Series(names.tolist(), strict=False).gather(members)
+    items = names.tolist()
+    if items[-1:] == [UNSEEN]:  # Polars has no column of numbers and names.
+        items = list(map(str, items))
+    return pl.Series(items, strict=False).gather(members)
 
 
-def list_column(names: np.ndarray, members: np.ndarray, sizes: np.ndarray, backend: str) -> Any:
+def list_column(names: np.ndarray, members: np.ndarray, sizes: np.ndarray, backend: Backend) -> Any:
     """Return a column for `make_frame` whose cells are consecutive lists of ``names[members]``."""
     if backend != "polars":
         return np.fromiter(split_into_lists(names[members], sizes), object, len(sizes))

@@ -26,15 +26,17 @@ class Unseen(Enum):
 UNSEEN = Unseen.UNSEEN
 
 
-def as_names(values: Any, name: str) -> np.ndarray:
-    """Return labels or groups as a NumPy array, refusing missing and masked ones."""
-    if hasattr(values, "recordmask"):
-        _refuse_missing(np.ma.getmaskarray(values), name)
+def as_names(values: Any, name: str, *, allow_missing: bool = False) -> np.ndarray:
+    """Return labels or groups as a NumPy array. A masked one is missing, as NaN is."""
+    if hasattr(values, "recordmask") and np.ma.is_masked(values):
+        if not allow_missing:
+            _refuse_missing(np.ma.getmaskarray(values), name)
+        values = np.where(values.mask, None, values.data.astype(object))
     if isinstance(values, list | tuple) and any(isinstance(value, str | tuple) for value in values):
         # NumPy would turn the 1 of [1, "a"] into text, and a tuple into a row.
         values = np.fromiter(values, object, len(values))
     array = to_numpy(values)
-    if array.dtype.kind in "fmM":
+    if array.dtype.kind in "fmM" and not allow_missing:
         _refuse_missing(array != array, name)
     return array
 
@@ -45,18 +47,21 @@ def _refuse_missing(missing: np.ndarray, name: str) -> None:
         raise InputError(Row(row, name), " is missing. Fill it in or drop the row.")
 
 
-def _is_missing(value: Any) -> bool:
+def is_missing(value: Any) -> bool:
+    """Whether this is None, or a NaN of any library."""
     # pandas' NA compares to NA, not to False.
     return value is None or not isinstance(same := value == value, bool | np.bool_) or not same
 
 
-def factorize(values: Any, name: str) -> tuple[list[Any], np.ndarray]:
+def factorize(
+    values: Any, name: str, *, allow_missing: bool = False
+) -> tuple[list[Any], np.ndarray]:
     """Return the distinct names, sorted where they can be, and each value's position among them.
 
     >>> factorize(["b", "a", "b"], "labels")
     (['a', 'b'], array([1, 0, 1]))
     """
-    array = as_names(values, name)
+    array = as_names(values, name, allow_missing=allow_missing)
     flat = array.reshape(-1)
     if flat.dtype.kind in "iu" and flat.size and 0 <= flat.min() <= flat.max() <= 4 * flat.size:
         flat = flat.astype(np.intp, copy=False)
@@ -66,14 +71,19 @@ def factorize(values: Any, name: str) -> tuple[list[Any], np.ndarray]:
         distinct, codes = np.unique(flat, return_inverse=True)
         return distinct.tolist(), codes.reshape(array.shape)
     items = (flat.astype("M8[us]") if flat.dtype.kind == "M" else flat).tolist()
-    names = [item.item() if isinstance(item, np.generic) else item for item in dict.fromkeys(items)]
-    if any(map(_is_missing, names)):
-        _refuse_missing(np.array([_is_missing(item) for item in items]), name)
+    names = [_as_python(item) for item in dict.fromkeys(items)]
+    if not allow_missing and any(map(is_missing, names)):
+        _refuse_missing(np.array([is_missing(item) for item in items]), name)
     if len(set(map(type, names))) == 1 and isinstance(names[0], str | bytes | Real | date):
         names.sort()
     position = {item: code for code, item in enumerate(names)}
     codes = np.fromiter(map(position.__getitem__, items), np.intp, len(items))
     return names, codes.reshape(array.shape)
+
+
+def _as_python(item: Any) -> Any:
+    # A NaN is found in a dictionary by its identity alone.
+    return item.item() if isinstance(item, np.generic) and item == item else item
 
 
 def positions(distinct: Iterable[Any], known: Iterable[Any]) -> np.ndarray:
@@ -82,24 +92,30 @@ def positions(distinct: Iterable[Any], known: Iterable[Any]) -> np.ndarray:
     Failing an equal name, a number matches its text, as a label 3 does the column "3" of a frame.
     """
     exact = {item: position for position, item in enumerate(known)}
-    spelled = {_spelling(item): position for item, position in exact.items()}
-    found = [exact.get(item, spelled.get(_spelling(item), -1)) for item in distinct]
+    spelled = {spelling(item): position for item, position in exact.items()}
+    found = [exact.get(item, spelled.get(spelling(item), -1)) for item in distinct]
     return np.array(found, dtype=np.intp)
 
 
-def _spelling(item: Any) -> str:
+def spelling(item: Any) -> str:
+    """Return a name as text, in which 3.0 is 3."""
     return str(int(item) if isinstance(item, float) and item.is_integer() else item)
 
 
-def encode_labels(labels: Any, classes: Iterable[Any], name: str = "labels") -> np.ndarray:
+def encode_labels(
+    labels: Any, classes: Iterable[Any], name: str = "labels", *, numbered: bool = False
+) -> np.ndarray:
     """Return the column of each label, refusing one that is no class unless `UNSEEN` is.
+
+    Where the classes are ``numbered``, labels that are all whole numbers are their positions.
 
     >>> encode_labels(["dog", "cat"], ["cat", "dog"])
     array([1, 0])
     """
     classes = classes.tolist() if isinstance(classes, np.ndarray) else list(classes)
     distinct, codes = factorize(labels, name)
-    found = positions(distinct, classes)
+    by_number = numbered and all(isinstance(label, int | float) for label in distinct)
+    found = positions(distinct, range(len(classes)) if by_number else classes)
     if (found < 0).any() and UNSEEN in classes:
         found[found < 0] = classes.index(UNSEEN)
     columns = found[codes]

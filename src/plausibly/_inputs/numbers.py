@@ -1,11 +1,21 @@
 """Turning what users pass into arrays of numbers, and refusing what cannot be used."""
 
+from math import prod
 from numbers import Real
 from typing import Any
 
 import numpy as np
 
-from plausibly._arrays.libraries import Array, is_traced, library_of, namespace, to_numpy
+from plausibly._arrays.chunks import for_chunks
+from plausibly._arrays.libraries import (
+    Array,
+    is_traced,
+    library_of,
+    like,
+    namespace,
+    to_numpy,
+    widest_float,
+)
 from plausibly._inputs.errors import InputError, Option, Part, Row
 
 LEVEL_TOLERANCE = 1e-12
@@ -50,8 +60,10 @@ def as_numbers(values: Any, name: str) -> Array:
             raise InputError(f"{name} must hold real numbers, not {values.dtype}.")
         return values if xp.isdtype(values.dtype, "real floating") else values * 1.0
     try:
+        if isinstance(values, list | tuple) and np.ma.isMaskedArray(next(iter(values), None)):
+            values = np.ma.asarray(values)
         if isinstance(values, np.ma.MaskedArray):
-            values = np.ma.filled(values.astype(float), np.nan)
+            values = np.ma.filled(values if values.dtype.kind == "f" else values * 1.0, np.nan)
         array = values if type(values) is np.ndarray else np.asarray(_without_extensions(values))
         if array.dtype.char in "efd" and array.dtype.isnative:
             return array
@@ -105,3 +117,34 @@ def require_shape(values: Array, shape: tuple[int, ...], name: str) -> None:
         raise InputError(
             f"{name} has shape {tuple(values.shape)}, not {tuple(shape)}. Pass one for each row."
         )
+
+
+def numbers_beside(values: Any, name: str, reference: Array) -> Array:
+    """Return floats in the library of the reference, without NumPy if a compiler is tracing."""
+    if is_traced(reference) and isinstance(values, int | float | list | tuple):
+        xp = namespace(reference)
+        values = xp.asarray(values, dtype=widest_float(xp))
+    return like(as_numbers(values, name), reference)
+
+
+def checked_copy(values: Array, precision: str, name: str, *, positive: bool = False) -> Array:
+    """Return a copy in this precision, refusing NaN and infinity."""
+    xp = namespace(values)
+    dtype = getattr(xp, precision)
+    remedy = f"Every value must be a finite number{' above 0' if positive else ''}."
+
+    def checked(chunk: Array, first_row: int) -> Array:
+        valid = xp.isfinite(chunk) & (chunk > 0) if positive else xp.isfinite(chunk)
+        require(valid, chunk, name, remedy, first_row=first_row)
+        return chunk
+
+    if xp is not np:
+        return checked(xp.astype(values, dtype, copy=True), 0)
+    copy = np.empty(values.shape, dtype)
+
+    def fill(rows: slice) -> None:
+        copy[rows] = values[rows]
+        checked(copy[rows], rows.start)
+
+    for_chunks(fill, len(values), prod(values.shape[1:]))
+    return copy

@@ -3,10 +3,11 @@
 from collections.abc import Collection
 from math import inf
 from numbers import Integral, Real
-from typing import Any
+from typing import Any, get_args
 
 from plausibly._inputs.errors import InputError, Option
 from plausibly._inputs.names import preview
+from plausibly._inputs.types import Consonance
 
 
 def check_positive(value: Any, name: str, *, or_zero: bool = False) -> float:
@@ -29,3 +30,9 @@ def check_choice(value: Any, name: str, choices: Collection[str]) -> str:
     if not (isinstance(value, str) and value in choices):
         raise InputError(Option(name, value), f" must be one of {preview(choices)}.")
     return value
+
+
+def check_consonance(consonance: Consonance) -> Consonance:
+    """Refuse an unknown repair."""
+    check_choice(consonance, "consonance", get_args(Consonance))
+    return consonance

@@ -8,7 +8,7 @@ import numpy as np
 from plausibly._arrays.libraries import Array, namespace, to_numpy
 from plausibly._arrays.rows import has_unit_sums, row_sums
 from plausibly._inputs.errors import InputError, Option, Row
-from plausibly._inputs.numbers import require
+from plausibly._inputs.numbers import as_floats, require
 
 LEAST_PROBABILITY = -1e-3
 """One minus a probability of 1.00001 is still a probability."""
@@ -67,12 +67,14 @@ def check_positive_class(values: Array, first_row: int) -> None:
     require(valid, values, "probs", remedy, *_IF_LOGITS, first_row=first_row)
 
 
-def check_logits(values: Array, first_row: int) -> None:
+def check_logits(values: Array, first_row: int, *, binary: bool = False) -> None:
     """Refuse NaN, infinity, and rows that rule out every class."""
     if -np.inf < values.min() <= values.max() < np.inf:
         return
     remedy = "A logit must be a finite number or -inf."
     require(values < np.inf, values, "logits", remedy, first_row=first_row)
+    if binary:  # The other class has the logit 0.
+        return
     largest = namespace(values).max(values, axis=1)
     remedy = "Some class must have a finite logit."
     require(largest > -np.inf, largest, "logits", remedy, first_row=first_row)
@@ -81,3 +83,19 @@ def check_logits(values: Array, first_row: int) -> None:
 def check_scores(values: Array, first_row: int) -> None:
     """Refuse NaN, the one score that has no rank."""
     require(values == values, values, "scores", "A score cannot be NaN.", first_row=first_row)
+
+
+def refuse_probabilities(logits: Array) -> None:
+    """Refuse a matrix of logits whose rows are evidently probabilities.
+
+    One row of real logits sums to about 1 now and then, so fewer than four must do so exactly.
+    """
+    tolerance = _SUM_TOLERANCE if len(logits) >= 4 else 1e-6
+    if not (len(logits) and logits.shape[1] > 1 and 0 <= logits[0, 0] <= 1):
+        return
+    if all(has_unit_sums(as_floats(rows, "logits"), tolerance, 0) for rows in (logits[:4], logits)):
+        raise InputError(
+            "Every row sums to 1, so these are probabilities, but ",
+            Option("logits", True),
+            " takes logits. Pass their logarithms, or calibrate on probabilities.",
+        )

@@ -10,15 +10,17 @@ from numpy.typing import ArrayLike
 
 from plausibly._arrays.libraries import Array, home_of, to_numpy
 from plausibly._inputs.errors import InputError
+from plausibly._inputs.index import index_of
 from plausibly._inputs.names import as_names, encode_labels
 from plausibly._inputs.numbers import LEVEL_TOLERANCE, check_alpha
 from plausibly._inputs.parameters import check_choice
+from plausibly._inputs.types import Consonance
 from plausibly.full.fitting import Learner, check_pairs
-from plausibly.full.labels import Consonance, Labels, give_labels, require_stretch
+from plausibly.full.labels import Labels, give_labels, require_stretch
 from plausibly.prediction.classes import ClassPrediction
 from plausibly.prediction.real import RealPrediction
 from plausibly.prediction.real_functions import PValueFunctions
-from plausibly.prediction.real_queries import as_queries, drop_grid
+from plausibly.prediction.real_queries import Layout
 from plausibly.prediction.region import Region
 
 Outcome = Literal["real", "count", "class"]
@@ -111,9 +113,11 @@ class Model(Learner):
         rows, home = self._new_rows(X), home_of(X)
         if self.outcome_ != "class":
             require_stretch(consonance)
-            return RealPrediction(self._functions(rows), home=home)
+            return RealPrediction(self._functions(rows), home=home, index=index_of(X))
         scores = -self._class_log_densities(rows)
-        return self._labels.prediction(self._class_p_values(rows), scores, home, consonance)
+        return self._labels.prediction(
+            self._class_p_values(rows), scores, home, index_of(X), consonance
+        )
 
     def predict(self, X: ArrayLike | None = None) -> Array:
         """Return the y, or the class, of highest predictive density for each new row."""
@@ -152,10 +156,11 @@ class Model(Learner):
         if self.outcome_ == "class":
             y = encode_labels(y, self._labels.classes, "y")
         shape = tuple(np.shape(y)) if X is None else (count_rows(rows),)
-        queries, is_grid = as_queries(y, "y", shape, (), np.empty(0))
+        layout = Layout(shape, (), None, None, np.empty(0), home)
+        queries, is_grid = layout.queries(y, "y")
         points = to_numpy(queries).astype(np.intp if self.outcome_ == "class" else np.float64)
         values = compute(rows, points.reshape(1, -1) if X is None else points)
-        return home.put(drop_grid(values.reshape(points.shape), is_grid))
+        return layout.answer(values.reshape(points.shape), is_grid)
 
     def __repr__(self) -> str:
         state = f"{self.outcome_} outcome, {self.size_:,} rows" if self.size_ else "not fitted"

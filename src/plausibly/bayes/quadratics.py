@@ -14,7 +14,6 @@ import numpy as np
 
 from plausibly.full.counted import CountedFunctions
 from plausibly.full.ties import TOLERANCE
-from plausibly.prediction.level import warn_if_too_few
 from plausibly.prediction.region import Region
 
 
@@ -114,6 +113,3 @@ class ConjugateFunctions(CountedFunctions):
             if harmless.all() and (low <= high).all():
                 return Region(low[:, 0], high[:, 0])
         return self._as_steps(lower, upper).above(alpha)
-
-    def warn_if_vacuous(self, alpha: float) -> None:
-        warn_if_too_few(len(self.residuals), alpha, "training rows")

@@ -1,33 +1,81 @@
 """CV+ and jackknife+ (Barber, Candès, Ramdas and Tibshirani, 2021) as p-value functions."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import Any, Self
 
 import numpy as np
 
+from plausibly._inputs.errors import InputError, Option
+from plausibly._inputs.types import Data, Names
+from plausibly.cross.calibration import CrossCalibration, held_out_groups
 from plausibly.cross.ends import Ends
+from plausibly.prediction.basis import Basis
 from plausibly.prediction.level import allowed_misses
 from plausibly.prediction.real_functions import PValueFunctions
 from plausibly.prediction.real_steps import Steps, merge_ends
 from plausibly.prediction.region import Region
-from plausibly.split.regression_scores import raised
+from plausibly.reference import Reference
+from plausibly.scores.real import Residual
+from plausibly.scores.real_scorer import RealScorer
+from plausibly.scores.scorer import Outputs
 
-if TYPE_CHECKING:
-    from plausibly.cross.calibration import CrossRealCalibration
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class CrossRealCalibration(CrossCalibration):
+    """CV+, and jackknife+ where each fold is one row."""
+
+    scorer: RealScorer
+
+    @classmethod
+    def of_folds(
+        cls,
+        outputs: Iterable[tuple[Data, Data | None]],
+        targets: np.ndarray,
+        rows: list[np.ndarray],
+        groups: Names | None,
+        *,
+        scorer: RealScorer,
+    ) -> Self:
+        """Take each fold's predictions and scale for its ``rows`` among the targets and groups."""
+        if not isinstance(scorer.score, Residual):
+            raise InputError(
+                "CV+ needs the ends of intervals in closed form. Leave ",
+                *(Option("cv"), " out, or choose a built-in ", Option("score"), "."),
+            )
+        held_out = scorer.read(*_joined(outputs, scorer, np.concatenate))
+        scores = scorer.observe(held_out, targets[np.concatenate(rows)].astype(np.float64)).scores
+        named, codes, count = held_out_groups(groups, rows, len(targets))
+        folds = np.repeat(np.arange(len(rows)), [len(fold) for fold in rows])
+        strata, sides = codes * len(rows) + folds, scores.reshape(len(scores), -1).T
+        by_fold = tuple(Reference.of(-side, part=strata, parts=count * len(rows)) for side in sides)
+        return cls.pooled(scores, rows, named, by_fold=by_fold, scorer=scorer)
+
+    def functions(self, outputs: Iterable[tuple[Data, Data | None]], codes: np.ndarray) -> "CVPlus":
+        """Return the p-value functions, given each fold's predictions and scale."""
+        table, scale = _joined(outputs, self.scorer, lambda parts: np.stack(parts, axis=1))
+        band = self.scorer.band(Outputs(table, table.shape[:2], "float64", None, scale), "float64")
+        return CVPlus(*band, codes, self)
+
+
+def _joined(outputs: Iterable[tuple[Any, Any]], scorer: RealScorer, join: Any) -> tuple[Any, Any]:
+    predictions, scales = zip(*outputs, strict=True)
+    return join(list(map(scorer.numbers, predictions))), join(scales) if scorer.scaled else None
 
 
 class FoldFunctions(PValueFunctions):
     """Functions that come from a calibration across folds, for rows with these group codes."""
 
-    calibration: "CrossRealCalibration"
+    calibration: CrossRealCalibration
     groups: np.ndarray
 
     @property
-    def calibration_size(self) -> int:
-        return self.calibration.size
+    def basis(self) -> Basis:
+        return self.calibration.basis
 
-    def warn_if_vacuous(self, alpha: float) -> None:
-        self.calibration.warn_if_vacuous(alpha, self.groups)
+    @property
+    def group_codes(self) -> np.ndarray:
+        return self.groups
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,9 +98,10 @@ class CVPlus(FoldFunctions):
     high: np.ndarray
     scale: np.ndarray | None
     groups: np.ndarray
-    calibration: "CrossRealCalibration"
+    calibration: CrossRealCalibration
 
     per_row = ("low", "high", "scale", "groups")
+    unimodal = True
 
     @property
     def row_cells(self) -> int:
@@ -71,7 +120,7 @@ class CVPlus(FoldFunctions):
         return self._p_values(self._lower.count(y), self._negated_upper.count(-y))
 
     def above(self, alpha: float) -> Region:
-        level, extra = alpha / self.calibration.sides, self.calibration.repeats - 1
+        level, extra = alpha / self.calibration.basis.sides, self.calibration.repeats - 1
         rank = allowed_misses(self._sizes + extra, level) - extra
         lower, upper = self._interval(rank)
         empty = lower > upper
@@ -85,23 +134,13 @@ class CVPlus(FoldFunctions):
         """
         center, repeats = self.center()[:, None], self.calibration.repeats
         counts = np.hstack([self._lower.count(center), self._negated_upper.count(-center)])
-        enough = -(-(self._sizes + repeats) // self.calibration.sides) - repeats
+        enough = -(-(self._sizes + repeats) // self.calibration.basis.sides) - repeats
         least, most = np.sort(np.minimum(counts, enough[:, None]), axis=1).T
         while (rows := np.flatnonzero(least < most)).size:
             middle = (least[rows] + most[rows] + 1) // 2
             reached = np.less_equal(*self.take(rows)._interval(middle))
             least[rows[reached]], most[rows[~reached]] = middle[reached], middle[~reached] - 1
         return np.clip(center[:, 0], *self._interval(least))
-
-    def peak(self) -> np.ndarray:
-        return self.at(self.mode()[:, None])[:, 0]
-
-    def inside(self, low: np.ndarray, high: np.ndarray) -> np.ndarray:
-        return self.at(np.clip(self.mode()[:, None], low, high))
-
-    def outside(self, low: np.ndarray, high: np.ndarray) -> np.ndarray:
-        below = self.at(-raised(-low.astype(np.float64))) * (low > -np.inf)
-        return np.maximum(below, self.at(raised(high.astype(np.float64))) * (high < np.inf))
 
     def _interval(self, rank: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Return the ends of ``{y : both counts are at least the rank}``, which may cross."""
@@ -123,6 +162,6 @@ class CVPlus(FoldFunctions):
         return by_fold.sum(axis=1)[self.groups]
 
     def _p_values(self, at_most: np.ndarray, at_least: np.ndarray) -> np.ndarray:
-        repeats, sides = self.calibration.repeats, self.calibration.sides
+        repeats, sides = self.calibration.repeats, self.calibration.basis.sides
         counts = sides * (repeats + np.minimum(at_most, at_least))
         return np.minimum(counts / (repeats + self._sizes[:, None]), 1)

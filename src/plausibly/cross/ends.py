@@ -7,8 +7,8 @@ from math import log
 import numpy as np
 
 from plausibly._arrays.chunks import map_rows
-from plausibly.reference.table import Reference
-from plausibly.split.regression_scores import reach
+from plausibly.reference import Reference
+from plausibly.scores.real import shifted
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,7 +52,7 @@ class Ends:
             return values.take(fold[0], axis=1) if shared else np.take_along_axis(values, fold, 1)
 
         scale = None if self.scale is None else spread(self.scale)
-        return reach(spread(self.start), self.reference.knots[positions], scale)
+        return shifted(spread(self.start), self.reference.knots[positions], scale)
 
     @property
     def width(self) -> int:
@@ -73,7 +73,7 @@ class Ends:
         return starts[strata], starts[strata + 1] - 1
 
     def _at(self, positions: np.ndarray) -> np.ndarray:
-        return reach(self.start, self.reference.knots.take(positions), self.scale)
+        return shifted(self.start, self.reference.knots.take(positions), self.scale)
 
     def _sort(self, rank: np.ndarray) -> np.ndarray:
         table, distinct = self.table(), np.unique(rank - 1)

@@ -17,7 +17,8 @@ from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_dat
 
 from plausibly._inputs.errors import InputError, Option
 from plausibly._inputs.frames import row_count
-from plausibly._inputs.names import as_names
+from plausibly._inputs.per_row import as_weights, require_alike
+from plausibly.cross.calibration import CrossCalibration
 from plausibly.estimators.folds import (
     checked_folds,
     is_listed,
@@ -34,8 +35,7 @@ from plausibly.estimators.refusals import (
     restored_on_error,
 )
 from plausibly.estimators.training import TrainingRows, fit_router, parameters_by_model
-from plausibly.split.calibration import Calibration, require_alike
-from plausibly.split.per_row import as_weights
+from plausibly.split.calibration import Calibration
 
 Outputs = TypeVar("Outputs")
 """What one model says of some rows."""
@@ -205,12 +205,13 @@ class ConformalEstimator(MetaEstimatorMixin, BaseEstimator, Generic[Outputs]):
         rows: list[np.ndarray],
         outputs: list[Outputs],
         per_row: dict[str, Rows],
-    ) -> Calibration:
+    ) -> Calibration | CrossCalibration:
         """Calibrate on each model's outputs for its rows of X."""
         if len(outputs) > 1:
-            groups = per_row.get("groups")
-            names = None if groups is None else as_names(groups, "coverage_groups")
-            return self._calibrate_across(outputs, np.asarray(truth), rows, names)
+            with in_own_words(np.concatenate(rows)):
+                return self._calibrate_across(
+                    outputs, np.asarray(truth), rows, per_row.get("groups")
+                )
         options = {name: take_rows(values, rows[0]) for name, values in per_row.items()}
         with in_own_words(rows[0]):
             return self._calibrate_split(outputs[0], take_rows(truth, rows[0]), options)
@@ -263,7 +264,7 @@ class ConformalEstimator(MetaEstimatorMixin, BaseEstimator, Generic[Outputs]):
 
     def _calibrate_across(
         self, outputs: list[Outputs], y: np.ndarray, rows: list[np.ndarray], groups: Rows | None
-    ) -> Calibration:
+    ) -> CrossCalibration:
         raise NotImplementedError
 
     def get_metadata_routing(self) -> MetadataRouter:

@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import replace
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,22 +11,24 @@ from sklearn.utils import assert_all_finite
 from sklearn.utils.multiclass import check_classification_targets
 
 from plausibly._arrays.rows import top_two
+from plausibly._inputs.class_columns import as_classes
 from plausibly._inputs.errors import InputError, Option
 from plausibly._inputs.names import UNSEEN, encode_labels, factorize, name_array, positions
-from plausibly.cross.calibration import CrossClassCalibration
+from plausibly._inputs.parameters import check_consonance
+from plausibly._inputs.types import Consonance
+from plausibly.cross.calibration import CrossCalibration
+from plausibly.cross.cross_conformal import CrossClassCalibration
 from plausibly.estimators.base import ConformalEstimator
 from plausibly.estimators.folds import take_rows
 from plausibly.estimators.outputs import Member, class_probabilities, classes_of
 from plausibly.estimators.protocols import Folds, Model, Rows, Seed
 from plausibly.estimators.refusals import in_own_words
 from plausibly.prediction.classes import ClassPrediction
-from plausibly.prediction.consonance import check_consonance
 from plausibly.scores.base import Precomputed
-from plausibly.scores.columns import as_classes
+from plausibly.scores.class_scorer import ClassScorer
 from plausibly.scores.registry import ScoreLike, as_score
-from plausibly.scores.scorer import Scorer
-from plausibly.split.calibrate import calibrate
 from plausibly.split.calibration import Calibration
+from plausibly.split.classification import calibrate
 
 CLOSEST_CALLS = 256
 """How many held-out rows are tried to find out whether a model has a decision rule of its own."""
@@ -83,7 +85,7 @@ class ConformalClassifier(ClassifierMixin, ConformalEstimator[np.ndarray]):
         classes: Iterable[Hashable] | None = None,
         nonconformity: ScoreLike = "lac",
         by_class: bool = False,
-        consonance: Literal["stretch", "rescale"] = "stretch",
+        consonance: Consonance = "stretch",
         n_jobs: int | None = None,
         random_state: Seed = 0,
     ) -> None:
@@ -121,19 +123,19 @@ class ConformalClassifier(ClassifierMixin, ConformalEstimator[np.ndarray]):
         ``rng`` is for a randomised score.
         """
         self._check_new_rows(self._ready(X), coverage_groups, weights)
-        probabilities = map(self._with_unseen, self._probabilities(X))
+        probabilities = self._probabilities(X)
         with in_own_words():
             if len(self._members) > 1:
-                return self.calibration_.predict(probabilities, groups=coverage_groups, rng=rng)
-            return self.calibration_.predict(
-                next(probabilities), groups=coverage_groups, weights=weights, rng=rng
-            )
+                prediction = self.calibration_.predict(
+                    probabilities, groups=coverage_groups, rng=rng
+                )
+            else:
+                options = {"groups": coverage_groups, "weights": weights, "rng": rng}
+                prediction = self.calibration_.predict(next(probabilities), **options)
+        return prediction.indexed_like(X)
 
     def _probabilities(self, X: Rows) -> Iterator[np.ndarray]:
         return self._each(lambda member: self._outputs(member, X))
-
-    def _with_unseen(self, probabilities: np.ndarray) -> np.ndarray:
-        return np.pad(probabilities, ((0, 0), (0, 1))) if self._meets_unseen else probabilities
 
     def _read_targets(self, y: Rows, model: Model | None) -> np.ndarray:
         check_consonance(self.consonance)
@@ -168,15 +170,16 @@ class ConformalClassifier(ClassifierMixin, ConformalEstimator[np.ndarray]):
         rows: list[np.ndarray],
         outputs: list[np.ndarray],
         per_row: dict[str, Rows],
-    ) -> Calibration:
+    ) -> Calibration | CrossCalibration:
         # Without such a row, a class never seen is stranger than all n, and has p = 1 / (n + 1).
         self._meets_unseen = self.classes is None and any(
             self._lacks_a_class(member.model, np.asarray(truth)[held_out])
             for member, held_out in zip(self._members, rows, strict=True)
         )
-        padded = [self._with_unseen(probabilities) for probabilities in outputs]
-        calibration = super()._calibration(X, truth, rows, padded, per_row)
-        if len(rows) == 1 and self._has_own_decision_rule(X, rows[0], outputs[0]):
+        calibration = super()._calibration(X, truth, rows, outputs, per_row)
+        if isinstance(calibration, Calibration) and self._has_own_decision_rule(
+            X, rows[0], outputs[0]
+        ):
             return replace(calibration, provenance={"own_decision_rule": True})
         return calibration
 
@@ -203,12 +206,11 @@ class ConformalClassifier(ClassifierMixin, ConformalEstimator[np.ndarray]):
 
     def _calibrate_across(
         self, outputs: list[np.ndarray], y: np.ndarray, rows: list[np.ndarray], groups: Rows | None
-    ) -> Calibration:
-        with in_own_words(np.concatenate(rows)):
-            scorer = Scorer.infer(outputs[0], **self._reading())
-            return CrossClassCalibration.of_folds(
-                outputs, y, rows, groups, scorer=scorer, **self._options()
-            )
+    ) -> CrossCalibration:
+        scorer = ClassScorer.infer(outputs[0], **self._reading())
+        return CrossClassCalibration.of_folds(
+            outputs, y, rows, groups, scorer=scorer, **self._options()
+        )
 
     def _reading(self) -> dict[str, Any]:
         classes = [*as_classes(self.classes_), UNSEEN] if self._meets_unseen else self.classes_

@@ -8,12 +8,12 @@ from sklearn.utils import _safe_indexing
 from sklearn.utils.validation import check_is_fitted
 
 from plausibly._arrays.libraries import Array, to_numpy
+from plausibly._inputs.class_columns import as_classes
 from plausibly._inputs.errors import InputError
 from plausibly._inputs.frames import row_count
 from plausibly._inputs.names import encode_labels
 from plausibly.estimators.protocols import Model, Rows
 from plausibly.scores.base import softmax
-from plausibly.scores.columns import as_classes
 from plausibly.scores.margins import class_margins
 
 

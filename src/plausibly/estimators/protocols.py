@@ -5,12 +5,7 @@ from typing import Any, Protocol, TypeAlias
 
 import numpy as np
 
-
-class Table(Protocol):
-    """An array, a sparse matrix, or a frame or column of any library."""
-
-    @property
-    def shape(self) -> tuple[int, ...]: ...
+from plausibly._inputs.types import Table
 
 
 class Model(Protocol):

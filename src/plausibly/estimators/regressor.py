@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from copy import copy, deepcopy
 from dataclasses import dataclass
-from typing import Any, Literal, TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -14,8 +14,7 @@ from plausibly._arrays.libraries import Array
 from plausibly._inputs.errors import InputError, Option
 from plausibly._inputs.frames import column_names, row_count
 from plausibly._inputs.numbers import as_finite
-from plausibly.cross.calibration import CrossRealCalibration
-from plausibly.cross.cv_plus import CVPlus, FoldFunctions
+from plausibly.cross.cv_plus import CrossRealCalibration, CVPlus, FoldFunctions
 from plausibly.estimators.base import ConformalEstimator
 from plausibly.estimators.folds import take_rows
 from plausibly.estimators.outputs import Member
@@ -24,10 +23,10 @@ from plausibly.estimators.refusals import in_own_words
 from plausibly.estimators.scales import divide_parameters, out_of_fold_errors, with_scale
 from plausibly.estimators.training import TrainingRows
 from plausibly.prediction.real import RealPrediction
+from plausibly.scores.real_scorer import RealScorer
+from plausibly.scores.registry import RealScoreLike, as_real_score
 from plausibly.split.calibration import Calibration
 from plausibly.split.regression import calibrate_regression
-from plausibly.split.regression_inputs import Outputs, as_score_name
-from plausibly.split.regression_scores import observed_scores
 
 TABLE_CELLS = 2**22
 """How many of the folds' predictions are held at once, where there are more than `FEW_FOLDS`."""
@@ -86,7 +85,7 @@ class ConformalRegressor(RegressorMixin, ConformalEstimator[Scaled]):
         *,
         calibration_size: float = 0.25,
         cv: Folds = None,
-        nonconformity: Literal["absolute", "signed", "scaled", "quantile", "cqr"] = "absolute",
+        nonconformity: RealScoreLike = "absolute",
         scale_estimator: Model | None = None,
         n_jobs: int | None = None,
         random_state: Seed = 0,
@@ -111,15 +110,14 @@ class ConformalRegressor(RegressorMixin, ConformalEstimator[Scaled]):
         self._check_new_rows(self._ready(X), coverage_groups, weights)
         with in_own_words():
             if len(self._members) > 1:
-                return self._predict_across(X, coverage_groups)
+                return self._predict_across(X, coverage_groups).indexed_like(X)
             predictions, scale = self._outputs(self._members[0], X)
-            return self.calibration_.predict(
-                predictions, scale=scale, groups=coverage_groups, weights=weights
-            )
+            options = {"scale": scale, "groups": coverage_groups, "weights": weights}
+            return self.calibration_.predict(predictions, **options).indexed_like(X)
 
     def _predict_across(self, X: Rows, groups: Rows | None) -> RealPrediction:
         calibration, positions = self.calibration_, np.arange(row_count(X))
-        codes = calibration.group_codes(groups, positions.shape, positions)
+        codes, _ = calibration.reference.place(positions.shape, positions, groups, None)
         codes = np.zeros_like(positions) if codes is None else codes
         if calibration.folds <= FEW_FOLDS or calibration.folds * len(positions) <= TABLE_CELLS:
             return RealPrediction(self._functions(X, codes))
@@ -133,7 +131,7 @@ class ConformalRegressor(RegressorMixin, ConformalEstimator[Scaled]):
 
     def _read_targets(self, y: Rows, model: Model | None) -> Rows:
         with in_own_words():
-            self._score = as_score_name(self.nonconformity, self.scale_estimator is not None)
+            self._score = as_real_score(self.nonconformity, self.scale_estimator is not None)
         values = check_array(y, ensure_2d=False, ensure_all_finite=False, input_name="y")
         values = as_finite(values, "y")
         self._target_shape = () if values.shape[1:] == (1,) else values.shape[1:]
@@ -169,9 +167,7 @@ class ConformalRegressor(RegressorMixin, ConformalEstimator[Scaled]):
 
     def _predictions(self, member: Member, X: Rows) -> Array:
         predictions, each = member.predict(X), self._target_shape
-        if (shape := np.shape(predictions)[1:]) != (
-            (*each, 2) if self._score == "quantile" else each
-        ):
+        if (shape := np.shape(predictions)[1:]) != each + self._score.output_shape:
             raise InputError(
                 f"The estimator predicts shape {shape} for each row, and y has {each}. ",
                 Option("nonconformity", "quantile"),
@@ -181,7 +177,7 @@ class ConformalRegressor(RegressorMixin, ConformalEstimator[Scaled]):
 
     def _point(self, member: Member, X: Rows) -> np.ndarray:
         predictions = np.asarray(self._predictions(member, X))
-        return predictions.mean(axis=-1) if self._score == "quantile" else predictions
+        return self._score.center(self._score(predictions))
 
     def _outputs(self, member: Member, X: Rows) -> Scaled:
         if row_count(X) == 0:  # Models refuse to predict nothing.
@@ -194,15 +190,9 @@ class ConformalRegressor(RegressorMixin, ConformalEstimator[Scaled]):
 
     def _calibrate_across(
         self, outputs: list[Scaled], y: np.ndarray, rows: list[np.ndarray], groups: Rows | None
-    ) -> Calibration:
-        score, scores = self._score, []
-        for (predictions, scale), held_out in zip(outputs, rows, strict=True):
-            with in_own_words(held_out):
-                band = Outputs.read(predictions, scale, (), score == "quantile").band("float64")
-            truth = y[held_out].astype(np.float64)
-            scores.append(observed_scores(truth, *band, signed=score == "signed"))
-        with in_own_words(np.concatenate(rows)):
-            return CrossRealCalibration.of_folds(np.concatenate(scores), rows, groups, score)
+    ) -> CrossRealCalibration:
+        scorer = RealScorer(score=self._score, scaled=self.scale_estimator is not None)
+        return CrossRealCalibration.of_folds(outputs, y, rows, groups, scorer=scorer)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -3,11 +3,10 @@
 from plausibly.evaluate.abstention import abstention_threshold, calibrate_abstention
 from plausibly.evaluate.comparison import Comparison, compare
 from plausibly.evaluate.intervals import interval_score
-from plausibly.evaluate.levels import CoverageCurve, coverage_curve
+from plausibly.evaluate.levels import CoverageCurve, coverage_band, coverage_curve
 from plausibly.evaluate.metrics import coverage, interval_coverage, set_coverage
-from plausibly.evaluate.noise import coverage_band
-from plausibly.evaluate.outcomes import is_correct
 from plausibly.evaluate.rejection import RejectionCurve, rejection_curve
+from plausibly.evaluate.rows import is_correct
 from plausibly.evaluate.summary import Breakdown, Coverage
 
 __all__ = [

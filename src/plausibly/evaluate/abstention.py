@@ -1,5 +1,6 @@
 """A threshold on uncertainty under which the error rate is guaranteed."""
 
+from collections.abc import Hashable, Sequence
 from dataclasses import replace
 from math import ceil, inf, log
 from typing import Any
@@ -7,11 +8,13 @@ from typing import Any
 import numpy as np
 
 from plausibly._arrays.libraries import to_numpy
-from plausibly._inputs.errors import InputError, warn
+from plausibly._inputs.errors import InputError, Option, warn
+from plausibly._inputs.names import preview
 from plausibly._inputs.numbers import as_finite, check_alpha
-from plausibly.evaluate.outcomes import read_truth
+from plausibly._inputs.types import Data, Names
 from plausibly.evaluate.rows import ranked_rows
-from plausibly.split.acceptance import Acceptance
+from plausibly.prediction.acceptance import Acceptance
+from plausibly.prediction.neglect import never_found
 from plausibly.split.classification import ClassCalibration
 
 CANDIDATES = 50
@@ -25,7 +28,12 @@ def candidate_thresholds(smallest: float = 1e-4) -> np.ndarray:
 
 
 def abstention_threshold(
-    uncertainty: Any, correct: Any, *, error: float, delta: float = 0.05, candidates: Any = None
+    uncertainty: Data,
+    correct: Data,
+    *,
+    error: float,
+    delta: float = 0.05,
+    candidates: Data | None = None,
 ) -> float:
     """Return a threshold t with ``P(wrong | uncertainty <= t) <= error``, or minus infinity.
 
@@ -98,10 +106,25 @@ def _reappear(known: np.ndarray, scores: np.ndarray) -> bool:
     return rare.size >= 40 and bool(np.mean(hits == 1) > 0.9)
 
 
+def _warn_if_only_wrong(
+    classes: Sequence[Hashable], columns: np.ndarray, correct: np.ndarray, accepted: np.ndarray
+) -> None:
+    """Warn of the classes that the rule accepts, but always as another class."""
+    found = np.bincount(columns[accepted & correct], minlength=len(classes)) > 0
+    answered = np.bincount(columns[accepted], minlength=len(classes))
+    if missed := never_found(classes, columns, found | (answered == 0)):
+        warn(
+            f"Class {preview(missed)} is never found: of {sum(missed.values()):,} such rows, each "
+            "one that this rule accepts gets a wrong label. The error rate is an average over all "
+            "accepted rows, and hides that. To find the class, calibrate with ",
+            *(Option("by_class", True), ", and review each row whose set holds it."),
+        )
+
+
 def calibrate_abstention(
     calibration: ClassCalibration,
-    outputs: Any,
-    labels: Any,
+    outputs: Data,
+    labels: Names,
     *,
     error: float,
     delta: float = 0.05,
@@ -136,21 +159,30 @@ def calibrate_abstention(
             f"Abstention needs a classifier's calibration, not a {type(calibration).__name__}. "
             "Pass the result of plausibly.calibrate."
         )
+    if calibration.provenance.get("own_decision_rule"):
+        raise InputError(
+            "The estimator's predict is not its most probable class, as with a tuned threshold, so "
+            "this rule would vouch for answers that it does not give. Use "
+            "abstention_threshold(prediction.uncertainty, model.predict(X) == y, error=...)."
+        )
     error, delta = check_alpha(error, "error"), check_alpha(delta, "delta")
     prediction = calibration.predict(outputs, **predict_options)
     prediction = prediction.compute() if hasattr(prediction, "compute") else prediction
-    columns = read_truth(prediction, labels)
+    columns = prediction.read_truth(labels)
     scores = np.take_along_axis(to_numpy(prediction.scores), columns[..., None], axis=-1)
     if _reappear(to_numpy(calibration.reference.knots), scores):
         raise InputError(
             "These rows repeat those that were calibrated on. The guarantee needs labelled rows "
             "that calibration did not use, so split them in two."
         )
+    uncertainty = to_numpy(prediction.uncertainty)
+    correct = to_numpy(prediction.label_index) == columns
     threshold = abstention_threshold(
-        prediction.uncertainty,
-        to_numpy(prediction.label_index) == columns,
+        uncertainty,
+        correct,
         error=error,
         delta=delta,
         candidates=candidate_thresholds(1 / (calibration.size + 1)),
     )
+    _warn_if_only_wrong(calibration.scorer.classes, columns, correct, uncertainty <= threshold)
     return replace(calibration, acceptance=Acceptance(max(threshold, -1.0), error, delta))

@@ -7,17 +7,20 @@ import numpy as np
 from plausibly._arrays.chunks import map_rows
 from plausibly._arrays.libraries import Array, home_of, namespace
 from plausibly._inputs.frames import column_names, in_order
+from plausibly._inputs.index import index_of, require_same_order
 from plausibly._inputs.numbers import as_finite, as_floats, check_alpha, require, require_shape
+from plausibly._inputs.types import Data
 from plausibly.evaluate.summary import number
 
 
 def in_order_of(lower: Any, upper: Any, targets: Any) -> tuple[Any, Any]:
     """Return the upper bounds and the targets, with frames' columns ordered like the lower ones."""
+    require_same_order(index_of(lower), "lower", upper=upper, targets=targets)
     names = column_names(lower) or column_names(upper)
     return in_order(upper, names, "upper"), in_order(targets, names, "targets")
 
 
-def interval_score(lower: Any, upper: Any, targets: Any, alpha: float) -> Array:
+def interval_score(lower: Data, upper: Data, targets: Data, alpha: float) -> Array:
     """Return each interval's width plus ``2 / alpha`` times the distance by which it misses.
 
     Lower is better. The central interval of the true distribution minimises the mean (Gneiting and

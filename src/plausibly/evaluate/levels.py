@@ -2,17 +2,17 @@
 
 from dataclasses import dataclass
 from math import prod
-from typing import Any
 
 import numpy as np
 
 from plausibly._arrays.libraries import to_numpy
 from plausibly._inputs.errors import InputError
 from plausibly._inputs.numbers import check_alpha, level_tolerance
-from plausibly.evaluate.noise import CONFIDENCE
-from plausibly.evaluate.outcomes import is_regression, read_truth
-from plausibly.evaluate.rows import require_rows
-from plausibly.evaluate.strata import noise_of
+from plausibly._inputs.types import Data, Names
+from plausibly.evaluate.rows import Calibrated, noise_of, require_prediction, require_rows
+from plausibly.prediction.base import Prediction
+from plausibly.prediction.basis import Basis
+from plausibly.prediction.noise import CONFIDENCE
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,18 +40,18 @@ class CoverageCurve:
         return f"CoverageCurve({self.alphas.size} levels, below the band at {below})"
 
 
-def _share_above(p_values: Any, alphas: np.ndarray) -> np.ndarray:
+def _share_above(p_values: Data, alphas: np.ndarray) -> np.ndarray:
     ranked = np.sort(to_numpy(p_values), axis=None)
     levels = (alphas + level_tolerance(ranked)).astype(ranked.dtype)
     return (ranked.size - np.searchsorted(ranked, levels, side="right")) / ranked.size
 
 
 def coverage_curve(
-    prediction: Any,
-    truth: Any,
-    alphas: Any = None,
+    prediction: Prediction,
+    truth: Names,
+    alphas: Data | None = None,
     *,
-    calibration: Any = None,
+    calibration: Calibrated | None = None,
     calibration_size: int | None = None,
     confidence: float = CONFIDENCE,
 ) -> CoverageCurve:
@@ -67,17 +67,33 @@ def coverage_curve(
     levels = np.array([check_alpha(alpha) for alpha in given])
     if levels.size == 0:
         raise InputError("alphas is empty. Pass at least one level.")
-    truth = read_truth(prediction, truth)
-    require_rows(truth)
-    if is_regression(prediction):
-        raw, contour = prediction.p_value(truth), prediction.credal_set.contour(truth)
-    else:
-        raw, contour = (
-            np.take_along_axis(to_numpy(table), truth[..., None], axis=-1)
-            for table in (prediction.p_values, prediction.contour)
-        )
+    require_prediction(prediction)
+    require_rows(prediction.read_truth(truth))
+    raw, contour = prediction.p_value(truth), prediction.plausibility(truth)
     noise = noise_of(prediction, truth, calibration, calibration_size)
     low, high = noise.overall_bands(prod(prediction.shape), levels, confidence)
     return CoverageCurve(
         levels, _share_above(contour, levels), _share_above(raw, levels), low, high
     )
+
+
+def coverage_band(
+    rows: int, alpha: float, *, calibration_size: int | None = None, confidence: float = CONFIDENCE
+) -> tuple[float, float]:
+    """Return the range in which a valid method's coverage on this many test rows falls.
+
+    The range is exact for split calibration with distinct scores and independent rows. Ties, and
+    regions that are never empty, raise coverage, so only falling below it is a fault.
+
+    Examples
+    --------
+    >>> coverage_band(10_000, 0.1)  # the test rows' noise alone
+    (0.8922, 0.9077)
+    >>> coverage_band(10_000, 0.1, calibration_size=499)
+    (0.8616, 0.9322)
+    """
+    if not (isinstance(rows, int | np.integer) and rows > 0):
+        raise InputError(f"rows={rows!r} must be the number of test rows, at least 1.")
+    noise = Basis.of(calibration_size).noise()
+    low, high = noise.overall_bands(rows, [check_alpha(alpha)], confidence)
+    return low.item(), high.item()

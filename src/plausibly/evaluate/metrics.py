@@ -1,30 +1,36 @@
 """Coverage and size of regions, from a prediction or from plain arrays."""
 
+from collections.abc import Hashable, Iterable
 from typing import Any
 
 import numpy as np
 
 from plausibly._arrays.libraries import to_numpy
+from plausibly._inputs.class_columns import is_unnamed, missing_columns
 from plausibly._inputs.errors import InputError
 from plausibly._inputs.frames import column_names
-from plausibly._inputs.names import encode_labels, factorize, positions
-from plausibly._inputs.numbers import as_floats, check_alpha
+from plausibly._inputs.groups import Groups
+from plausibly._inputs.index import index_of, require_same_order
+from plausibly._inputs.names import encode_labels, positions
+from plausibly._inputs.numbers import as_floats, check_alpha, require_shape
+from plausibly._inputs.types import Data, Names
 from plausibly.evaluate.intervals import in_order_of, interval_score, width_ranges
-from plausibly.evaluate.noise import CONFIDENCE, Noise
-from plausibly.evaluate.outcomes import Outcomes, judge, read_truth
-from plausibly.evaluate.rows import as_flags
-from plausibly.evaluate.strata import noise_of
+from plausibly.evaluate.rows import Calibrated, as_flags, noise_of, require_prediction, require_rows
 from plausibly.evaluate.summary import Breakdown, Coverage
+from plausibly.prediction.base import Prediction
+from plausibly.prediction.basis import Basis
+from plausibly.prediction.noise import CONFIDENCE, Noise
+from plausibly.prediction.outcomes import Outcomes
 from plausibly.prediction.region import Region
-from plausibly.scores.columns import is_unnamed, missing_columns
-from plausibly.split.per_row import for_each_row
 
 
 def summarize(
-    outcomes: Outcomes, alpha: float, groups: Any, noise: Noise, confidence: float
+    outcomes: Outcomes, alpha: float, groups: Names | None, noise: Noise, confidence: float
 ) -> Coverage:
     """Average the outcomes over all rows, and over those of each class, group and size."""
     alpha, confidence = check_alpha(alpha), check_alpha(confidence, "confidence")
+    require_rows(outcomes.sizes)
+    scores = None if outcomes.hull is None else interval_score(*outcomes.hull, alpha)
     missed = np.flatnonzero(~outcomes.covered)
     sizes = outcomes.sizes.astype(np.float64, copy=False)
 
@@ -37,21 +43,19 @@ def summarize(
         names = tuple(names[code] for code in present)
         return Breakdown(names, rows, (rows - misses) / rows, low, high, total_size / rows)
 
-    classes, scores = outcomes.classes, outcomes.interval_scores
     middle = [(sizes.size - 1) // 2, sizes.size // 2]
-    if classes is None:
+    if outcomes.sizes.dtype.kind == "f":
         ranked = np.sort(sizes)
-        by_class, by_size = None, table(*width_ranges(sizes, ranked))
-        median = ranked[middle].mean()
+        by_size, median = table(*width_ranges(sizes, ranked)), ranked[middle].mean()
     else:
-        by_class = table(classes, outcomes.columns)
-        by_size = table(range(len(classes) + 1), outcomes.sizes.astype(np.intp))
+        by_size = table(range(outcomes.sizes.max() + 1), outcomes.sizes.astype(np.intp, copy=False))
         median = np.take(by_size.names, by_size.rows.cumsum().searchsorted(middle, "right")).mean()
+    by_class = None if outcomes.classes is None else table(outcomes.classes, outcomes.columns)
     low, high = noise.overall_bands(sizes.size, [alpha], confidence)
     by_group = None
     if groups is not None:
-        names, codes = factorize(groups, "groups")
-        by_group = table(names, for_each_row(codes, outcomes.shape, "groups").reshape(-1))
+        names, codes = Groups.read(groups, outcomes.shape)
+        by_group = table(names, codes.reshape(-1))
     return Coverage(
         alpha=alpha,
         rows=sizes.size,
@@ -70,12 +74,12 @@ def summarize(
 
 
 def coverage(
-    prediction: Any,
-    truth: Any,
+    prediction: Prediction,
+    truth: Names,
     alpha: float,
     *,
-    groups: Any = None,
-    calibration: Any = None,
+    groups: Names | None = None,
+    calibration: Calibrated | None = None,
     calibration_size: int | None = None,
     confidence: float = CONFIDENCE,
     allow_empty: bool = False,
@@ -89,7 +93,7 @@ def coverage(
     Parameters
     ----------
     prediction
-        A `ClassPrediction` or a `RealPrediction`, of rows that calibration did not use.
+        Of rows that calibration did not use.
     truth
         Each row's label, matched by name, or its target.
     groups
@@ -110,19 +114,21 @@ def coverage(
     Coverage 0.900 on 100 rows at alpha=0.1: held (chance allows 0.770 to 0.980)
     mean size 180, median 180, interval score 191
     """
-    truth = read_truth(prediction, truth)
-    outcomes = judge(prediction, truth, alpha, allow_empty)
+    require_prediction(prediction)
+    require_same_order(prediction.index, "prediction", groups=groups)
+    require_same_order(index_of(truth), "truth", groups=groups)
+    outcomes = prediction.outcomes(truth, alpha, allow_empty=allow_empty)
     noise = noise_of(prediction, truth, calibration, calibration_size)
     return summarize(outcomes, alpha, groups, noise, confidence)
 
 
 def set_coverage(
-    sets: Any,
-    labels: Any,
+    sets: Data,
+    labels: Names,
     alpha: float,
     *,
-    classes: Any = None,
-    groups: Any = None,
+    classes: Iterable[Hashable] | None = None,
+    groups: Names | None = None,
     calibration_size: int | None = None,
     confidence: float = CONFIDENCE,
 ) -> Coverage:
@@ -134,6 +140,7 @@ def set_coverage(
     >>> set_coverage([[True, False], [True, True]], ["b", "b"], 0.1, classes=["a", "b"]).coverage
     0.5
     """
+    require_same_order(index_of(sets), "sets", labels=labels, groups=groups)
     mask = as_flags(sets, "sets")
     if mask.ndim < 2:
         raise InputError(f"sets has shape {mask.shape}. Pass a mask of shape (rows, classes).")
@@ -148,16 +155,16 @@ def set_coverage(
             raise missing_columns(names, columns)
         mask = mask[..., found]
     outcomes = Outcomes.of_sets(mask, encode_labels(labels, names), names)
-    return summarize(outcomes, alpha, groups, Noise.of_size(calibration_size), confidence)
+    return summarize(outcomes, alpha, groups, Basis.of(calibration_size).noise(), confidence)
 
 
 def interval_coverage(
-    lower: Any,
-    upper: Any,
-    targets: Any,
+    lower: Data,
+    upper: Data,
+    targets: Data,
     alpha: float,
     *,
-    groups: Any = None,
+    groups: Names | None = None,
     calibration_size: int | None = None,
     confidence: float = CONFIDENCE,
 ) -> Coverage:
@@ -167,9 +174,11 @@ def interval_coverage(
     >>> round(summary.coverage, 2), summary.mean_size, summary.median_size
     (0.67, inf, 1.0)
     """
+    require_same_order(index_of(lower), "lower", groups=groups)
     upper, targets = in_order_of(lower, upper, targets)
     given = {"lower": lower, "upper": upper, "targets": targets}
     lower, upper, targets = (to_numpy(as_floats(values, name)) for name, values in given.items())
-    scores = interval_score(lower, upper, targets, alpha)
-    outcomes = Outcomes.of_region(Region(lower, upper), targets, scores)
-    return summarize(outcomes, alpha, groups, Noise.of_size(calibration_size), confidence)
+    require_shape(upper, lower.shape, "upper")
+    require_shape(targets, lower.shape, "targets")
+    outcomes = Outcomes.of_region(region := Region(lower, upper), targets, region)
+    return summarize(outcomes, alpha, groups, Basis.of(calibration_size).noise(), confidence)

@@ -1,13 +1,13 @@
 """Accuracy against the share of rows set aside, the most uncertain first."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
 from plausibly._arrays.libraries import Array, home_of
 from plausibly._inputs.errors import InputError
 from plausibly._inputs.numbers import LEVEL_TOLERANCE
+from plausibly._inputs.types import Data
 from plausibly.evaluate.rows import ranked_rows
 
 
@@ -43,7 +43,7 @@ class RejectionCurve:
         )
 
 
-def rejection_curve(uncertainty: Any, correct: Any) -> RejectionCurve:
+def rejection_curve(uncertainty: Data, correct: Data) -> RejectionCurve:
     """Return the accuracy-rejection curve of any measure of uncertainty.
 
     Among tied rows the expected number of errors grows linearly with the number kept, so the

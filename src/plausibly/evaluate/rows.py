@@ -1,12 +1,24 @@
-"""One number or one verdict for each row, checked and flattened."""
+"""One prediction, number or verdict for each row, checked."""
 
-from typing import Any
+from typing import Protocol
 
 import numpy as np
 
-from plausibly._arrays.libraries import to_numpy
+from plausibly._arrays.libraries import Array, like, to_numpy
 from plausibly._inputs.errors import InputError
+from plausibly._inputs.index import index_of, require_same_order
 from plausibly._inputs.numbers import as_floats, require, require_shape
+from plausibly._inputs.types import Data, Names
+from plausibly.prediction.base import Prediction
+from plausibly.prediction.basis import Basis
+from plausibly.prediction.noise import Noise
+
+
+class Calibrated(Protocol):
+    """A calibration of any kind."""
+
+    @property
+    def basis(self) -> Basis: ...
 
 
 def require_rows(values: np.ndarray) -> None:
@@ -15,21 +27,66 @@ def require_rows(values: np.ndarray) -> None:
         raise InputError("There are no rows to evaluate. Pass at least one labelled row.")
 
 
-def as_flags(values: Any, name: str) -> np.ndarray:
+def require_prediction(prediction: object) -> None:
+    """Refuse anything but a prediction whose rows are in memory."""
+    if isinstance(prediction, Prediction):
+        return
+    if hasattr(prediction, "compute"):
+        raise InputError(
+            "prediction is deferred: its rows have not been read. "
+            "Pass prediction.compute(), which reads them into memory."
+        )
+    raise InputError(
+        f"prediction is a {type(prediction).__name__}. Pass the result of calibration.predict "
+        "or predict_credal; for plain arrays there are set_coverage and interval_coverage."
+    )
+
+
+def noise_of(
+    prediction: Prediction, truth: Names, calibration: Calibrated | None, size: int | None
+) -> Noise:
+    """Return the sampling noise of a prediction's rows, on the basis that the user names if any."""
+    if size is not None and calibration is not None:
+        raise InputError("Pass calibration or calibration_size, not both.")
+    if size is not None:
+        return Basis.of(size).noise()
+    if calibration is not None and not hasattr(calibration, "basis"):
+        raise InputError(
+            f"calibration is a {type(calibration).__name__}. Pass the result of calibrate or "
+            "calibrate_regression, or else the number of rows as calibration_size."
+        )
+    return prediction.coverage_noise(truth, None if calibration is None else calibration.basis)
+
+
+def is_correct(prediction: Prediction, labels: Names) -> Array:
+    """Return whether each row's predicted class is its label. Labels are matched by name.
+
+    >>> prediction = plausibly.ClassPrediction.from_p_values([[0.9, 0.1]] * 2, classes=["a", "b"])
+    >>> is_correct(prediction, ["a", "b"])
+    array([ True, False])
+    """
+    require_prediction(prediction)
+    if (predicted := getattr(prediction, "label_index", None)) is None:
+        raise InputError("Only a class is right or wrong. For real targets, see evaluate.coverage.")
+    return predicted == like(prediction.read_truth(labels), predicted)
+
+
+def as_flags(values: Data, name: str) -> np.ndarray:
     """Return booleans, given as such or as 0 and 1."""
     flags = to_numpy(values)
-    if flags.dtype == bool:
+    if flags.dtype == bool and not np.ma.is_masked(values):
         return flags
     numbers = to_numpy(as_floats(values, name))
     require((numbers == 0) | (numbers == 1), numbers, name, "It must be true or false.")
     return numbers == 1
 
 
-def ranked_rows(uncertainty: Any, correct: Any) -> tuple[np.ndarray, np.ndarray]:
+def ranked_rows(uncertainty: Data, correct: Data) -> tuple[np.ndarray, np.ndarray]:
     """Return the sorted uncertainties of all rows, and of the wrong ones.
 
     Two plain sorts are several times faster than one that carries the verdicts along.
     """
+    require_same_order(index_of(uncertainty), "uncertainty", correct=correct)
     values = to_numpy(as_floats(uncertainty, "uncertainty"))
     right = as_flags(correct, "correct")
     require_shape(right, values.shape, "correct")

@@ -9,8 +9,8 @@ from typing import Any, TypeAlias
 
 from plausibly._inputs.errors import InputError, attempting
 from plausibly._inputs.names import preview
-from plausibly._saved.archive import from_plain, to_plain
 from plausibly._saved.files import atomic_write
+from plausibly._saved.plain import from_plain, to_plain
 
 FilePath: TypeAlias = str | os.PathLike[str]
 

@@ -10,17 +10,20 @@ from typing import Any, Self
 import numpy as np
 
 from plausibly._inputs.errors import InputError, attempting
+from plausibly._inputs.types import Consonance
+from plausibly._saved.archive import load
 from plausibly.federated import documents
 from plausibly.federated.documents import FilePath
 from plausibly.federated.noise import expected_shortfall, variance
 from plausibly.federated.plan import CLASSIFICATION, Plan
 from plausibly.federated.summary import Site, Summary, as_counts
 from plausibly.federated.tails import noise_terms, tail_bounds
-from plausibly.reference.table import Reference
-from plausibly.scores.scorer import Scorer
+from plausibly.reference import Reference
+from plausibly.scores.class_scorer import ClassScorer
+from plausibly.scores.real_scorer import RealScorer
+from plausibly.scores.registry import as_real_score
 from plausibly.split.calibration import Calibration
 from plausibly.split.classification import ClassCalibration
-from plausibly.split.loading import load
 from plausibly.split.regression import RealCalibration
 
 _ZIP_SIGNATURE = b"PK"
@@ -30,7 +33,7 @@ def merge(
     summaries: Iterable[Summary | Calibration | FilePath],
     *,
     exchangeable: bool = False,
-    consonance: str = "stretch",
+    consonance: Consonance = "stretch",
 ) -> Any:
     """Return one calibration from the summaries of K sites with N rows in all.
 
@@ -67,43 +70,45 @@ def merge(
     shortfall = expected_shortfall(epsilons, terms)
     new_rows = 1 if exchangeable else len(total.sites)
 
-    def reference(edges: np.ndarray, counts: np.ndarray) -> Reference:
-        return Reference.of_bins(edges, tail_bounds(counts, rows, shortfall) / new_rows)
-
-    edges, counts = np.array(plan.edges), np.array(total.counts, np.float64)
-    upper = reference(edges, counts)
+    options, edges, counts = plan.options(), np.array(plan.edges), np.array(total.counts, float)
+    sides = [(edges, counts)]
+    if options["score"] == "signed":  # The left score is minus the right one.
+        sides.insert(0, (-edges[::-1], counts[::-1]))
+    reference = Reference(
+        knots=np.concatenate([np.append(inner, np.inf) for inner, _ in sides]),
+        starts=plan.bins * np.arange(len(sides) + 1),
+        mass=np.concatenate([tail_bounds(side, rows, shortfall) / new_rows for _, side in sides]),
+        size=rows,
+        parts=len(sides),
+        count_noise=sqrt(terms * fsum(map(variance, epsilons))),
+    )
     provenance = {
         "federation": total.describe(),
         "exchangeable": bool(exchangeable),
-        "count_noise": sqrt(terms * fsum(map(variance, epsilons))),
+        "count_noise": reference.count_noise,
     }
-    shared: dict[str, Any] = {"size": rows, "provenance": provenance}
-    options = plan.options()
+    shared: dict[str, Any] = {"reference": reference, "provenance": provenance}
     if plan.kind == CLASSIFICATION:
-        scorer = Scorer(classes=tuple(options.pop("classes")), **options)
-        return ClassCalibration(reference=upper, scorer=scorer, consonance=consonance, **shared)
-    if options["score"] == "signed":
-        # The left score is minus the right one, but for its own rounding.
-        mirrored = -edges[::-1] + 4 * np.spacing(abs(edges[::-1]))
-        upper = _side_by_side(reference(mirrored, counts[::-1]), upper)
-    return RealCalibration(reference=upper, **_real_settings(**options), **shared)
+        shape = (0,) if options.pop("binary") else (0, len(options["classes"]))
+        scorer = ClassScorer.infer(np.empty(shape), **options)
+        return ClassCalibration(scorer=scorer, consonance=consonance, **shared)
+    # A site cannot round one signed score up for both sides, so regions allow for its float32.
+    score_precision = "float32" if len(sides) == 2 else "float64"
+    return RealCalibration(
+        scorer=_real_scorer(**options), score_precision=score_precision, **shared
+    )
 
 
-def _side_by_side(left: Reference, right: Reference) -> Reference:
-    knots, mass = np.r_[left.knots, right.knots], np.r_[left.mass, right.mass]
-    return Reference(knots, np.arange(3) * len(left.knots), mass)
-
-
-def _real_settings(score: str, scaled: bool, targets: Any) -> dict[str, Any]:
+def _real_scorer(score: str, scaled: bool, targets: Any) -> RealScorer:
     names = tuple(targets) if isinstance(targets, list) else None
     count = targets if names is None else len(names)
-    return {
-        "score": score,
-        "scaled": scaled,
-        "target_shape": (count,) if count > 1 else (),
-        "target_names": names,
-        "columns": None if score == "quantile" else names,
-    }
+    return RealScorer(
+        score=as_real_score(score),
+        scaled=scaled,
+        target_shape=(count,) if count > 1 else (),
+        target_names=names,
+        columns=None if score == "quantile" else names,
+    )
 
 
 @dataclass(frozen=True)

@@ -10,14 +10,22 @@ from typing import Any, Self
 
 import numpy as np
 
+from plausibly._inputs.class_columns import as_classes
 from plausibly._inputs.errors import InputError, Option, attempting
 from plausibly.federated import documents
 from plausibly.federated.bins import DEFAULT_BINS, as_edges, probability_edges, range_edges
 from plausibly.federated.documents import FilePath
-from plausibly.scores.columns import as_classes
-from plausibly.scores.registry import OWN, ScoreLike, describe_score, restore_score, score_name
-from plausibly.scores.scorer import Scorer
-from plausibly.split.regression_inputs import as_score_name
+from plausibly.scores.base import Score
+from plausibly.scores.class_scorer import ClassScorer
+from plausibly.scores.registry import (
+    OWN,
+    RealScoreLike,
+    ScoreLike,
+    as_real_score,
+    describe_score,
+    restore_score,
+    score_name,
+)
 
 CLASSIFICATION, REGRESSION = "classification", "regression"
 _SETTINGS = {
@@ -79,24 +87,15 @@ class Plan:
             Where the scores lie. Only precomputed ones need it.
         """
         names = as_classes(classes)
-        scorer = Scorer.infer(
+        scorer = ClassScorer.infer(
             np.empty((0,) if binary else (0, len(names))),
             classes=names,
             score=score,
             logits=logits,
             normalize=normalize,
         )
-        if score_name(scorer.score) == OWN:
-            raise InputError(
-                "A summary cannot record a score of your own, nor check that it treats each row "
-                "alone. Compute the scores, and pass ",
-                Option("score", "precomputed"),
-                " with ",
-                Option("score_range"),
-                ".",
-            )
         place = partial(probability_edges, scorer.score, len(names), scorer.logits)
-        if score_range is not None or score_name(scorer.score) == "precomputed":
+        if _named(scorer.score) == "precomputed" or score_range is not None:
             place = partial(range_edges, score_range, negative=False)
         settings = {
             "classes": list(names),
@@ -112,7 +111,7 @@ class Plan:
         cls,
         score_range: Any = None,
         *,
-        score: str = "absolute",
+        score: RealScoreLike = "absolute",
         scaled: bool = False,
         targets: int | Iterable[Any] = 1,
         bins: Any = DEFAULT_BINS,
@@ -133,19 +132,19 @@ class Plan:
         bins
             How many (see `bin_count`), or the edges between them, which make the range needless.
         """
-        score = as_score_name(score, scaled)
+        name = _named(as_real_score(score, scaled))
         recorded = list(as_classes(targets)) if isinstance(targets, Iterable) else index(targets)
         count = len(recorded) if isinstance(recorded, list) else recorded
         if count < 1:
             raise InputError(Option("targets", targets), " must count or name at least one target.")
-        if count > 1 and score == "signed":
+        if count > 1 and name == "signed":
             raise InputError(
                 "One histogram cannot hold both sides of several targets. Use ",
                 Option("score", "absolute"),
                 ".",
             )
-        settings = {"score": score, "scaled": bool(scaled), "targets": recorded if count > 1 else 1}
-        place = partial(range_edges, score_range, negative=score != "absolute")
+        settings = {"score": name, "scaled": bool(scaled), "targets": recorded if count > 1 else 1}
+        place = partial(range_edges, score_range, negative=name != "absolute")
         return cls(REGRESSION, settings, as_edges(bins, place))
 
     @property
@@ -222,3 +221,13 @@ def _contrast(name: str, ours: Any, theirs: Any) -> str:
         at = next(at for at, item in enumerate(ours) if item != theirs[at])
         name, ours, theirs = f"{name}[{at}]", ours[at], theirs[at]
     return f"{name} = {reprlib.repr(ours)}, not {reprlib.repr(theirs)}"
+
+
+def _named(score: Score) -> str:
+    if score_name(score) == OWN:
+        raise InputError(
+            "A summary cannot record a score of your own, nor check that it treats each row "
+            "alone. Compute the scores of classes, and pass ",
+            *(Option("score", "precomputed"), " with ", Option("score_range"), "."),
+        )
+    return score_name(score)

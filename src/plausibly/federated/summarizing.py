@@ -5,24 +5,28 @@ from typing import Any
 
 import numpy as np
 
+from plausibly._arrays.precision import HALF
+from plausibly._inputs.class_columns import missing_columns
+from plausibly._inputs.dask_collections import no_rows
 from plausibly._inputs.errors import InputError, Option
+from plausibly._inputs.numbers import as_numbers
+from plausibly._inputs.types import Data, Names, Seed
 from plausibly.federated.bins import DEFAULT_BINS
 from plausibly.federated.documents import FilePath
 from plausibly.federated.noise import check_epsilon, mechanism
 from plausibly.federated.plan import CLASSIFICATION, REGRESSION, Plan
 from plausibly.federated.summary import Summary, check_site_name
-from plausibly.scores.columns import missing_columns
-from plausibly.scores.registry import ScoreLike
-from plausibly.split.calibrate import calibrate
-from plausibly.split.calibration import Calibration
-from plausibly.split.regression import RealCalibration, calibrate_regression
+from plausibly.scores.class_scorer import ClassScorer
+from plausibly.scores.real_scorer import RealScorer
+from plausibly.scores.registry import RealScoreLike, ScoreLike
+from plausibly.split.samples import Sample
 
 DEFAULT_EPSILON = 1.0
 
 
 def summarize(
-    probs: Any,
-    labels: Any,
+    probs: Data,
+    labels: Names,
     *,
     site: str,
     epsilon: float | None = None,
@@ -32,8 +36,8 @@ def summarize(
     score: ScoreLike | None = None,
     logits: bool | None = None,
     normalize: bool | None = None,
-    score_range: Any = None,
-    rng: Any = None,
+    score_range: Data | None = None,
+    rng: Seed | None = None,
 ) -> Summary:
     """Summarize one site's labelled rows for `merge`, with epsilon-differential privacy.
 
@@ -68,37 +72,35 @@ def summarize(
     """
     release = _Release(site, epsilon, not_private, plan, CLASSIFICATION)
     options = release.options(classes=classes, score=score, logits=logits, normalize=normalize)
-    local = calibrate(probs, labels, rng=rng, **options)
-    if release.plan is not None and classes is None and local.scorer.columns:
-        raise missing_columns(local.scorer.classes, local.scorer.columns)
+    # No row has a say in the classes.
+    scorer = ClassScorer.infer(_without_rows(probs), **options)
+    batch = {"probs": probs, "labels": labels}
+    sample = Sample.of(scorer, [batch], rng, at_most=True)
+    if release.plan is not None and classes is None and scorer.columns:
+        raise missing_columns(scorer.classes, scorer.columns)
     followed = Plan.for_classes(
-        local.scorer.classes,
-        score=local.score,
-        logits=local.scorer.logits,
-        normalize=local.scorer.normalize,
-        binary=local.scorer.binary,
+        scorer.classes,
+        score=scorer.score,
+        logits=scorer.logits,
+        normalize=scorer.normalize,
+        binary=scorer.binary,
         bins=release.bins(score_range),
         score_range=score_range,
     )
-    edges = np.array(followed.edges)
-    if local.precision == "float32":
-        # In double precision, a score this close to an edge may lie above it, so count it there.
-        # The size of the logits stays out of this: one row must not move the others' bins.
-        edges = edges - local.scorer.rounding_error(edges, local.precision, logit_size=0)
-    return release.of(local, followed, edges)
+    return release.of(sample.observed.scores, followed)
 
 
 def summarize_regression(
-    predictions: Any,
-    targets: Any,
+    predictions: Data,
+    targets: Data,
     *,
     site: str,
     epsilon: float | None = None,
     not_private: bool = False,
     plan: Plan | FilePath | None = None,
-    score_range: Any = None,
-    score: str | None = None,
-    scale: Any = None,
+    score_range: Data | None = None,
+    score: RealScoreLike | None = None,
+    scale: Data | None = None,
 ) -> Summary:
     """`summarize` for real targets, with the same privacy.
 
@@ -118,20 +120,36 @@ def summarize_regression(
     Plan(regression; score: 'absolute'; targets: 1; bins: 64)
     """
     release = _Release(site, epsilon, not_private, plan, REGRESSION)
-    local = calibrate_regression(predictions, targets, scale=scale, **release.options(score=score))
+    batch = {"predictions": predictions, "targets": targets, "scale": scale}
+    options = release.options(score=score, scaled=scale is not None)
+    scorer = RealScorer.infer(no_rows(predictions), no_rows(targets), **options)
+    signed = len(scorer.score.tails) == 2
+    sample = Sample.of(scorer, [batch], at_most=not signed)
+    if signed and sample.precision in HALF:
+        raise InputError(
+            f"One histogram cannot allow for {sample.precision} on both sides. "
+            "Compute the predictions in float32, or use ",
+            *(Option("score", "absolute"), "."),
+        )
     followed = Plan.for_regression(
         score_range,
-        score=local.score,
-        scaled=local.scaled,
-        targets=_targets(local, release.plan),
+        score=scorer.score,
+        scaled=scorer.scaled,
+        targets=_targets(scorer, release.plan),
         bins=release.bins(score_range),
     )
-    return release.of(local, followed, followed.edges)
+    return release.of(sample.observed.scores[:, 1] if signed else sample.observed.scores, followed)
 
 
-def _targets(local: RealCalibration, plan: Plan | None) -> Any:
+def _without_rows(probs: Any) -> Any:
+    """Return outputs with their columns alone."""
+    probs = no_rows(probs)
+    return probs.head(0) if hasattr(probs, "head") else as_numbers(probs, "probs")[:0]
+
+
+def _targets(scorer: RealScorer, plan: Plan | None) -> Any:
     """Return the plan's targets if these are they. A row's score is the same in any order."""
-    names, count = local.target_names, max((1, *local.target_shape))
+    names, count = scorer.target_names, max((1, *scorer.target_shape))
     planned = None if plan is None else plan.settings["targets"]
     if isinstance(planned, list) and len(planned) == count and set(names or ()) <= set(planned):
         return planned
@@ -167,13 +185,13 @@ class _Release:
             raise InputError("The plan has fixed the bins. Leave score_range out.")
         return self.plan.edges
 
-    def of(self, local: Calibration, plan: Plan, edges: Any) -> Summary:
+    def of(self, scores: np.ndarray, plan: Plan) -> Summary:
         if self.plan is not None and (difference := plan.difference(self.plan)):
             raise InputError(f"These rows and options do not follow the plan: {difference}.")
-        # The last stratum is the only one, or else holds the signed score y - prediction.
-        sorted_scores = local.reference.knots[local.reference.starts[-2] : -1]
-        below = np.searchsorted(sorted_scores, edges, side="right")
-        counts = np.diff(below, prepend=0, append=local.size).tolist()
+        if not len(scores):
+            raise InputError("There are no calibration rows. Pass at least one.")
+        below = np.searchsorted(np.sort(scores).astype(np.float64), plan.edges, side="right")
+        counts = np.diff(below, prepend=0, append=len(scores)).tolist()
         if self.add_noise is None:
-            return Summary(self.site, local.size, None, plan, counts)
-        return Summary(self.site, local.size, self.epsilon, plan, self.add_noise(counts))
+            return Summary(self.site, len(scores), None, plan, counts)
+        return Summary(self.site, len(scores), self.epsilon, plan, self.add_noise(counts))

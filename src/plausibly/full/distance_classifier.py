@@ -10,9 +10,11 @@ from sklearn.utils.validation import check_is_fitted
 
 from plausibly._arrays.libraries import Array, home_of
 from plausibly._inputs.errors import InputError
+from plausibly._inputs.index import index_of
+from plausibly._inputs.types import Consonance
 from plausibly.full.features import Embedding, FeatureReader
 from plausibly.full.fitting import ScoredLearner
-from plausibly.full.labels import Classes, Consonance, Labels, give_labels
+from plausibly.full.labels import Classes, Labels, give_labels
 from plausibly.prediction.classes import ClassPrediction
 
 LARGE_CHUNKS = 4
@@ -86,7 +88,7 @@ class DistanceClassifier(ScoredLearner, ClassifierMixin, BaseEstimator):
     ) -> ClassPrediction:
         """Return the p-values, regions and credal set of each row."""
         p_values, scores = self._p_values(X)
-        return self._labels.prediction(p_values, scores, home_of(X), consonance)
+        return self._labels.prediction(p_values, scores, home_of(X), index_of(X), consonance)
 
     def predict(self, X: ArrayLike) -> Array:
         """Return each row's class of lowest score."""

@@ -14,18 +14,19 @@ from sklearn.utils.validation import check_is_fitted
 from plausibly._arrays.libraries import Array, home_of, library_of, to_numpy
 from plausibly._inputs.errors import InputError, Option
 from plausibly._inputs.frames import column_names, row_count
+from plausibly._inputs.index import index_of
 from plausibly._inputs.names import positions
 from plausibly._inputs.numbers import as_numbers, require, require_shape
-from plausibly._inputs.parameters import check_choice, check_count
+from plausibly._inputs.parameters import check_choice, check_consonance, check_count
+from plausibly._inputs.types import Consonance
 from plausibly.full.features import as_doubles, in_column_order, read_targets
 from plausibly.full.fitting import Learner, check_pairs
 from plausibly.full.jobs import count_each
-from plausibly.full.labels import Classes, Consonance, Labels, give_labels, require_stretch
+from plausibly.full.labels import Classes, Labels, give_labels, require_stretch
 from plausibly.full.pool import Pool
 from plausibly.full.refit_search import RefitFunctions, grid_around, read_grid
 from plausibly.full.ties import TOLERANCE, count_as_strange, magnitude
 from plausibly.prediction.classes import ClassPrediction
-from plausibly.prediction.consonance import check_consonance
 from plausibly.prediction.real import RealPrediction
 from plausibly.scores.margins import class_margins
 
@@ -209,7 +210,7 @@ class Refit(Learner, MetaEstimatorMixin, BaseEstimator):
     ) -> ClassPrediction | RealPrediction:
         """Return p-values, regions and credal sets. A regressor is refitted only on demand."""
         check_is_fitted(self)
-        home, X = home_of(X), self._read(X)
+        home, index, X = home_of(X), index_of(X), self._read(X)
         n, count, classifies = len(self._targets), row_count(X), is_classifier(self._template)
         if not count:
             X = Pool.of(self._training, self._training).take(np.arange(1))
@@ -226,7 +227,7 @@ class Refit(Learner, MetaEstimatorMixin, BaseEstimator):
             scores = np.where(columns < 0, np.inf, outputs[:, columns])
             rows, labels = np.indices(scores.shape).reshape(2, -1)
             p_values = evaluate(rows, self.classes_[labels]).reshape(scores.shape)
-            return self._labels.prediction(p_values, scores, home, consonance)
+            return self._labels.prediction(p_values, scores, home, index, consonance)
         require_stretch(consonance)
         point = outputs.reshape(count)
         spread = self._targets.std() or np.abs(self._targets).max() or 1.0
@@ -235,4 +236,4 @@ class Refit(Learner, MetaEstimatorMixin, BaseEstimator):
         functions = RefitFunctions(
             point, np.arange(count), grid, table, n, False, evaluate, self.refinements
         )
-        return RealPrediction(functions, home)
+        return RealPrediction(functions, home=home, index=index)

@@ -22,20 +22,20 @@ WORTH_SCREENING = 10_000
 
 @dataclass(frozen=True, eq=False)
 class RidgeFunctions(SmootherFunctions):
-    """Features are whitened, so that an influence is a dot product with a row of ``basis``.
+    """Features are whitened, so that an influence is a dot product with a row of ``directions``.
 
-    ``leverage`` is the inflation of each new row less 1, and ``lengths`` the norms of the basis.
+    ``leverage`` is the inflation of each new row less 1, and ``lengths`` the norms of those.
     """
 
     leverage: np.ndarray
-    basis: np.ndarray
+    directions: np.ndarray
     lengths: np.ndarray
 
     per_row = (*SmootherFunctions.per_row, "leverage")
 
     def update(self) -> tuple[np.ndarray, np.ndarray]:
         # A matrix product would round a pair differently from one batch to the next.
-        return np.vecdot(self.features[:, None], self.basis), 1 + self.leverage
+        return np.vecdot(self.features[:, None], self.directions), 1 + self.leverage
 
     def _is_small(self) -> bool:
         return len(self.point) * self.size < WORTH_SCREENING
@@ -54,7 +54,9 @@ class RidgeFunctions(SmootherFunctions):
         certain = inner > stop
         kept = np.flatnonzero((outer >= start) & ~certain)
         base = self.base + int(np.count_nonzero(certain))
-        return replace(self, residuals=self.residuals.take(kept), basis=self.basis[kept], base=base)
+        return replace(
+            self, residuals=self.residuals.take(kept), directions=self.directions[kept], base=base
+        )
 
     def above(self, alpha: float) -> Region:
         rank = self.size - self.needed(alpha)

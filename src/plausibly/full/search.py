@@ -8,7 +8,6 @@ import numpy as np
 
 from plausibly._inputs.errors import InputError, Row
 from plausibly.full.trace import Trace
-from plausibly.prediction.level import warn_if_too_few
 from plausibly.prediction.real_functions import PValueFunctions
 from plausibly.prediction.real_steps import Steps
 
@@ -152,6 +151,3 @@ class SearchedFunctions(PValueFunctions):
 
     def center(self) -> np.ndarray:
         return self.point
-
-    def warn_if_vacuous(self, alpha: float) -> None:
-        warn_if_too_few(self.size, alpha, "training rows")

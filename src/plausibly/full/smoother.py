@@ -8,7 +8,6 @@ import numpy as np
 
 from plausibly.full.counted import CountedFunctions
 from plausibly.full.roots import Residuals
-from plausibly.prediction.level import warn_if_too_few
 from plausibly.prediction.real_steps import Steps
 from plausibly.prediction.region import Region
 
@@ -83,18 +82,9 @@ class SmootherFunctions(CountedFunctions):
         lower, upper = self._targets(near[..., rank, None], inflation)[..., 0]
         return Region(lower, upper)
 
-    def inside(self, low: np.ndarray, high: np.ndarray) -> np.ndarray:
-        if not self.residuals.unimodal:
-            return super().inside(low, high)
-        return self.at(np.clip(self.point[:, None], low, high))
-
-    def outside(self, low: np.ndarray, high: np.ndarray) -> np.ndarray:
-        if not self.residuals.unimodal:
-            return super().outside(low, high)
-        point, low, high = self.point[:, None], low.astype(np.float64), high.astype(np.float64)
-        below = self.at(np.minimum(point, np.nextafter(low, -np.inf)))
-        beyond = self.at(np.maximum(point, np.nextafter(high, np.inf)))
-        return np.maximum(below * (low > -np.inf), beyond * (high < np.inf))
+    @property
+    def unimodal(self) -> bool:
+        return self.residuals.unimodal
 
     def _chunk_imprecision(self) -> np.ndarray:
         # Equal roots that rounding has parted would add a level that p never takes.
@@ -113,6 +103,3 @@ class SmootherFunctions(CountedFunctions):
 
     def peak(self) -> np.ndarray:
         return np.ones_like(self.point)
-
-    def warn_if_vacuous(self, alpha: float) -> None:
-        warn_if_too_few(self.size, alpha, "training rows")

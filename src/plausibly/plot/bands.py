@@ -1,5 +1,6 @@
 """Regions of the real line: one row's p-value function, and the band over many rows."""
 
+import warnings
 from collections.abc import Sequence
 from datetime import date, tzinfo
 from typing import Any
@@ -8,23 +9,24 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from plausibly._arrays.libraries import library_of, to_numpy
-from plausibly._inputs.errors import InputError, Row
+from plausibly._inputs.errors import InputError, PlausiblyWarning, Row
 from plausibly._inputs.index import index_of, require_same_order
 from plausibly._inputs.numbers import as_finite, check_alpha, require_shape
-from plausibly.evaluate.outcomes import is_regression, read_truth
-from plausibly.evaluate.rows import require_rows
+from plausibly.evaluate.rows import require_prediction, require_rows
 from plausibly.plot.canvas import BLUE, INK, RED, Axes, canvas, legend, one_row, window
+from plausibly.prediction.real import RealPrediction
 
 
-def _require_one_target(prediction: Any) -> None:
-    if not is_regression(prediction) or prediction.functions.target_shape:
+def _require_one_target(prediction: RealPrediction) -> None:
+    require_prediction(prediction)
+    if getattr(prediction, "target_shape", None) != ():
         raise InputError(
             "This figure needs a prediction of one real target. For classes, see profile."
         )
 
 
 def contour(
-    prediction: Any,
+    prediction: RealPrediction,
     row: int | tuple[int, ...] = 0,
     alpha: float = 0.1,
     *,
@@ -45,7 +47,8 @@ def contour(
     pieces = np.array(one.region(alpha).pieces())
     true: Any = [] if truth is None else to_numpy(as_finite(truth, "truth")).reshape(1)
     if limits is None:
-        others = [one.functions.above(level) for level in (alpha / 2, 0.25, 0.5, 0.75)]
+        with warnings.catch_warnings(action="ignore", category=PlausiblyWarning):
+            others = [one.region(level) for level in (alpha / 2, 0.25, 0.5, 0.75)]
         ends = [to_numpy(end) for region in others for end in (region.lower, region.upper)]
         limits = window(pieces, true, to_numpy(one.point), *ends, margin=0.2)
     visible = np.clip(pieces, *limits)
@@ -99,7 +102,7 @@ def _as_dates(x: Any) -> tuple[np.ndarray, tzinfo | None] | None:
 
 
 def band(
-    prediction: Any,
+    prediction: RealPrediction,
     x: ArrayLike | Sequence[date] | None = None,
     alpha: float | Sequence[float] | np.ndarray = 0.1,
     *,
@@ -123,6 +126,7 @@ def band(
     levels = sorted(check_alpha(level) for level in np.ravel(alpha))
     point = to_numpy(prediction.point)
     require_rows(point)
+    require_same_order(prediction.index, "prediction", x=x)
     require_same_order(index_of(x), "x", truth=truth)
     dates = _as_dates(x)
     places = point if x is None else dates[0] if dates else to_numpy(as_finite(x, "x"))
@@ -134,7 +138,7 @@ def band(
         return to_numpy(values).reshape(-1)[order]
 
     regions = [prediction.region(level) for level in levels]
-    targets = np.empty(0) if truth is None else read_truth(prediction, truth)
+    targets = np.empty(0) if truth is None else prediction.read_truth(truth)
     ends = [along(end) for region in regions for end in (region.lower, region.upper)]
     bottom, top = window(point, targets, *ends, margin=0.08)
     places = along(places)

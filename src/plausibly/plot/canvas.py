@@ -3,17 +3,20 @@
 import re
 from collections.abc import Iterable, Iterator
 from itertools import cycle, product
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from plausibly._inputs.errors import InputError
+from plausibly.prediction.base import Prediction
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 else:
     Axes: TypeAlias = Any
+
+Rows = TypeVar("Rows", bound=Prediction)
 
 # Okabe and Ito's colours, which readers with colour blindness can tell apart.
 BLUE, RED, GRAY, INK = "#0072B2", "#D55E00", "#B8BEC4", "#30363D"
@@ -88,7 +91,7 @@ def window(*landmarks: ArrayLike, margin: float) -> tuple[float, float]:
     return low - margin * extent, high + margin * extent
 
 
-def one_row(prediction: Any, row: int | tuple[int, ...]) -> Any:
+def one_row(prediction: Rows, row: int | tuple[int, ...]) -> Rows:
     """Return the prediction for one row. That of a single row is returned as it is."""
     try:
         chosen = prediction[row] if prediction.shape else prediction

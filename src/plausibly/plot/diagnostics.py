@@ -8,8 +8,8 @@ from numpy.typing import ArrayLike
 from plausibly import evaluate
 from plausibly._arrays.libraries import to_numpy
 from plausibly._inputs.errors import InputError
-from plausibly.evaluate.outcomes import count_classes, is_regression
-from plausibly.evaluate.rows import require_rows
+from plausibly._inputs.types import Names
+from plausibly.evaluate.rows import require_prediction, require_rows
 from plausibly.evaluate.summary import number
 from plausibly.plot.canvas import (
     BLUE,
@@ -23,14 +23,15 @@ from plausibly.plot.canvas import (
     legend,
     percent,
 )
+from plausibly.prediction.base import Prediction
 
 Part: TypeAlias = Literal["class", "group", "size"]
 MOST_NAMES = 20
 
 
 def coverage_curve(
-    prediction: Any,
-    truth: ArrayLike,
+    prediction: Prediction,
+    truth: Names,
     alphas: ArrayLike | None = None,
     *,
     ax: Axes | None = None,
@@ -119,24 +120,24 @@ def coverage_by(
     return ax
 
 
-def set_sizes(prediction: Any, alpha: float = 0.1, *, ax: Axes | None = None) -> Axes:
+def set_sizes(prediction: Prediction, alpha: float = 0.1, *, ax: Axes | None = None) -> Axes:
     """Draw the share of rows with each size of set, or with each width of region.
 
     >>> prediction = plausibly.ClassPrediction.from_p_values([[0.9, 0.5], [0.9, 0.01]])
     >>> [float(bar.get_height()) for bar in set_sizes(prediction).patches]
     [0.5, 0.5]
     """
-    real, region = is_regression(prediction), prediction.region(alpha)
-    sizes = to_numpy(region.size).reshape(-1) if real else count_classes(to_numpy(region))
+    require_prediction(prediction)
+    sizes, label = to_numpy(prediction.size(alpha)).reshape(-1), prediction.size_name
+    measured = sizes.dtype.kind == "f"
     require_rows(sizes)
     finite = sizes[np.isfinite(sizes)].astype(np.float64)
-    if real:
-        label = "volume of the region" if region.joint else "width of the region"
+    if measured:
         # From zero, so that widths which differ only by rounding share a bar.
         counts, edges = np.histogram(finite, 40, (0, 1.1 * finite.max(initial=0) or 1))
         places, width = (edges[1:] + edges[:-1]) / 2, edges[1]
     else:
-        label, counts = "classes in the set", np.bincount(sizes)[1:]
+        counts = np.bincount(sizes)[1:]
         places, width = np.arange(1, counts.size + 1), 0.8 if counts.size < 50 else 1
     ax = canvas(ax, xlabel=label, ylabel="share of rows")
     ax.bar(places, counts / sizes.size, width, color=BLUE, alpha=0.75)
@@ -147,7 +148,7 @@ def set_sizes(prediction: Any, alpha: float = 0.1, *, ax: Axes | None = None) ->
     else:
         mean = ax.axvline(finite.mean(), color=INK, linestyle="--", linewidth=0.8)
         legend(ax, [(mean, f"mean {number(finite.mean())}")], loc="best")
-    if not real:
+    if not measured:
         ax.locator_params(axis="x", integer=True, min_n_ticks=1)
         ax.set_xlim(0.4, max(3, counts.size) + 0.6)
     in_percent(ax.yaxis)

@@ -7,12 +7,13 @@ import numpy as np
 from plausibly._arrays.libraries import to_numpy
 from plausibly._inputs.errors import InputError
 from plausibly._inputs.names import encode_labels
-from plausibly.evaluate.outcomes import is_regression
+from plausibly.evaluate.rows import require_prediction
 from plausibly.plot.canvas import BLUE, GRAY, INK, RED, Axes, as_text, canvas, legend, one_row
+from plausibly.prediction.classes import ClassPrediction
 
 
 def profile(
-    prediction: Any,
+    prediction: ClassPrediction,
     row: int | tuple[int, ...] = 0,
     alpha: float = 0.1,
     *,
@@ -37,7 +38,8 @@ def profile(
     >>> [name.get_text() for name in profile(prediction).get_yticklabels()]
     ['1', '2', '0']
     """
-    if is_regression(prediction):
+    require_prediction(prediction)
+    if not hasattr(prediction, "classes"):
         raise InputError("profile draws classes. For a real target, use plot.contour.")
     if most < 1:
         raise InputError(f"most={most} must be at least 1.")

@@ -53,7 +53,7 @@ def simplex(
         require_finite(batch, "simplex")
     if not all(hasattr(batch, "upper_expectation") for batch in batches):
         raise InputError("simplex draws credal sets. Pass one such as prediction[0].credal_set.")
-    if not all(hasattr(batch, "shape") for batch in batches):
+    if any(hasattr(batch, "compute") for batch in batches):
         raise InputError("These sets are not computed yet. Pass prediction.compute().credal_set.")
     count = sum(prod(batch.shape) for batch in batches)
     if not 0 < count <= MOST_SETS:

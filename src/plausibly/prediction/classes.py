@@ -1,44 +1,58 @@
 """The result of every method of classification."""
 
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, replace
 from functools import partial
+from math import prod
 from typing import Any, Self
 
 import numpy as np
 
 from plausibly import credal
-from plausibly._arrays.chunks import map_batch
+from plausibly._arrays.chunks import map_batch, transpose
 from plausibly._arrays.indexing import choose
 from plausibly._arrays.lazy import lazy
-from plausibly._arrays.libraries import NUMPY, Array, Home, home_of, library_of, on_host, to_numpy
+from plausibly._arrays.libraries import (
+    Array,
+    home_of,
+    is_traced,
+    library_of,
+    like,
+    namespace,
+    on_host,
+    to_numpy,
+)
 from plausibly._arrays.lookup import gather
 from plausibly._arrays.pytrees import pytree, register_pytrees
-from plausibly._arrays.rows import least_column, with_least_column
+from plausibly._arrays.rows import least_column, row_counts, with_least_column
 from plausibly._inputs.errors import InputError
-from plausibly._inputs.names import name_array
+from plausibly._inputs.frames import list_column, name_column
+from plausibly._inputs.index import require_same_order
+from plausibly._inputs.names import UNSEEN, encode_labels, name_array, preview
 from plausibly._inputs.numbers import as_floats, check_alpha, exceeds, require, require_shape
+from plausibly._inputs.parameters import check_consonance
+from plausibly._inputs.types import Backend, Consonance, Data, Names
 from plausibly.prediction import class_tables, consonance
-from plausibly.prediction.consonance import check_consonance
-from plausibly.prediction.transducer import Known, Transducer
+from plausibly.prediction.acceptance import Acceptance
+from plausibly.prediction.base import Prediction
+from plausibly.prediction.basis import Basis
+from plausibly.prediction.class_functions import Known, Transducer
+from plausibly.prediction.outcomes import Outcomes
 
 
 @pytree("transducer", "inputs")
 @dataclass(frozen=True, eq=False, repr=False)
-class ClassPrediction:
-    """Conformal p-values for a batch of rows, and all that follows from them.
-
-    Everything is computed when first asked for, and comes back in the library and on the device of
-    the input. The guarantees are averages over exchangeable rows, never promises about one row.
+class ClassPrediction(Prediction):
+    """A `Prediction` with a p-value for each class.
 
     Attributes
     ----------
     consonance
         The repair that gives each row's p-values a maximum of 1: "stretch" or "rescale".
-    calibration_size
-        The number of rows behind the p-values, if known.
-    acceptance_threshold
-        The largest uncertainty that `accept` allows, if one was calibrated.
+    acceptance
+        The rule behind `accept`, if one was calibrated.
+    numbered
+        Whether a label may be the number of its class.
 
     >>> prediction = ClassPrediction.from_p_values([[0.8, 0.2, 0.05]], classes=["a", "b", "c"])
     >>> prediction.sets(0.1), prediction.uncertainty
@@ -46,22 +60,23 @@ class ClassPrediction:
     """
 
     transducer: Transducer
-    inputs: tuple[Any, ...]
+    inputs: tuple[Array, ...]
     """The scores, then the transducer's context. The last axis of each belongs to one row."""
-    names: tuple[Any, ...]
-    consonance: str = "stretch"
-    home: Home | None = NUMPY
-    calibration_size: int | None = None
-    acceptance_threshold: float | None = None
+    names: tuple[Hashable, ...]
+    consonance: Consonance = "stretch"
+    acceptance: Acceptance | None = None
+    numbered: bool = False
+
+    size_name = "classes in the set"
 
     @classmethod
     def from_p_values(
         cls,
-        p_values: Any,
+        p_values: Data,
         *,
-        classes: Iterable[Any] | None = None,
-        scores: Any = None,
-        consonance: str = "stretch",
+        classes: Iterable[Hashable] | None = None,
+        scores: Data | None = None,
+        consonance: Consonance = "stretch",
         calibration_size: int | None = None,
     ) -> Self:
         """Wrap raw p-values from any method. ``scores`` decide `label` and break ties."""
@@ -71,13 +86,13 @@ class ClassPrediction:
         if values.ndim == 0 or values.shape[-1] == 0:
             raise InputError("The last axis of p_values must hold one value for each class.")
         require((values >= 0) & (values <= 1), values, "p_values", "It must be between 0 and 1.")
-        scores = -values if scores is None else home_of(values).put(as_floats(scores, "scores")) * 1
-        require_shape(scores, values.shape, "scores")
+        order = -values if scores is None else like(as_floats(scores, "scores"), values) * 1
+        require_shape(order, values.shape, "scores")
         names = tuple(name_array(range(values.shape[-1]) if classes is None else classes).tolist())
         if len(names) != values.shape[-1]:
             raise InputError(f"There are {values.shape[-1]} columns but {len(names)} classes.")
-        repair = check_consonance(consonance)
-        return cls(Known(), (scores, values), names, repair, home, calibration_size)
+        inputs, repair = (order, None, values, None), check_consonance(consonance)
+        return cls(Known(calibration_size), inputs, names, repair, home=home).indexed_like(p_values)
 
     @lazy
     def classes(self) -> np.ndarray:
@@ -86,20 +101,15 @@ class ClassPrediction:
 
     @property
     def shape(self) -> tuple[int, ...]:
-        """The shape of the batch; () for a single row."""
         return tuple(self.inputs[0].shape[:-1])
 
-    def __len__(self) -> int:
-        return self.shape[0] if self.shape else 1
+    @property
+    def basis(self) -> Basis:
+        return self.transducer.basis
 
-    def __getitem__(self, rows: Any) -> Self:
-        if not self.shape:
-            raise IndexError("A prediction for a single row has no rows to choose from.")
-        inputs = tuple(x if x is None else choose(x, rows, trailing=1) for x in self.inputs)
-        return replace(self, inputs=inputs)
-
-    def __repr__(self) -> str:
-        return class_tables.summary(self)
+    @property
+    def calibration_size(self) -> int | None:
+        return self.transducer.size
 
     @property
     def scores(self) -> Array:
@@ -121,9 +131,29 @@ class ClassPrediction:
     @property
     def label(self) -> Array:
         """Each row's class of lowest score. Names that are not numbers come as a NumPy array."""
-        if all(isinstance(name, int | float) for name in self.names):
-            return self._give(gather(np.array(self.names), self._label_index), shared=False)
-        return self.classes[to_numpy(self._label_index)]
+        return self._named(self._label_index, self._answers)
+
+    @property
+    def most_plausible(self) -> Array:
+        """Each row's class of largest p-value, which is always in its set.
+
+        It is `label`, unless the classes were calibrated apart or across folds.
+        """
+        return self._named(self._most_plausible, self.names)
+
+    def read_truth(self, truth: Names) -> np.ndarray:
+        """Return the column of each row's label."""
+        require_same_order(self.index, "prediction", labels=truth)
+        columns = encode_labels(truth, self.names, numbered=self.numbered)
+        columns = columns[..., 0] if columns.shape == (*self.shape, 1) else columns
+        require_shape(columns, self.shape, "labels")
+        return columns
+
+    def p_value(self, truth: Names) -> Array:
+        return self._of_truth(self.p_values, truth)
+
+    def plausibility(self, truth: Names) -> Array:
+        return self._of_truth(self.contour, truth)
 
     def region(self, alpha: float, *, allow_empty: bool = False) -> Array:
         """Return a mask of the classes in each row's set.
@@ -132,25 +162,27 @@ class ClassPrediction:
         cut from the repaired p-values; ``allow_empty=True`` gives the raw ``{p > alpha}``.
         """
         alpha = check_alpha(alpha)
-        self.transducer.warn_if_vacuous(alpha, self.calibration_size, *self.inputs[1:])
+        if not is_traced(self.inputs[0]):
+            self.transducer.basis.warn_if_vacuous(alpha, self.inputs[1])
         cut = self.transducer.exceeds if allow_empty else self._repaired_region
-        return self._give(map_batch(partial(cut, alpha), *self.inputs), shared=False)
-
-    def _repaired_region(self, alpha: float, *inputs: Any) -> Array:
-        if self.consonance == "rescale":
-            return exceeds(consonance.rescale(self.transducer.p_values(*inputs)), alpha)
-        p_values = None if self.transducer.ordered else self.transducer.p_values(*inputs)
-        order = self._order(p_values, inputs[0])
-        return with_least_column(self.transducer.exceeds(alpha, *inputs), order)
-
-    def _order(self, p_values: Array | None, scores: Array) -> Array:
-        """Return values whose first minimum is the class to stretch."""
-        return scores if self.transducer.ordered else consonance.stretch_order(p_values, scores)
+        region = map_batch(partial(cut, alpha), *self.inputs)
+        return region if self.home is None else self.home.put(region)
 
     def sets(self, alpha: float, *, allow_empty: bool = False) -> list[Any]:
         """Return `region` as lists of class names, nested like the batch."""
         region = to_numpy(self.region(alpha, allow_empty=allow_empty))
         return class_tables.nested_sets(region, self.classes)
+
+    def covers(self, truth: Names, alpha: float, *, allow_empty: bool = False) -> Array:
+        return self._of_truth(self.region(alpha, allow_empty=allow_empty), truth)
+
+    def size(self, alpha: float, *, allow_empty: bool = False) -> Array:
+        """Return the number of classes in each row's set."""
+        return map_batch(row_counts, self.region(alpha, allow_empty=allow_empty))
+
+    def outcomes(self, truth: Names, alpha: float, *, allow_empty: bool = False) -> Outcomes:
+        columns, sets = self.read_truth(truth), self.region(alpha, allow_empty=allow_empty)
+        return Outcomes.of_sets(to_numpy(sets), columns, self.names)
 
     @lazy
     def credal_set(self) -> "credal.Possibility":
@@ -208,36 +240,95 @@ class ClassPrediction:
         return self._give(map_batch(consonance.uncertainty, self._p_values, labels))
 
     @property
+    def acceptance_threshold(self) -> float | None:
+        """The largest uncertainty that `accept` allows, if one was calibrated."""
+        return None if self.acceptance is None else self.acceptance.threshold
+
+    @property
     def accept(self) -> Array:
         """Whether each row's `uncertainty` is within the calibrated threshold."""
-        if self.acceptance_threshold is None:
+        if self.acceptance is None:
             raise InputError(
                 "This calibration has no acceptance threshold. "
                 "Choose one with plausibly.evaluate.calibrate_abstention."
             )
-        return self.uncertainty <= self.acceptance_threshold
+        return self.uncertainty <= self.acceptance.threshold
 
-    def to_frame(
-        self, alpha: float = 0.1, *, allow_empty: bool = False, backend: str = "polars"
-    ) -> Any:
-        """Return a Polars or pandas table with a line for each row of the flattened batch."""
-        return class_tables.frame(self, self.region(alpha, allow_empty=allow_empty), backend)
+    def _columns(self, region: Array, backend: Backend) -> dict[str, Any]:
+        classes, (members, sizes) = self.classes, class_tables.members(to_numpy(region))
+        labels = to_numpy(self._label_index).ravel()
+        table = {"prediction": name_column(name_array(self._answers), labels, backend)}
+        if self.basis.class_names is not None:
+            best = to_numpy(self._most_plausible).ravel()
+            table["most_plausible"] = name_column(classes, best, backend)
+        table |= {"set": list_column(classes, members, sizes, backend), "set_size": sizes}
+        measures = ["uncertainty", "mmi_tv", "mmi_pi", "credibility"]
+        for name in measures if self.acceptance is None else [*measures, "accept"]:
+            table[name] = to_numpy(getattr(self, name)).flatten()
+        p_values = transpose(to_numpy(self._p_values).reshape(-1, len(classes)))
+        return table | {f"p_value_{k}": column for k, column in zip(classes, p_values, strict=True)}
+
+    def __repr__(self) -> str:
+        rows, size = prod(self.shape), " x ".join(f"{length:,}" for length in self.shape or (1,))
+        lines = [f"ClassPrediction(rows: {size}; classes: {preview(self.classes)})"]
+        if rows and not is_traced(self.inputs[0]):
+            first = np.arange(min(rows, class_tables.SHOWN_ROWS))
+            head = self._take(np.unravel_index(first, self.shape) if self.shape else None)
+            shown = map(to_numpy, (head.label_index, head.uncertainty, head.p_values))
+            lines += class_tables.profiles(self.classes, *shown)
+        return "\n".join([*lines, "  ..."] if 1 < len(lines) < rows + 2 else lines)
+
+    def _take(self, rows: Any) -> Self:
+        inputs = tuple(x if x is None else choose(x, rows, trailing=1) for x in self.inputs)
+        return replace(self, inputs=inputs)
+
+    @property
+    def _groups(self) -> Array | None:
+        return self.inputs[1]
+
+    @property
+    def _answers(self) -> tuple[Hashable, ...]:
+        """The classes that can be a label."""
+        return self.names[:-1] if self.names[-1] is UNSEEN else self.names
+
+    def _repaired_region(self, alpha: float, *inputs: Array) -> Array:
+        if self.consonance == "rescale":
+            return exceeds(consonance.rescale(self.transducer.p_values(*inputs)), alpha)
+        order = inputs[0]
+        if not self.transducer.ordered:
+            order = consonance.stretch_order(self.transducer.p_values(*inputs), order)
+        return with_least_column(self.transducer.exceeds(alpha, *inputs), order)
+
+    def _order(self, p_values: Array, scores: Array) -> Array:
+        """Return values whose first minimum is the class to stretch."""
+        return scores if self.transducer.ordered else consonance.stretch_order(p_values, scores)
 
     @lazy
     def _p_values(self) -> Array:
-        if isinstance(self.transducer, Known):
-            return self.inputs[1]
-        if self.transducer.denominator is not None:  # One look-up, which writes its own chunks.
-            return self.transducer.p_values(*self.inputs)
+        if isinstance(self.transducer, Known) or self.transducer.denominator is not None:
+            return self.transducer.p_values(*self.inputs)  # One look-up writes its own chunks.
         return map_batch(self.transducer.p_values, *self.inputs)
 
     @lazy
     def _label_index(self) -> Array:
-        return map_batch(least_column, self.inputs[0])
+        return map_batch(self.transducer.labels, *self.inputs)
+
+    @property
+    def _most_plausible(self) -> Array:
+        return map_batch(least_column, map_batch(self._order, self._p_values, self.inputs[0]))
 
     @lazy
     def _two_largest(self) -> tuple[Array, Array]:
         return map_batch(consonance.two_largest, self._p_values)
+
+    def _named(self, columns: Array, names: tuple[Hashable, ...]) -> Array:
+        if all(isinstance(name, int | float) for name in names):
+            return self._give(gather(np.array(names), columns), shared=False)
+        return (self.classes if names is self.names else name_array(names))[to_numpy(columns)]
+
+    def _of_truth(self, table: Array, truth: Names) -> Array:
+        columns = like(self.read_truth(truth)[..., None], table)
+        return namespace(table).take_along_axis(table, columns, axis=-1)[..., 0]
 
     def _give(self, values: Array, *, shared: bool = True) -> Array:
         """Hand a result over. What other results are computed from is read-only in NumPy."""
@@ -249,5 +340,7 @@ class ClassPrediction:
 
     def _as_pytree(self) -> Self:
         # Every leaf then leads with the batch, as `jax.vmap` needs of a result.
-        inputs = (self.inputs[0], self._p_values)
-        return replace(self, transducer=Known(), inputs=inputs, home=None)
+        if isinstance(self.transducer, Known):
+            return replace(self, home=None)
+        inputs = (self.inputs[0], None, self._p_values, None)
+        return replace(self, transducer=Known(self.transducer.size), inputs=inputs, home=None)

@@ -5,12 +5,6 @@ Every function takes matrices of (rows, classes). Both repairs only raise p, so 
 
 from plausibly._arrays.libraries import Array, namespace
 from plausibly._arrays.rows import column_mask, gap_sum, least_column, top_two
-from plausibly._inputs.parameters import check_choice
-
-
-def check_consonance(consonance: str) -> str:
-    """Refuse an unknown repair."""
-    return check_choice(consonance, "consonance", ("stretch", "rescale"))
 
 
 def ratio(part: Array, whole: Array) -> Array:

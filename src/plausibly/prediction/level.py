@@ -5,7 +5,6 @@ from math import ceil
 import numpy as np
 
 from plausibly._arrays.libraries import Array
-from plausibly._inputs.errors import Option, warn
 from plausibly._inputs.numbers import LEVEL_TOLERANCE
 
 
@@ -38,19 +37,3 @@ def rows_needed(alpha: float) -> int:
     9
     """
     return ceil(1 / (alpha + LEVEL_TOLERANCE)) - 1
-
-
-def warn_if_too_few(
-    n: int,
-    alpha: float,
-    rows: str = "calibration rows",
-    effect: str = "the region is everything",
-    *,
-    sides: int = 1,
-) -> None:
-    """Warn if no p-value from n rows can be as small as alpha, shared among the sides."""
-    if n < (needed := rows_needed(alpha / sides)):
-        warn(
-            Option("alpha", alpha),
-            f" needs at least {needed:,} {rows}, and there are {n:,}, so {effect}.",
-        )

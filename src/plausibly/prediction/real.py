@@ -1,39 +1,45 @@
 """The result of every method for real targets."""
 
+from collections.abc import Hashable
 from dataclasses import dataclass, replace
+from functools import partial
 from math import prod
 from typing import Any, Self
 
 import numpy as np
 
+from plausibly._arrays.indexing import choose
 from plausibly._arrays.lazy import lazy
-from plausibly._arrays.libraries import Array, Home, to_numpy
+from plausibly._arrays.libraries import Array, is_traced, to_numpy
 from plausibly._arrays.pytrees import pytree
 from plausibly._inputs.errors import InputError
-from plausibly._inputs.frames import in_order, make_frame
-from plausibly._inputs.numbers import check_alpha
+from plausibly._inputs.frames import column_names, row_names, select_columns
+from plausibly._inputs.index import require_same_order
+from plausibly._inputs.names import positions, preview
+from plausibly._inputs.numbers import as_finite, check_alpha, require_shape
+from plausibly._inputs.types import Backend
+from plausibly.prediction.base import Prediction
+from plausibly.prediction.basis import Basis
+from plausibly.prediction.outcomes import Outcomes
 from plausibly.prediction.real_credal import RealPossibility
 from plausibly.prediction.real_functions import PValueFunctions
-from plausibly.prediction.real_queries import as_queries, drop_grid
+from plausibly.prediction.real_queries import Layout
 from plausibly.prediction.region import Region
 
 
 @pytree("functions")
 @dataclass(frozen=True, eq=False, repr=False)
-class RealPrediction:
-    """A p-value function on the real line for each row, and what follows from it.
-
-    Nothing is computed until it is asked for. The method that made the prediction states its
-    guarantee, which is an average over rows.
+class RealPrediction(Prediction):
+    """A `Prediction` with a p-value function on the real line for each row.
 
     Attributes
     ----------
     functions
-        The raw p-value functions.
-    home
-        Where results go, if the functions work in NumPy for a caller who does not.
+        The raw p-value functions, of the flattened batch.
     target_names
         The names of several targets, where they came as the columns of a frame.
+    batch
+        The shape of the batch, unless it has one axis.
 
     Examples
     --------
@@ -46,56 +52,93 @@ class RealPrediction:
     """
 
     functions: PValueFunctions
-    home: Home | None = None
-    target_names: tuple[Any, ...] | None = None
-    _single: bool = False
+    target_names: tuple[Hashable, ...] | None = None
+    batch: tuple[int, ...] | None = None
 
     @property
     def shape(self) -> tuple[int, ...]:
-        """The shape of the batch."""
-        return self.functions.shape[int(self._single) :]
+        return tuple(self._sample.shape[:1]) if self.batch is None else self.batch
 
     @property
-    def calibration_size(self) -> int | None:
-        """The number of calibration rows behind the prediction, if the method says."""
-        return self.functions.calibration_size
+    def target_shape(self) -> tuple[int, ...]:
+        """() for one target, or (targets,)."""
+        return self.functions.target_shape
+
+    @property
+    def basis(self) -> Basis:
+        return self.functions.basis
+
+    @property
+    def size_name(self) -> str:
+        return "volume of the region" if self.target_shape else "width of the region"
 
     @lazy
     def point(self) -> Array:
         """The point prediction of each row."""
         # Multiplying copies, so that a change to the result cannot move the regions.
-        return self._result(self.functions.center() * 1)
+        return self._layout.result(self.functions.center() * 1)
+
+    def read_truth(self, truth: Any) -> np.ndarray:
+        require_same_order(self.index, "prediction", targets=truth)
+        if self.target_names is not None and (given := column_names(truth) or row_names(truth)):
+            found = positions(self.target_names, given)
+            if (found < 0).any():
+                raise InputError(
+                    f"The truth has columns {preview(given)}, not {preview(self.target_names)}."
+                )
+            truth = select_columns(truth, [given[column] for column in found], "truth")
+        targets, shape = to_numpy(as_finite(truth, "targets")), self.shape + self.target_shape
+        targets = targets[..., 0] if targets.shape == (*shape, 1) else targets
+        require_shape(targets, shape, "targets")
+        return targets
 
     def p_value(self, y: Any) -> Array:
         """Return the raw p-value of one y per row, or of a grid per row along a further axis."""
-        y, is_grid = self._queries(y, "y")
-        return self._answer(self.functions.at(y), is_grid)
+        y, is_grid = self._layout.queries(y, "y")
+        return self._layout.answer(self.functions.at(y), is_grid)
+
+    def plausibility(self, y: Any) -> Array:
+        return self.credal_set.contour(y)
 
     def region(self, alpha: float, *, allow_empty: bool = False) -> Region:
         """Return ``{y : p(y) > alpha}``, or the most plausible y where there is no such y.
 
         With ``allow_empty`` that region stays empty.
         """
-        alpha = check_alpha(alpha)
-        self.functions.warn_if_vacuous(alpha)
-        above = self.functions.above if allow_empty else self.functions.nonempty_above
-        region = above(alpha)._map(self._result)
-        return replace(region, target_names=self.target_names) if region.joint else region
+        alpha, functions = check_alpha(alpha), self.functions
+        if not is_traced(self._sample):
+            functions.basis.warn_if_vacuous(alpha, functions.group_codes)
+        region = functions.above(alpha) if allow_empty else functions.nonempty_above(alpha)
+        if self.batch is self.home is self.index is self.target_names is None:
+            return region
+        return region._map(self._layout.result, target_names=self.target_names, index=self.index)
+
+    def covers(self, y: Any, alpha: float, *, allow_empty: bool = False) -> Array:
+        return self.region(alpha, allow_empty=allow_empty).contains(y)
+
+    def size(self, alpha: float, *, allow_empty: bool = False) -> Array:
+        """Return the total length of each row's intervals, or the volume of its box."""
+        return self.region(alpha, allow_empty=allow_empty).size
+
+    def outcomes(self, truth: Any, alpha: float, *, allow_empty: bool = False) -> Outcomes:
+        targets, region = self.read_truth(truth), self.region(alpha, allow_empty=allow_empty)
+        return Outcomes.of_region(region, targets, self.region(alpha) if allow_empty else region)
 
     @property
     def credal_set(self) -> RealPossibility:
         """Lower and upper probabilities of intervals, and bounds on the distribution function."""
-        return RealPossibility(self)
+        mmi = partial(getattr, self, "mmi_tv")
+        return RealPossibility(self.functions, self._layout, self.region, mmi)
 
     @lazy
     def credibility(self) -> Array:
         """The largest raw p-value. It is small where no y at all would look typical."""
-        return self._result(self.functions.peak())
+        return self._layout.result(self.functions.peak())
 
     @lazy
     def mmi_tv(self) -> Array:
         """Maximum Mean Imprecision under total variation: 1 if two values of y have p = 1."""
-        return self._result(self._imprecision[..., 0])
+        return self._layout.result(self._imprecision[..., 0])
 
     @lazy
     def mmi_pi(self) -> Array:
@@ -103,7 +146,7 @@ class RealPrediction:
 
         The gaps lie between the levels that the contour takes, so they ignore how wide it is.
         """
-        return self._result(self._imprecision[..., 1])
+        return self._layout.result(self._imprecision[..., 1])
 
     @lazy
     def uncertainty(self) -> Array:
@@ -111,15 +154,11 @@ class RealPrediction:
 
         The ratio of the two largest p-values, which ranks classes, is 1 on a continuum.
         """
-        return self._result(self.functions.above(0.5).size)
+        return self._layout.result(self.functions.above(0.5).size)
 
-    def to_frame(self, alpha: float = 0.1, *, backend: str = "polars") -> Any:
-        """Return a table of ``prediction``, ``lower``, ``upper`` and ``size``, a line per row.
-
-        Several targets each get their own first three columns, such as ``lower_0``.
-        """
-        region, rows = self.region(alpha), prod(self.shape)
-        targets = prod(self.functions.target_shape)
+    def _columns(self, region: Region, backend: Backend) -> dict[str, Any]:
+        """Several targets each get their own first three columns, such as ``lower_0``."""
+        rows, targets = prod(self.shape), prod(self.target_shape)
         names = self.target_names or range(targets)
         suffixes = [f"_{name}" for name in names] if region.joint else [""]
         arrays = {"prediction": self.point, "lower": region.lower, "upper": region.upper}
@@ -128,50 +167,36 @@ class RealPrediction:
             for target, suffix in enumerate(suffixes)
             for name, values in arrays.items()
         }
-        columns["size"] = to_numpy(region.size).reshape(rows)
-        return make_frame(columns, backend)
+        return columns | {"size": to_numpy(region.size).reshape(rows)}
 
-    @lazy
-    def _mode(self) -> Array:
-        return self.functions.mode()
+    def _take(self, rows: Any) -> Self:
+        if self.batch is None and isinstance(rows, slice):
+            return replace(self, functions=self.functions.take(rows))
+        if self.batch is None and isinstance(rows, int):
+            row = range(len(self))[rows]
+            return replace(self, functions=self.functions.take(slice(row, row + 1)), batch=())
+        chosen = choose(np.arange(prod(self.shape)).reshape(self.shape), rows)
+        batch = None if chosen.ndim == 1 else chosen.shape
+        return replace(self, functions=self.functions.take(chosen.reshape(-1)), batch=batch)
+
+    @property
+    def _groups(self) -> Array | None:
+        return self.functions.group_codes
+
+    @property
+    def _sample(self) -> Array:
+        return getattr(self.functions, self.functions.per_row[0])
+
+    @property
+    def _layout(self) -> Layout:
+        names, index = self.target_names, self.index
+        return Layout(self.shape, self.target_shape, names, index, self._sample, self.home)
 
     @lazy
     def _imprecision(self) -> Array:
         return self.functions.imprecision()
 
-    def _queries(self, values: Any, name: str) -> tuple[Array, bool]:
-        """Return checked values of y in the shape and the library that the functions take."""
-        values = in_order(values, self.target_names, name)
-        beside = getattr(self.functions, self.functions.per_row[0])
-        values, is_grid = as_queries(values, name, self.shape, self.functions.target_shape, beside)
-        return values[None, ...] if self._single else values, is_grid
-
-    def _answer(self, values: Array, is_grid: bool) -> Array:
-        return self._result(drop_grid(values, is_grid))
-
-    def _result(self, values: Array) -> Array:
-        values = values[0] if self._single else values
-        return values if self.home is None else self.home.put(values)
-
-    def __len__(self) -> int:
-        return self.functions.shape[0]
-
-    def __getitem__(self, rows: Any) -> Self:
-        if self._single:
-            raise IndexError("A prediction for a single row has no rows to choose from.")
-        count = len(self)
-        if isinstance(rows, slice):
-            return replace(self, functions=self.functions.take(rows))
-        positions = to_numpy(rows)
-        if positions.ndim > 1 or isinstance(rows, tuple):
-            raise InputError("Select rows by a position, a slice, a mask or a list of positions.")
-        if positions.ndim == 0:
-            row = range(count)[positions.item()]
-            return replace(self, functions=self.functions.take(slice(row, row + 1)), _single=True)
-        chosen = np.arange(count)[positions if positions.size else []]
-        return replace(self, functions=self.functions.take(chosen))
-
     def __repr__(self) -> str:
-        rows, targets = prod(self.shape), self.functions.target_shape
-        size = f"{rows:,} row{'s' * (rows != 1)}" + "".join(f", {n} targets" for n in targets)
-        return f"RealPrediction({size})"
+        rows = " x ".join(f"{length:,}" for length in self.shape or (1,))
+        targets = "".join(f", {count} targets" for count in self.target_shape)
+        return f"RealPrediction({rows} {'row' if rows == '1' else 'rows'}{targets})"

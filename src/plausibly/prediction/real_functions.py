@@ -8,7 +8,9 @@ import numpy as np
 
 from plausibly._arrays.chunks import for_chunks
 from plausibly._arrays.indexing import choose
-from plausibly._arrays.libraries import Array
+from plausibly._arrays.libraries import Array, namespace
+from plausibly._arrays.precision import raised
+from plausibly.prediction.basis import Basis
 from plausibly.prediction.region import Region
 
 
@@ -35,8 +37,23 @@ class PValueFunctions:
 
     @property
     def calibration_size(self) -> int | None:
-        """The number of calibration rows, or of training rows where no rows are held out."""
+        """The number of training rows, where no rows are held out."""
         return None
+
+    @property
+    def basis(self) -> Basis:
+        """The labelled rows behind the p-values."""
+        return Basis.of(self.calibration_size, "training rows")
+
+    @property
+    def group_codes(self) -> Array | None:
+        """The position of each row's group among those of the `basis`."""
+        return None
+
+    @property
+    def unimodal(self) -> bool:
+        """Whether each function rises to its mode and falls again, so that `at` finds suprema."""
+        return False
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -82,11 +99,18 @@ class PValueFunctions:
 
     def inside(self, low: Array, high: Array) -> Array:
         """Return the largest p on each ``[low, high]``, for ends of shape (rows, points)."""
-        return self._from_steps("inside", low, high)
+        if not self.unimodal:
+            return self._from_steps("inside", low, high)
+        xp = namespace(low)
+        return self.at(xp.minimum(xp.maximum(self.mode()[:, None], low), high))
 
     def outside(self, low: Array, high: Array) -> Array:
         """Return the largest p off each ``[low, high]`` that holds the mode; 0 off the line."""
-        return self._from_steps("outside", low, high)
+        if not self.unimodal:
+            return self._from_steps("outside", low, high)
+        xp, mode = namespace(low), self.mode()[:, None]
+        below, beyond = -raised(-xp.astype(low, mode.dtype)), raised(xp.astype(high, mode.dtype))
+        return xp.maximum(self.at(below) * (low > -xp.inf), self.at(beyond) * (high < xp.inf))
 
     def mode(self) -> Array:
         """Return the y of largest p that consonance raises to 1."""
@@ -98,7 +122,7 @@ class PValueFunctions:
 
     def peak(self) -> Array:
         """Return the largest p."""
-        return self._from_steps("peak")
+        return self.at(self.mode()[:, None])[:, 0] if self.unimodal else self._from_steps("peak")
 
     def imprecision(self) -> Array:
         """Return ``mmi_tv`` and ``mmi_pi`` of the stretched contour, in shape (rows, 2)."""
@@ -111,6 +135,3 @@ class PValueFunctions:
         if empty.size:
             region.lower[empty] = region.upper[empty] = self.take(empty).mode()
         return region
-
-    def warn_if_vacuous(self, alpha: float) -> None:
-        """Tell a user who asks for a region at this level why it is the whole line, if it is."""

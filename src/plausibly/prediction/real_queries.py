@@ -1,44 +1,65 @@
 """Reading the values of y at which a prediction or a region is asked something."""
 
-from typing import Any
+from collections.abc import Hashable
+from math import prod
+from typing import NamedTuple
 
-from plausibly._arrays.libraries import Array, is_traced, like, namespace, widest_float
+from plausibly._arrays.libraries import Array, Home, namespace
 from plausibly._inputs.errors import InputError
-from plausibly._inputs.numbers import as_floats, as_numbers, require
+from plausibly._inputs.frames import in_order
+from plausibly._inputs.index import Index, require_same_order
+from plausibly._inputs.numbers import as_floats, numbers_beside, require
+from plausibly._inputs.types import Data
 
 
-def numbers_beside(values: Any, name: str, reference: Array) -> Array:
-    """Return floats in the library of the reference, without NumPy if a compiler is tracing."""
-    if is_traced(reference) and isinstance(values, int | float | list | tuple):
-        xp = namespace(reference)
-        values = xp.asarray(values, dtype=widest_float(xp))
-    return like(as_numbers(values, name), reference)
+class Layout(NamedTuple):
+    """How the user holds a batch whose rows are computed one after another.
 
-
-def as_queries(
-    values: Any, name: str, shape: tuple[int, ...], target_shape: tuple[int, ...], beside: Array
-) -> tuple[Array, bool]:
-    """Return values as ``(*shape, points, *target_shape)``, and whether they were a grid.
-
-    One value for all rows, one per row and a grid per row are accepted. Infinity is a value.
+    Attributes
+    ----------
+    labels
+        The index of the pandas rows, or None.
+    beside
+        An array in the library that the rows are computed in.
+    home
+        Where results go, if that is elsewhere.
     """
-    array = as_floats(numbers_beside(values, name, beside), name)
-    xp = namespace(array)
-    require(~xp.isnan(array), array, name, "Every value must be a number.")
-    given, each = tuple(array.shape), (*shape, *target_shape)
-    if given in ((), target_shape, each):
-        array = xp.broadcast_to(array, each)
-        return xp.reshape(array, (*shape, 1, *target_shape)), False
-    if len(given) == len(each) + 1:
-        grid = (*shape, given[len(shape)], *target_shape)
-        if given in (grid, (1,) * len(shape) + grid[len(shape) :]):
-            return xp.broadcast_to(array, grid), True
-    raise InputError(
-        f"{name} has shape {given}. Pass one value for each row, in shape {each}, or a grid for "
-        "each row along a further axis. To share one grid between the rows, pass grid[None]."
-    )
 
+    shape: tuple[int, ...]
+    target_shape: tuple[int, ...]
+    target_names: tuple[Hashable, ...] | None
+    labels: Index | None
+    beside: Array
+    home: Home | None = None
 
-def drop_grid(values: Array, is_grid: bool) -> Array:
-    """Undo the axis that `as_queries` added."""
-    return values if is_grid else values[..., 0]
+    def queries(self, values: Data, name: str) -> tuple[Array, bool]:
+        """Return values as ``(rows, points, *target_shape)``, and whether they were a grid.
+
+        One value for all rows, one per row and a grid per row are accepted. Infinity is a value.
+        """
+        require_same_order(self.labels, "prediction", **{name: values})
+        values = in_order(values, self.target_names, name)
+        array = as_floats(numbers_beside(values, name, self.beside), name)
+        xp, shape, targets = namespace(array), self.shape, self.target_shape
+        require(~xp.isnan(array), array, name, "Every value must be a number.")
+        given, each = tuple(array.shape), (*shape, *targets)
+        if given in ((), targets, each):
+            return xp.broadcast_to(array, each).reshape(prod(shape), 1, *targets), False
+        if len(given) == len(each) + 1:
+            grid = (given[len(shape)], *targets)
+            if given in (shape + grid, (1,) * len(shape) + grid):
+                return xp.broadcast_to(array, shape + grid).reshape(prod(shape), *grid), True
+        raise InputError(
+            f"{name} has shape {given}. Pass one value for each row, in shape {each}, or a grid "
+            "for each row along a further axis. To share one grid between rows, pass grid[None]."
+        )
+
+    def answer(self, values: Array, is_grid: bool) -> Array:
+        """Return the `result` of (rows, points), without the axis that `queries` may have added."""
+        return self.result(values if is_grid else values[:, 0])
+
+    def result(self, values: Array) -> Array:
+        """Return an array with an entry for each row in the shape and the library of the batch."""
+        if len(self.shape) != 1:
+            values = values.reshape(*self.shape, *values.shape[1:]) if self.shape else values[0]
+        return values if self.home is None else self.home.put(values)

@@ -62,17 +62,6 @@ class Steps(PValueFunctions):
         breaks, opened, closed = merge_ends(lower, upper)
         return cls(breaks, (base + opened - closed) / total, point)
 
-    @classmethod
-    def from_grid(cls, grid: np.ndarray, p_values: np.ndarray, *, point: Any = None) -> Self:
-        """Extend p-values of shape (rows, points) from an ascending grid to the whole line.
-
-        A cell takes the larger value of its two ends, so a region runs to the first grid point
-        outside it, and one that reaches an end of the grid is unbounded.
-        """
-        padded = np.pad(np.asarray(p_values, np.float64), ((0, 0), (1, 1)))
-        values = np.maximum(padded[:, :-1], padded[:, 1:])
-        return cls(np.broadcast_to(grid, p_values.shape), values, point)
-
     @property
     def row_cells(self) -> int:
         return self.values.shape[1]

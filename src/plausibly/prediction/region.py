@@ -1,7 +1,7 @@
 """Regions of the real line: a union of closed intervals for each row."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import prod
 from typing import Any, Self
 
@@ -11,8 +11,9 @@ from plausibly._arrays.indexing import choose
 from plausibly._arrays.libraries import Array, is_traced, namespace, to_numpy
 from plausibly._arrays.pytrees import pytree
 from plausibly._inputs.errors import InputError
-from plausibly._inputs.frames import in_order
-from plausibly.prediction.real_queries import as_queries, drop_grid
+from plausibly._inputs.index import Index, index_at
+from plausibly._inputs.types import Data
+from plausibly.prediction.real_queries import Layout
 
 
 @pytree("lower", "upper", "gaps")
@@ -31,6 +32,8 @@ class Region:
         Whether there are several targets.
     target_names
         Their names, where they came as the columns of a frame.
+    index
+        That of the pandas rows that the regions are for, or None.
 
     Examples
     --------
@@ -48,6 +51,7 @@ class Region:
     gaps: Array | None = None
     joint: bool = False
     target_names: tuple[Any, ...] | None = None
+    index: Index | None = None
 
     @classmethod
     def from_pieces(cls, row: Any, lower: Any, upper: Any, *, rows: int) -> Self:
@@ -100,22 +104,20 @@ class Region:
             return lengths
         return lengths - xp.sum(self.gaps[..., 1] - self.gaps[..., 0], axis=-1)
 
-    def contains(self, y: Any) -> Array:
+    def contains(self, y: Data) -> Array:
         """Return whether each row's region holds its y, or each point of its grid."""
-        xp = namespace(self.lower)
-        y = in_order(y, self.target_names, "y")
-        target_shape = tuple(self.lower.shape[len(self.shape) :])
-        y, is_grid = as_queries(y, "y", self.shape, target_shape, self.lower)
-        if y.dtype.itemsize > self.lower.dtype.itemsize >= 4:
-            y = xp.astype(y, self.lower.dtype)  # Ends in float32 were rounded for y in float32.
-        if self.joint:
-            sides = (self.lower[..., None, :] <= y) & (y <= self.upper[..., None, :])
-            return drop_grid(xp.all(sides, axis=-1), is_grid)
-        inside = (self.lower[..., None] <= y) & (y <= self.upper[..., None])
+        xp, rows = namespace(self.lower), prod(self.shape)
+        targets = tuple(self.lower.shape[len(self.shape) :])
+        layout = Layout(self.shape, targets, self.target_names, self.index, self.lower)
+        points, is_grid = layout.queries(y, "y")
+        if points.dtype.itemsize > self.lower.dtype.itemsize >= 4:
+            points = xp.astype(points, self.lower.dtype)  # The ends were rounded for such a y.
+        lower, upper = (ends.reshape(rows, 1, *targets) for ends in (self.lower, self.upper))
+        inside = (lower <= points) & (points <= upper)
         if self.gaps is not None:
-            for gap in xp.unstack(self.gaps, axis=-2):
-                inside = inside & ~((gap[..., :1] < y) & (y < gap[..., 1:]))
-        return drop_grid(inside, is_grid)
+            for gap in xp.unstack(self.gaps.reshape(rows, *self.gaps.shape[-2:]), axis=1):
+                inside = inside & ~((gap[:, :1] < points) & (points < gap[:, 1:]))
+        return layout.answer(xp.all(inside, axis=-1) if self.joint else inside, is_grid)
 
     def pieces(self, row: Any = ()) -> list[tuple[Any, Any]]:
         """Return one row's intervals in ascending order. A box is one pair of opposite corners."""
@@ -129,14 +131,14 @@ class Region:
         ends = [to_numpy(one.lower).tolist(), *inner, to_numpy(one.upper).tolist()]
         return list(zip(ends[::2], ends[1::2], strict=True))
 
-    def _map(self, function: Callable[[Array], Array]) -> "Region":
+    def _map(self, function: Callable[[Array], Array], **changes: Any) -> Self:
         gaps = None if self.gaps is None else function(self.gaps)
         lower, upper = function(self.lower), function(self.upper)
-        return Region(lower, upper, gaps, self.joint, self.target_names)
+        return replace(self, lower=lower, upper=upper, gaps=gaps, **changes)
 
-    def __getitem__(self, rows: Any) -> "Region":
-        batch = len(self.shape)
-        return self._map(lambda values: choose(values, rows, trailing=values.ndim - batch))
+    def __getitem__(self, rows: Any) -> Self:
+        batch, index = len(self.shape), index_at(self.index, rows)
+        return self._map(lambda ends: choose(ends, rows, trailing=ends.ndim - batch), index=index)
 
     def __len__(self) -> int:
         return self.shape[0] if self.shape else 1

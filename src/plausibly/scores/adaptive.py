@@ -3,17 +3,30 @@
 from dataclasses import dataclass
 
 from plausibly._arrays.libraries import Array, namespace
-from plausibly._arrays.rows import mass_above, top_two
+from plausibly._arrays.rows import mass_above, row_sums, top_two
 from plausibly._inputs.parameters import check_count, check_positive
 from plausibly.scores.base import Score
+from plausibly.scores.rounding import Rounded
 
 
 def _with_own_share(mass: Array, probabilities: Array, noise: Array | None) -> Array:
     return mass if noise is None else mass + noise * probabilities
 
 
+class _Cumulative(Score):
+    """A score that adds up the mass ahead of a class."""
+
+    def least(self, rounded: Rounded, noise: Array | None = None) -> Array:
+        scores = self(rounded.lower, noise)
+        if not rounded.normalized:
+            return scores
+        # The mass ahead is also 1 less the mass behind, whose error is far smaller in the tail.
+        by_the_rest = self(rounded.upper, noise) + 1 - row_sums(rounded.upper)[:, None]
+        return namespace(scores).maximum(scores, by_the_rest)
+
+
 @dataclass(frozen=True, kw_only=True)
-class APS(Score):
+class APS(_Cumulative):
     """The mass of the strictly more probable classes (Romano, Sesia, Candès).
 
     The randomised form adds a uniform share of the class's own probability.
@@ -29,7 +42,7 @@ class APS(Score):
 
 
 @dataclass(frozen=True, kw_only=True)
-class RAPS(Score):
+class RAPS(_Cumulative):
     """`APS` plus ``penalty`` for each rank beyond ``free_ranks`` (Angelopoulos et al.).
 
     >>> RAPS(penalty=1, free_ranks=2)(np.array([[0.25, 0.625, 0.125]]))

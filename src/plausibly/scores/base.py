@@ -1,11 +1,13 @@
-"""What a score is, and the two that the user supplies."""
+"""What a score is, and the two for classes that the user supplies."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import reduce
 
 from plausibly._arrays.libraries import Array, namespace
 from plausibly._arrays.rows import row_sums, top_two
+from plausibly.scores.rounding import Rounded
 
 
 def softmax(logits: Array) -> Array:
@@ -15,10 +17,15 @@ def softmax(logits: Array) -> Array:
 
 
 class Score(ABC):
-    """A map from a (rows, classes) matrix of probabilities to scores, each row on its own.
+    """How strange each outcome would be, given a model's outputs, each row on its own.
+
+    Calling a score reads the outputs, `observed` scores a truth, and `below` says which truths lie
+    under a threshold. For classes, what is read is the table of every class's score, so a subclass
+    defines the call alone. For real targets, subclass `RealScore`.
 
     Any score gives valid regions, provided that it is fixed before the calibration rows are seen.
     A plain function will do; subclass this to draw on randomness or to be run in threaded chunks.
+    The fields of a dataclass are saved with a calibration, arrays among them.
     """
 
     randomized: bool = False
@@ -28,12 +35,28 @@ class Score(ABC):
     """Whether every library and device computes the same bits from the same probabilities."""
 
     @abstractmethod
-    def __call__(self, probabilities: Array, noise: Array | None = None) -> Array:
-        """Return the score of every class."""
+    def __call__(self, outputs: Array, noise: Array | None = None, /) -> Array:
+        """Return the score of every class, given a (rows, classes) matrix of probabilities."""
+
+    def observed(self, scores: Array, truth: Array, /) -> Array:
+        """Return the score of each row's truth: here, of a column."""
+        return namespace(scores).take_along_axis(scores, truth[:, None], axis=1)[:, 0]
+
+    def below(self, scores: Array, threshold: Array, /) -> Array:
+        """Return the truths that score at most the threshold: here, as a mask."""
+        return scores <= threshold
 
     def of_logits(self, logits: Array, noise: Array | None = None) -> Array:
         """Return the score of every class, given logits."""
         return self(softmax(logits), noise)
+
+    def least(self, rounded: Rounded, noise: Array | None = None) -> Array:
+        """Return the least score that each class can have had before its row was rounded."""
+        corners = rounded.corners()
+        xp = namespace(rounded.lower)
+        if rounded.logits and type(self).of_logits is not Score.of_logits:
+            return reduce(xp.minimum, (self.of_logits(xp.log(row), noise) for row in corners))
+        return reduce(xp.minimum, (self(row, noise) for row in corners))
 
     def magnitude(self, scores: Array) -> Array:
         """Return the size of the numbers behind these scores, which sets their rounding error."""
@@ -46,8 +69,8 @@ class Precomputed(Score):
 
     exact = True
 
-    def __call__(self, probabilities: Array, noise: Array | None = None) -> Array:
-        return probabilities * 1
+    def __call__(self, scores: Array, noise: Array | None = None) -> Array:
+        return scores * 1
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from plausibly._arrays.libraries import Array, namespace
 from plausibly._arrays.rows import column_mask, least_column, row_sums, top_two
 from plausibly.scores.base import Score
+from plausibly.scores.rounding import Rounded
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,10 @@ class LAC(Score):
         gaps = xp.take_along_axis(logits, top[:, None], axis=1) - logits
         others = xp.where(column_mask(top, logits.shape[1]), 0.0, xp.exp(-gaps))
         return gaps + xp.log1p(row_sums(others))[:, None]
+
+    def least(self, rounded: Rounded, noise: Array | None = None) -> Array:
+        upper = rounded.upper
+        return -namespace(upper).log(upper) if rounded.logits else self(upper, noise)
 
 
 @dataclass(frozen=True)

@@ -1,36 +1,152 @@
-"""A classifier's calibration, and the predictions that it makes."""
+"""Split conformal prediction for classes."""
 
-from dataclasses import asdict, dataclass
-from typing import Any, Self
+from collections.abc import Hashable, Iterable
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
+from plausibly._arrays.indexing import as_columns
 from plausibly._arrays.lazy import lazy
-from plausibly._arrays.libraries import Array, home_of, like
-from plausibly._arrays.precision import coarser, precision_of
+from plausibly._arrays.libraries import home_of, like
+from plausibly._arrays.precision import precision_of
 from plausibly._arrays.pytrees import pytree, register_pytrees
-from plausibly._inputs.dask_collections import is_dask
+from plausibly._inputs.dask_collections import is_dask, no_rows
 from plausibly._inputs.names import name_array, preview
+from plausibly._inputs.parameters import check_consonance
+from plausibly._inputs.types import Consonance, Data, Names, Seed
+from plausibly.prediction.acceptance import Acceptance
 from plausibly.prediction.classes import ClassPrediction
-from plausibly.prediction.consonance import check_consonance
-from plausibly.reference.table import Reference
-from plausibly.scores.base import Score
-from plausibly.scores.scorer import Scorer
-from plausibly.split.acceptance import Acceptance
+from plausibly.prediction.neglect import warn_if_never_found
+from plausibly.reference import Reference
+from plausibly.scores.class_scorer import ClassScorer
+from plausibly.scores.registry import ScoreLike
 from plausibly.split.calibration import Calibration
-from plausibly.split.per_row import as_generator, draw_pairs
-from plausibly.split.ranking import Ranking
+from plausibly.split.samples import Sample, named_batches
+
+
+def calibrate(
+    probs: Data,
+    labels: Names,
+    *,
+    classes: Iterable[Hashable] | None = None,
+    score: ScoreLike = "lac",
+    logits: bool = False,
+    normalize: bool = False,
+    by_class: bool = False,
+    groups: Names | None = None,
+    weights: Data | None = None,
+    smooth: bool = False,
+    consonance: Consonance = "stretch",
+    rng: Seed | None = None,
+) -> "ClassCalibration":
+    """Calibrate a classifier on labelled rows that it was not trained on.
+
+    A new row's class y gets ``p(y) = (1 + #{i : s_i >= s(y)}) / (n + 1)``. If new and calibration
+    rows are exchangeable, the true class has ``p > alpha`` with probability at least ``1 - alpha``,
+    on average over both.
+
+    Parameters
+    ----------
+    probs
+        The model's outputs, (rows, classes): an array, a tensor or a data frame. More leading axes
+        are more rows. A vector or a single column is the positive class of a binary model.
+    labels
+        The true class of each row: its name, or its number where ``classes`` are words.
+    classes
+        The name of each column, as a list or as a mapping from its number. By default a frame's
+        column names, or else 0, 1, 2 and so on.
+    score
+        "lac", "aps", "raps", "saps", "margin", an object of `plausibly.scores`, a function from
+        probabilities to scores, or "precomputed" if ``probs`` holds the scores.
+    logits
+        Whether the outputs are logits.
+    normalize
+        Whether to divide each row by its sum.
+    by_class
+        Whether to guarantee coverage within each true class.
+    groups
+        A name for each row, or several columns of them, to guarantee coverage within each group.
+    weights
+        For covariate shift: each row's density ratio of new to calibration inputs.
+    smooth
+        Whether to break ties at random, which makes raw coverage exactly ``1 - alpha``.
+    consonance
+        "stretch" raises a row's best p-value to 1; "rescale" divides by it, for larger regions.
+    rng
+        A seed or a generator, required by a randomised score.
+
+    Examples
+    --------
+    >>> probs = [[0.9, 0.1], [0.8, 0.2], [0.3, 0.7], [0.6, 0.4]]
+    >>> calibration = calibrate(probs, ["cat", "cat", "dog", "dog"], classes=["cat", "dog"])
+    >>> calibration.predict([[0.85, 0.15], [0.5, 0.5]]).sets(0.25)
+    [['cat'], ['cat', 'dog']]
+    """
+    batch = {"probs": probs, "labels": labels, "groups": groups, "weights": weights}
+    reading = {"classes": classes, "score": score, "logits": logits, "normalize": normalize}
+    return _calibration(no_rows(probs), [batch], reading, by_class, smooth, consonance, rng)
+
+
+def calibrate_batches(
+    batches: Iterable[Any],
+    *,
+    classes: Iterable[Hashable] | None = None,
+    score: ScoreLike = "lac",
+    logits: bool = False,
+    normalize: bool = False,
+    by_class: bool = False,
+    smooth: bool = False,
+    consonance: Consonance = "stretch",
+    rng: Seed | None = None,
+) -> "ClassCalibration":
+    """`calibrate` on a stream of batches, as from a DataLoader, keeping one score for each row.
+
+    A batch is ``(probs, labels)``, optionally followed by groups and weights, or a dictionary with
+    those keys. The options are those of `calibrate`, and so is the result.
+
+    >>> calibrate_batches(([[0.9, 0.1], [0.3, 0.7]], [0, 1]) for _ in range(50)).size
+    100
+    """
+    first, named = named_batches(batches, "probs", "labels", "groups", "weights")
+    reading = {"classes": classes, "score": score, "logits": logits, "normalize": normalize}
+    return _calibration(first["probs"], named, reading, by_class, smooth, consonance, rng)
+
+
+def _calibration(
+    example: Data,
+    batches: Iterable[dict[str, Any]],
+    reading: dict[str, Any],
+    by_class: bool,
+    smooth: bool,
+    consonance: Consonance,
+    rng: Seed | None,
+) -> "ClassCalibration":
+    scorer = ClassScorer.infer(example, **reading)
+    observed, groups, weights, precision = Sample.of(scorer, batches, rng)
+    scores, columns, found, logit_size = observed
+    parts: dict[str, Any] = {}
+    if by_class:
+        parts = {"part": columns, "parts": len(scorer.classes), "part_names": scorer.classes}
+    reference = Reference.of(scores, groups, weights, smooth=bool(smooth), **parts)
+    if not by_class:
+        warn_if_never_found(scorer.classes, columns, found)
+    return ClassCalibration(
+        scorer=scorer,
+        reference=reference,
+        precision=precision,
+        logit_size=logit_size,
+        consonance=consonance,
+    )
 
 
 @pytree("reference")
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class ClassCalibration(Calibration):
-    """What `plausibly.calibrate` returns. It is immutable, and safe to share between threads.
+    """What `plausibly.calibrate` returns.
 
     Attributes
     ----------
-    scorer
-        The classes, the score, and how outputs are read.
     acceptance
         The threshold for abstaining, once `plausibly.evaluate.calibrate_abstention` has set one.
     logit_size
@@ -39,15 +155,13 @@ class ClassCalibration(Calibration):
 
     kind = "classification"
 
-    scorer: Scorer
-    by_class: bool = False
-    smooth: bool = False
-    consonance: str = "stretch"
+    scorer: ClassScorer
+    consonance: Consonance = "stretch"
     acceptance: Acceptance | None = None
     logit_size: float = 0.0
 
     def __post_init__(self) -> None:
-        super().__post_init__()
+        register_pytrees()
         check_consonance(self.consonance)
 
     @lazy
@@ -56,21 +170,17 @@ class ClassCalibration(Calibration):
         return name_array(self.scorer.classes)
 
     @property
-    def score(self) -> Score:
-        """The nonconformity score."""
-        return self.scorer.score
-
-    @property
-    def part_count(self) -> int:
-        return len(self.scorer.classes) if self.by_class else 1
-
-    @property
-    def randomized(self) -> bool:
-        """Whether `predict` needs ``rng``."""
-        return self.smooth or self.score.randomized
+    def by_class(self) -> bool:
+        """Whether coverage is guaranteed within each true class."""
+        return self.reference.part_names is not None
 
     def predict(
-        self, probs: Any, *, groups: Any = None, weights: Any = None, rng: Any = None
+        self,
+        probs: Data,
+        *,
+        groups: Names | None = None,
+        weights: Data | None = None,
+        rng: Seed | None = None,
     ) -> ClassPrediction:
         """Return the prediction for new outputs of the same model.
 
@@ -85,57 +195,35 @@ class ClassCalibration(Calibration):
             A seed or a generator, required by smoothing and randomised scores.
         """
         if is_dask(probs):
-            from plausibly.split.dask.blockwise import predict_classes
-
-            return predict_classes(self, probs, groups, weights, rng)
-        register_pytrees()
-        outputs = self.scorer.read(probs)
-        shape = tuple(outputs.shape[:-1])
-        draws = draw_pairs(as_generator(rng, stream=1), outputs) if self.randomized else None
-        scores = self.scorer.scores(outputs, draws)
-        per_row = (
-            self.group_codes(groups, shape, scores),
-            self.relative_weights(weights, shape, scores),
-            like(draws, scores)[..., 1] * 1 if self.smooth else None,
-        )
+            return self._deferred(rng, probs=probs, groups=groups, weights=weights)
+        outputs, draws = self._read(probs, rng, groups=groups, weights=weights)
+        scorer, reference = self.scorer, self.reference
+        scores = scorer.scores(outputs, draws, self.precision)
+        # Allow for rounding wherever it could split a tie with a calibration score.
+        if outputs.precision != self.precision:  # The scores themselves allow for half precision.
+            reference = reference.beside(scores, scorer.rounding_error, "float32", self.logit_size)
+        elif type(scores) is np.ndarray or scorer.is_exact:
+            reference = reference.beside(scores)
+        else:  # Devices and compilers each round their own way.
+            settings = precision_of(scores), self.logit_size
+            reference = reference.beside(scores, scorer.rounding_error, *settings)
+        codes, ratios = reference.place(outputs.shape, scores, groups, weights)
+        noise = like(draws, scores)[..., 1] * 1 if reference.smooth else None
         return ClassPrediction(
-            self._once(self._ranking, scores, precision_of(outputs)),
-            (scores, *[None if values is None else values[..., None] for values in per_row]),
-            self.scorer.classes,
+            reference,
+            (scores, *as_columns(codes, ratios, noise)),
+            scorer.classes,
             self.consonance,
-            home_of(outputs),
-            self.size,
-            None if self.acceptance is None else self.acceptance.threshold,
+            self.acceptance,
+            scorer.numbered,
+            home=home_of(outputs.values),
+            index=outputs.index,
         )
-
-    def _ranking(self, scores: Array, precision: str) -> Ranking:
-        """Allow for rounding wherever it could split a tie with a calibration score."""
-        rounding = None
-        if precision != self.precision:
-            rounding = coarser(precision, self.precision)
-        elif type(scores) is not np.ndarray and not self.scorer.is_exact:
-            rounding = precision_of(scores)  # Devices and compilers each round their own way.
-        slack = None
-        if rounding is not None:
-            knots = like(self.reference.knots, scores)
-            slack = self.scorer.rounding_error(knots, rounding, self.logit_size)
-        return Ranking(self, self.reference.beside(scores, slack))
-
-    def describe(self) -> dict[str, Any]:
-        acceptance = None if self.acceptance is None else asdict(self.acceptance)
-        return super().describe() | {"scorer": self.scorer.describe(), "acceptance": acceptance}
-
-    @classmethod
-    def restore(cls, reference: Reference, settings: dict[str, Any], score: Any = None) -> Self:
-        acceptance = settings["acceptance"] and Acceptance(**settings["acceptance"])
-        scorer = Scorer.restore(settings["scorer"], score)
-        return super().restore(reference, settings | {"scorer": scorer, "acceptance": acceptance})
 
     def __repr__(self) -> str:
         traits = {
             "from logits": self.scorer.logits,
             "by class": self.by_class,
-            "smoothed": self.smooth,
             "rescaled": self.consonance == "rescale",
             f"{self.acceptance}": self.acceptance is not None,
         }

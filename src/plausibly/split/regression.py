@@ -1,50 +1,35 @@
 """Split conformal prediction for real targets."""
 
-from dataclasses import dataclass, replace
-from functools import partial
-from typing import Any, Self
+from collections.abc import Hashable, Iterable
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
-from plausibly._arrays.chunks import map_rows
-from plausibly._arrays.libraries import (
-    Array,
-    home_of,
-    like,
-    namespace,
-    on_host,
-    to_numpy,
-    widest_float,
-)
-from plausibly._arrays.precision import PRECISIONS, coarser, precision_of
+from plausibly._arrays.libraries import Array, home_of, like, namespace, on_host, widest_float
+from plausibly._arrays.precision import HALF, PRECISIONS, precision_of
 from plausibly._arrays.pytrees import pytree, register_pytrees
-from plausibly._inputs.dask_collections import gathered, is_dask
-from plausibly._inputs.frames import in_order
-from plausibly._inputs.numbers import require_shape
+from plausibly._inputs.dask_collections import is_dask
+from plausibly._inputs.types import Data, Names, Seed
 from plausibly.prediction.real import RealPrediction
-from plausibly.reference.table import Reference
-from plausibly.split.calibration import Calibration, require_alike
+from plausibly.reference import Reference
+from plausibly.scores.real_scorer import RealScorer, in_numpy
+from plausibly.scores.registry import OWN, RealScoreLike, score_name
+from plausibly.split.calibration import Calibration
 from plausibly.split.regression_functions import SplitFunctions
-from plausibly.split.regression_inputs import (
-    SCORES,
-    Outputs,
-    as_score_name,
-    checked_copy,
-    read_targets,
-    scale_in_order,
-    several_columns,
-)
-from plausibly.split.regression_scores import observed_scores
+from plausibly.split.samples import Sample, named_batches
 
 
 def calibrate_regression(
-    predictions: Any,
-    targets: Any,
+    predictions: Data,
+    targets: Data,
     *,
-    score: str = "absolute",
-    scale: Any = None,
-    groups: Any = None,
-    weights: Any = None,
+    score: RealScoreLike = "absolute",
+    scale: Data | None = None,
+    groups: Names | None = None,
+    weights: Data | None = None,
+    joint: bool = True,
+    smooth: bool = False,
 ) -> "RealCalibration":
     """Calibrate a regression model on rows that it was not trained on.
 
@@ -55,20 +40,25 @@ def calibrate_regression(
     Parameters
     ----------
     predictions
-        (rows,), or (rows, targets). For quantiles, a further axis holds the low and the high one.
+        In the shape of the targets. For quantiles, a further axis holds the two.
     targets
         (rows,), or (rows, targets) for a box that holds all of a row's targets at once. Its score
         is the largest of theirs.
     score
         "absolute" is ``|y - prediction|``. "signed" spends ``alpha / 2`` on each side, for skewed
-        or biased errors. "quantile" (or "cqr") is ``max(low - y, y - high)``.
+        or biased errors. "quantile" (or "cqr") is ``max(low - y, y - high)``. Or a
+        `scores.RealScore`, or a function of the predictions and y.
     scale
         A positive number that divides each score, so that harder rows get wider regions. Several
         targets take (rows, targets), (rows, 1) or (targets,). It must not be fitted on these rows.
     groups
-        A name for each row, to guarantee coverage within each group.
+        A name for each row, or several columns of them, to guarantee coverage within each group.
     weights
         For covariate shift: each row's density ratio of new to calibration inputs.
+    joint
+        If false, the targets may have any shape, and every entry is a row, as a pixel is.
+    smooth
+        Whether to break ties at random, which makes raw coverage exactly ``1 - alpha``.
 
     Examples
     --------
@@ -76,156 +66,143 @@ def calibrate_regression(
     >>> calibration.predict([10.0]).region(0.4)
     Region([9, 11])
     """
-    score = as_score_name(score, scale is not None)
-    predictions, targets, scale, groups, weights = gathered(
-        predictions, targets, scale, groups, weights
-    )
-    quantiles, signed = score == "quantile", score == "signed"
-    columns = several_columns(predictions)
-    names = several_columns(targets)
-    if columns is not None and not quantiles and (names is None or set(names) & set(columns)):
-        names = columns
-    truth = read_targets(targets, names)
-    target_shape = tuple(truth.shape[1:])
-    scale = scale_in_order(scale, names)
-    outputs = Outputs.read(predictions, scale, target_shape, quantiles)
-    require_shape(truth, (outputs.predictions.shape[0], *target_shape), "targets")
-    wide = "float64" in (precision_of(outputs.predictions), precision_of(truth))
-    working = "float64" if wide else "float32"
-    scores = map_rows(
-        partial(observed_scores, signed=signed),
-        checked_copy(to_numpy(truth), working, "targets"),
-        *_in_numpy(outputs).band(working),
-        row_cells=4 * max((1, *target_shape)),
-    )
-    calibration = RealCalibration.of_scores(
-        scores,
-        groups=groups,
-        weights=weights,
-        parts=np.broadcast_to(np.arange(2), scores.shape) if signed else None,
-        part_count=1 + signed,
-        precision=outputs.precision,
-        score=score,
-        score_precision=working,
-        scaled=scale is not None,
-        target_shape=target_shape,
-        target_names=names,
-        columns=columns,
-    )
-    return replace(calibration, size=len(scores)) if signed else calibration
+    batch = (predictions, targets, groups, weights, scale)
+    return calibrate_regression_batches([batch], score=score, joint=joint, smooth=smooth)
 
 
-def _in_numpy(outputs: Outputs) -> Outputs:
-    if type(outputs.predictions) is np.ndarray:
-        return outputs
-    scale = None if outputs.scale is None else to_numpy(outputs.scale)
-    return replace(outputs, predictions=to_numpy(outputs.predictions), scale=scale)
+def calibrate_regression_batches(
+    batches: Iterable[Any],
+    *,
+    score: RealScoreLike = "absolute",
+    joint: bool = True,
+    smooth: bool = False,
+) -> "RealCalibration":
+    """`calibrate_regression` on a stream of batches, keeping one score for each row.
+
+    A batch is ``(predictions, targets)``, optionally followed by groups, weights and scale, or a
+    dictionary with those keys.
+
+    >>> calibrate_regression_batches(([1.0, 2.0], [1.5, 1.0]) for _ in range(50)).size
+    100
+    """
+    first, named = named_batches(batches, "predictions", "targets", "groups", "weights", "scale")
+    given, scaled = (first["predictions"], first["targets"]), first.get("scale") is not None
+    scorer = RealScorer.infer(*given, score=score, scaled=scaled, joint=joint)
+    observed, groups, weights, precision = Sample.of(scorer, named)
+    return RealCalibration(
+        scorer=scorer,
+        reference=Reference.of(observed.scores, groups, weights, smooth=bool(smooth)),
+        precision=precision,
+        score_precision=precision_of(observed.scores),
+    )
 
 
 @pytree("reference")
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class RealCalibration(Calibration):
-    """What `plausibly.calibrate_regression` returns: immutable, and safe to share between threads.
+    """What `plausibly.calibrate_regression` returns.
 
     Attributes
     ----------
-    score
-        "absolute", "signed" or "quantile". Signed scores fill two strata in each group: the left
-        side, then the right.
     score_precision
         "float32" if neither predictions nor targets were in float64.
-    scaled
-        Whether calibration had a scale, so that `predict` needs one too.
-    target_shape
-        () for one target, or (targets,).
-    target_names, columns
-        The names of several targets, and of the predictions' columns, where they came in frames.
     """
 
     kind = "regression"
 
-    score: str = "absolute"
+    scorer: RealScorer
     score_precision: str = "float64"
-    scaled: bool = False
-    target_shape: tuple[int, ...] = ()
-    target_names: tuple[Any, ...] | None = None
-    columns: tuple[Any, ...] | None = None
+
+    def __post_init__(self) -> None:
+        register_pytrees()
 
     @property
-    def sides(self) -> int:
-        """The number of tails that share alpha."""
-        return 2 if self.score == "signed" else 1
+    def scaled(self) -> bool:
+        """Whether calibration had a scale, so that `predict` needs one too."""
+        return self.scorer.scaled
+
+    @property
+    def target_shape(self) -> tuple[int, ...]:
+        """() for one target, or (targets,)."""
+        return self.scorer.target_shape
+
+    @property
+    def target_names(self) -> tuple[Hashable, ...] | None:
+        """The names of several targets, where they came in a frame."""
+        return self.scorer.target_names
 
     def predict(
-        self, predictions: Any, *, scale: Any = None, groups: Any = None, weights: Any = None
+        self,
+        predictions: Data,
+        *,
+        scale: Data | None = None,
+        groups: Names | None = None,
+        weights: Data | None = None,
+        rng: Seed | None = None,
     ) -> RealPrediction:
         """Return the prediction for new outputs of the same model.
 
         Parameters
         ----------
         predictions
-            Outputs of the kind that was calibrated on, for many rows or for one. A frame's columns
-            are matched by name.
+            Outputs of the kind that was calibrated on. Leading axes are a batch, and a frame's
+            columns are matched by name.
         scale, groups, weights
             One for each row. Each is required if calibration had it.
+        rng
+            A seed or a generator, required by smoothing.
         """
+        beside = {"groups": groups, "weights": weights}
         if is_dask(predictions):
-            from plausibly.split.dask.blockwise import predict_reals
-
-            return predict_reals(self, predictions, scale=scale, groups=groups, weights=weights)
-        register_pytrees()
-        require_alike("scale", scale, self.scaled)
-        outputs = Outputs.read(
-            in_order(predictions, self.columns, "predictions"),
-            scale_in_order(scale, self.target_names),
-            self.target_shape,
-            self.score == "quantile",
-        )
-        given, precision = outputs.predictions, outputs.precision
-        xp = namespace(given)
-        wide = "float64" in (precision_of(given), self.score_precision)
+            return self._deferred(rng, predictions=predictions, scale=scale, **beside)
+        outputs, draws = self._read(predictions, rng, scale, **beside)
+        given, xp = outputs.values, namespace(outputs.values)
+        wide = "float64" in (self.score_precision, precision_of(given))
         working = "float64" if wide and widest_float(xp) == xp.float64 else "float32"
-        in_numpy = xp is np or all(
+        to_host = xp is not np and all(
             on_host(values) and not getattr(values, "requires_grad", False)
-            for values in (given, outputs.scale, groups, weights)
+            for values in (given, outputs.scale, groups, weights, draws)
         )
-        low, high, scale = (_in_numpy(outputs) if in_numpy else outputs).band(working)
+        low, high, scale = self.scorer.band(in_numpy(outputs) if to_host else outputs, working)
         rounding = 0.0
-        if (precision, working) != (self.precision, self.score_precision):
-            rounding = PRECISIONS[coarser(coarser(precision, self.precision), "float32")][0]
-        functions = SplitFunctions(
-            low,
-            high,
-            scale,
-            self.group_codes(groups, (low.shape[0],), low),
-            self.relative_weights(weights, (low.shape[0],), low),
-            self._once(self._reference_beside, low, rounding > 0),
-            self,
-            self.sides,
-            rounding,
+        if (outputs.precision, working) != (self.precision, self.score_precision):
+            # A cast moves a value by half a step at most.
+            halves = {outputs.precision, self.precision}.intersection(HALF)
+            rounding = PRECISIONS["float32"][0] + sum(PRECISIONS[half][0] / 2 for half in halves)
+        reference = self.reference
+        if error := self._relative_error(low, rounding):
+            reference = reference.beside(low, _share_of, error)
+        else:
+            reference = reference.beside(low)
+        codes, ratios = reference.place(outputs.shape or (1,), low, groups, weights)
+        noise = like(draws, low)[..., 1] * 1 if reference.smooth else None
+        codes, ratios, noise = [x if x is None else x.reshape(-1) for x in (codes, ratios, noise)]
+        high = None if high is low else high
+        return RealPrediction(
+            SplitFunctions(
+                low, high, scale, codes, ratios, noise, reference, self.scorer, rounding
+            ),
+            self.scorer.target_names,
+            None if len(outputs.shape) == 1 else outputs.shape,
+            home=home_of(given) if to_host else None,
+            index=outputs.index,
         )
-        home = home_of(given) if in_numpy and xp is not np else None
-        return RealPrediction(functions, home, self.target_names, outputs.single)
 
-    def _reference_beside(self, low: Array, mixed: bool) -> Reference:
-        """Allow 4 ulps wherever rounding could split a tie with a calibration score."""
-        slack = None
-        # Devices and compilers each round a product and a sum in their own way.
-        if mixed or (self.scaled and type(low) is not np.ndarray):
-            spacing = PRECISIONS["float32" if mixed else precision_of(low)][0]
-            slack = 4 * spacing * abs(like(self.reference.knots, low))
-        return self.reference.beside(low, slack)
-
-    @classmethod
-    def restore(cls, reference: Reference, settings: dict[str, Any], score: Any = None) -> Self:
-        calibration = super().restore(reference, settings, score)
-        if calibration.score not in SCORES:
-            raise KeyError(calibration.score)
-        return calibration
+    def _relative_error(self, low: Array, rounding: float) -> float:
+        """Allow a score 4 ulps wherever rounding could split a tie, and what it does to a scale."""
+        if rounding:
+            divided = self.scorer.scaled or score_name(self.score) == OWN
+            return max(4 * PRECISIONS["float32"][0], 1.01 * rounding if divided else 0)
+        if self.scorer.scaled and type(low) is not np.ndarray:
+            # Devices and compilers each round a product and a sum in their own way.
+            return 4 * PRECISIONS[precision_of(low)][0]
+        return 0.0
 
     def __repr__(self) -> str:
-        traits = {
-            "scaled": self.scaled,
-            f"{max((1, *self.target_shape)):,} targets": bool(self.target_shape),
-        }
-        return f"RealCalibration(rows: {self.size:,}; score: {self.score}{self._notes(traits)})"
+        name = self.score if score_name(self.score) == OWN else score_name(self.score)
+        traits = {"scaled": self.scaled} | {f"{n:,} targets": True for n in self.target_shape}
+        return f"RealCalibration(rows: {self.size:,}; score: {name}{self._notes(traits)})"
+
+
+def _share_of(knots: Array, share: float) -> Array:
+    return share * abs(knots)

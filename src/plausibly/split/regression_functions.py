@@ -2,47 +2,42 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import reduce
 from math import nan, prod
 from typing import Any, Self
 
 import numpy as np
 
 from plausibly._arrays.chunks import for_chunks, map_rows
-from plausibly._arrays.libraries import Array, is_traced, like, namespace, to_numpy
+from plausibly._arrays.indexing import as_columns
+from plausibly._arrays.libraries import Array, like, namespace, to_numpy
+from plausibly._arrays.precision import raised
 from plausibly._arrays.pytrees import pytree
 from plausibly._inputs.numbers import LEVEL_TOLERANCE
+from plausibly.prediction.basis import Basis
 from plausibly.prediction.real_functions import PValueFunctions
 from plausibly.prediction.region import Region
-from plausibly.reference.table import Reference
-from plausibly.split.calibration import Calibration
-from plausibly.split.regression_scores import (
-    distance_score,
-    over_targets,
-    raised,
-    reach,
-    side_scores,
-)
-
-LEFT, RIGHT = 0, 1
+from plausibly.reference import Reference
+from plausibly.reference.imprecision import gap_sums
+from plausibly.scores.real import Band, RealScore, Residual
+from plausibly.scores.real_scorer import RealScorer, over_targets
 
 
-@pytree("low", "high", "scale", "groups", "weights", "reference", "calibration")
+@pytree("low", "high", "scale", "groups", "weights", "noise", "reference")
 @dataclass(frozen=True, eq=False)
 class SplitFunctions(PValueFunctions):
-    """``p(y)`` is the rank of ``max(low - y, y - high) / scale``, the largest over the targets.
+    """``p(y)`` is the rank of y's score, the largest over the targets.
 
-    Each function rises to its mode and falls again, so every supremum is one evaluation.
+    A score with two tails ranks each in a part of its own: ``p = min(1, 2 min(p_left, p_right))``.
 
     Attributes
     ----------
-    low, high
-        (rows,) or (rows, targets). ``high`` is None where it equals ``low``.
-    scale, groups, weights
+    low, high, scale
+        The `Band` of each row. ``high`` is None where it equals ``low``.
+    groups, weights, noise
         None, or one for each row.
     reference
         The calibration's, in the library and precision of these rows.
-    sides
-        2 if each side is ranked in a stratum of its own: ``p = min(1, 2 min(p_left, p_right))``.
     rounding
         The relative error to allow in ``low`` and ``high``.
     """
@@ -52,39 +47,50 @@ class SplitFunctions(PValueFunctions):
     scale: Array | None
     groups: Array | None
     weights: Array | None
+    noise: Array | None
     reference: Reference
-    calibration: Calibration
-    sides: int
+    scorer: RealScorer
     rounding: float
 
-    per_row = ("low", "high", "scale", "groups", "weights")
-
-    @property
-    def shape(self) -> tuple[int, ...]:
-        return tuple(self.low.shape[:1])
+    per_row = ("low", "high", "scale", "groups", "weights", "noise")
+    unimodal = True
 
     @property
     def target_shape(self) -> tuple[int, ...]:
-        return tuple(self.low.shape[1:])
+        return self.scorer.target_shape
 
     @property
-    def calibration_size(self) -> int:
-        return self.calibration.size
+    def basis(self) -> Basis:
+        return self.reference.basis
 
-    def warn_if_vacuous(self, alpha: float) -> None:
-        if not is_traced(self.low):
-            self.calibration.warn_if_vacuous(alpha, self.groups)
+    @property
+    def group_codes(self) -> Array | None:
+        return self.groups
 
     def center(self) -> Array:
-        return self.low if self.high is None else self.low / 2 + self.high / 2
+        return self.scorer.score.center(
+            Band(self.low, self.low if self.high is None else self.high)
+        )
 
     def mode(self) -> Array:
-        if self.sides == 1:
-            return self.center()
-        xp = namespace(self.low)
-        lower, upper = self._ends(0.5 - 2 * LEVEL_TOLERANCE)
-        holds = (lower <= self.low) & (self.low <= upper)
-        return xp.where(holds, self.low, xp.where(holds, 0.0, lower) / 2 + upper / 2)
+        center = self.center()
+        if self.reference.parts == 1:
+            return center
+        xp, (lower, upper) = namespace(center), self._ends(0.5 - 2 * LEVEL_TOLERANCE)
+        holds = (lower <= center) & (center <= upper)
+        mode = xp.where(holds, center, xp.where(holds, 0.0, lower) / 2 + upper / 2)
+        if self.noise is None:
+            return mode
+        # Smoothed tails pass a half in one step, and the best y lies on one side of it.
+        p_values = self.at(xp.stack([lower, upper], axis=1))
+        better = xp.where(self._by_target(p_values[:, 0] > p_values[:, 1]), lower, upper)
+        return xp.where(lower > upper, xp.where(xp.isfinite(better), better, center), mode)
+
+    def peak(self) -> Array:
+        if self.reference.parts == 1 or self.noise is not None:
+            return super().peak()
+        p_values = self.at(self.center()[:, None])[:, 0]
+        return namespace(p_values).ones_like(p_values)  # Both tails reach a half at the median.
 
     def above(self, alpha: float) -> Region:
         return self._region(alpha, allow_empty=True)
@@ -95,36 +101,17 @@ class SplitFunctions(PValueFunctions):
     def at(self, y: Array) -> Array:
         return self._by_rows(SplitFunctions._p_values, y)
 
-    def inside(self, low: Array, high: Array) -> Array:
-        def largest(part: Self, low: Array, high: Array) -> Array:
-            xp = namespace(low)
-            return part._p_values(xp.minimum(xp.maximum(part.mode()[:, None], low), high))
-
-        return self._by_rows(largest, low, high)
-
     def outside(self, low: Array, high: Array) -> Array:
-        return self._by_rows(SplitFunctions._outside, low, high)
-
-    def peak(self) -> Array:
-        p_values = self.at(self.center()[:, None])[:, 0]
-        return p_values if self.sides == 1 else namespace(p_values).ones_like(p_values)
+        if not self.target_shape:
+            return super().outside(low, high)
+        return self._by_rows(SplitFunctions._outside_box, low, high)
 
     def imprecision(self) -> Array:
-        """Computed on the CPU, group by group, from the levels up to the second largest."""
+        """Computed on the CPU, from the levels up to the second largest."""
         mode = self.mode()[:, None]
         second = to_numpy(self.outside(mode, mode))[:, 0]
-        ceiling = second.astype(np.float64) * (1 + 4 * float(np.finfo(second.dtype).eps))
-        weights = np.ones(len(second)) if self.weights is None else to_numpy(self.weights)
-        groups = np.zeros(len(second), np.intp) if self.groups is None else to_numpy(self.groups)
-        order = np.argsort(groups, kind="stable")
-        mass, starts = to_numpy(self.reference.tail_mass), self.reference.starts[:: self.sides]
-        knots = to_numpy(self.reference.knots)
-        first_of_ties = np.append(True, knots[1:] != knots[:-1])
-        mmi_pi = np.empty(len(second))
-        for rows in np.split(order, np.flatnonzero(np.diff(groups[order], prepend=-1)))[1:]:
-            own = slice(*starts[groups[rows[0]] :][:2])
-            masses = mass[own][first_of_ties[own]]
-            mmi_pi[rows] = _mmi_pi(masses, self.sides, weights[rows], ceiling[rows])
+        context = [x if x is None else to_numpy(x) for x in (self.groups, self.weights, self.noise)]
+        mmi_pi = gap_sums(self.reference, second, *context)
         return like(np.stack([second, mmi_pi], axis=-1), self.low)
 
     def _by_rows(self, compute: Callable[..., Any], *arrays: Array) -> Any:
@@ -139,108 +126,101 @@ class SplitFunctions(PValueFunctions):
         cells = 4 * prod((*arrays, self.low)[0].shape[1:])
         return map_rows(on_chunk, self.low, range(len(self.low)), *arrays, row_cells=cells)
 
-    def _strata(self, side: int) -> Array | None:
-        if self.sides == 1:
-            return self.groups
-        return like(np.array([side]), self.low) if self.groups is None else 2 * self.groups + side
+    def _by_target(self, values: Array) -> Array:
+        """Let one value for each row, or one for all, broadcast against (rows, *targets)."""
+        return values[:, None] if self.target_shape and values.ndim else values
 
-    def _band(self) -> tuple[Array, Array]:
-        low, high = self.low, self.low if self.high is None else self.high
+    def _context(self, side: int) -> tuple[Array | None, Array | None, Array | None]:
+        """Return the groups, weights and noise with which the left (0) or right (1) end ranks."""
+        if self.noise is None or side == 0 or self.reference.parts == 1:
+            return self.groups, self.weights, self.noise
+        # With opposite draws the two tails add up to 1, which makes their minimum uniform.
+        return self.groups, self.weights, 1 - self.noise
+
+    def _band(self, *, grid: bool = False) -> Band:
+        """Return the band, widened by its rounding error, and with an axis for a grid if asked."""
+        low: Array = self.low
+        high, scale = self.high, self.scale
+        if grid:
+            low, high, scale = (None if x is None else x[:, None] for x in (low, high, scale))
+        high = low if high is None else high
         if self.rounding:
-            return low - self.rounding * abs(low), high + self.rounding * abs(high)
-        return low, high
+            return Band(low - self.rounding * abs(low), high + self.rounding * abs(high), scale)
+        return Band(low, high, scale)
 
     def _thresholds(self, level: float) -> tuple[Array, Array]:
-        below = beyond = self.reference.threshold(level, self._strata(LEFT), self.weights)
-        if self.sides == 2:
-            beyond = self.reference.threshold(level, self._strata(RIGHT), self.weights)
-        if self.target_shape and below.ndim:
-            return below[:, None], beyond[:, None]
-        return below, beyond
+        left = right = self._by_target(self.reference.threshold(level, *self._context(0), part=0))
+        if self.reference.parts == 2:
+            right = self._by_target(self.reference.threshold(level, *self._context(1), part=1))
+        return left, right
 
     def _ends(self, level: float) -> tuple[Array, Array]:
         """Return where the p-value of each side falls to the level."""
-        (low, high), (below, beyond) = self._band(), self._thresholds(level)
-        return reach(low, -below, self.scale), reach(high, beyond, self.scale)
+        band, tails, (left, right) = self._band(), self.scorer.score.tails, self._thresholds(level)
+        if len(tails) == 1:
+            lower, upper = tails[0].below(band, left)
+        else:
+            lower, upper = tails[0].end(band, left, -1), tails[1].end(band, right, 1)
+        if self.noise is None:
+            return lower, upper
+        # An end that ties with a knot which smoothing left out is no part of the region.
+        with np.errstate(invalid="ignore"):
+            past = tails[0].observed(band, lower) > left, tails[-1].observed(band, upper) > right
+        return raised(lower, past[0]), -raised(-upper, past[1])
 
     def _region(self, alpha: float, allow_empty: bool) -> Region:
+        level, joint = alpha / self.reference.parts, bool(self.scorer.target_shape)
+        shifts = (
+            self.high is None and self.noise is None and isinstance(self.scorer.score, Residual)
+        )
+
         def ends(part: Self) -> tuple[Array, Array]:
-            lower, upper = part._ends(alpha / part.sides)
-            if part.high is None:
+            lower, upper = part._ends(level)
+            if shifts:  # A prediction plus and minus its thresholds is never empty.
                 return lower, upper
             xp, empty = namespace(lower), over_targets(lower > upper, "max", part.target_shape)
             if xp is np and not empty.any():
                 return lower, upper
-            empty = empty[:, None] if part.target_shape else empty
-            filler = nan if allow_empty else part.center()
+            empty, filler = part._by_target(empty), nan if allow_empty else part.mode()
             return xp.where(empty, filler, lower), xp.where(empty, filler, upper)
 
-        alike = all(getattr(self, name) is None for name in self.per_row[1:])
-        if alike and type(self.low) is np.ndarray and not self.rounding:
-            lower, upper = _shifted(self.low, self._thresholds(alpha / self.sides))
+        alike = self.scale is None and self.groups is None and self.weights is None
+        if shifts and alike and type(self.low) is np.ndarray and not self.rounding:
+            lower, upper = _shifted(self.low, *self._thresholds(level))
         else:
             lower, upper = self._by_rows(ends)
-        return Region(lower, upper, joint=bool(self.target_shape))
+        return Region(lower, upper, joint=joint)
 
-    def _beside(self, y: Array) -> tuple[Array, Array, Array, Array | None]:
-        """Return y in the precision of the scores, then low, high and scale with a grid axis."""
-        low, high = self._band()
-        column = low[:, None]
-        y = namespace(y).astype(y, low.dtype, copy=False)
-        scale = None if self.scale is None else self.scale[:, None]
-        return y, column, column if high is low else high[:, None], scale
-
-    def _tail(self, side: int, scores: Array, extreme: str = "max") -> Array:
-        scores, strata = over_targets(scores, extreme, self.target_shape), self._strata(side)
-        p_values = self.reference.p_values(
-            scores,
-            None if strata is None else strata[:, None],
-            None if self.weights is None else self.weights[:, None],
-        )
-        return p_values if self.sides == 1 else (2 * p_values).clip(0, 1)
+    def _rank(self, side: int, score: RealScore, y: Array, extreme: str = "max") -> Array:
+        y = namespace(y).astype(y, self.low.dtype, copy=False)
+        scores = over_targets(score.observed(self._band(grid=True), y), extreme, self.target_shape)
+        groups, weights, noise = as_columns(*self._context(side))
+        p_values = self.reference.p_values(scores, groups, weights, noise, side)
+        return p_values if self.reference.parts == 1 else (2 * p_values).clip(0, 1)
 
     def _p_values(self, y: Array) -> Array:
-        if self.sides == 1:
-            return self._tail(LEFT, distance_score(*self._beside(y)))
-        below, beyond = side_scores(*self._beside(y))
-        return namespace(y).minimum(self._tail(LEFT, below), self._tail(RIGHT, beyond))
+        tails = enumerate(self.scorer.score.tails)
+        return reduce(namespace(y).minimum, [self._rank(side, tail, y) for side, tail in tails])
 
-    def _outside(self, a: Array, b: Array) -> Array:
+    def _outside_box(self, a: Array, b: Array) -> Array:
         """The best y outside a box differs from the mode in one target, just past one side."""
-        xp = namespace(a)
-        (a, *band), b = self._beside(a), self._beside(b)[0]
-        scores = side_scores(-raised(-a), *band)[LEFT], side_scores(raised(b), *band)[RIGHT]
-        tails = [
-            self._tail(side, scores[side], "min") * over_targets(exists, "max", self.target_shape)
-            for side, exists in enumerate([a > -xp.inf, b < xp.inf])
+        xp, tails = namespace(a), self.scorer.score.tails
+        a, b = xp.astype(a, self.low.dtype), xp.astype(b, self.low.dtype)
+        sides = [(-raised(-a), a > -xp.inf, tails[0]), (raised(b), b < xp.inf, tails[-1])]
+        largest = [
+            self._rank(side, tail, y, "min") * over_targets(exists, "max", self.target_shape)
+            for side, (y, exists, tail) in enumerate(sides)
         ]
-        return xp.minimum(xp.maximum(*tails), self.peak()[:, None])
+        return xp.minimum(xp.maximum(*largest), self.peak()[:, None])
 
 
-def _shifted(center: np.ndarray, thresholds: tuple[Array, Array]) -> tuple[Array, Array]:
+def _shifted(center: np.ndarray, left: Array, right: Array) -> tuple[Array, Array]:
     """Return the ends where all rows share their thresholds, written straight into the result."""
     lower, upper = np.empty_like(center), np.empty_like(center)
 
     def fill(rows: slice) -> None:
-        np.subtract(center[rows], thresholds[LEFT], out=lower[rows])
-        np.add(center[rows], thresholds[RIGHT], out=upper[rows])
+        np.subtract(center[rows], left, out=lower[rows])
+        np.add(center[rows], right, out=upper[rows])
 
     for_chunks(fill, len(center), prod(center.shape[1:]))
     return lower, upper
-
-
-def _mmi_pi(masses: np.ndarray, sides: int, weights: np.ndarray, ceiling: np.ndarray) -> np.ndarray:
-    """Return the sum of ``gap * lower level`` over 1 and the levels up to the ceiling.
-
-    The levels are ``sides * (weight + mass) / (weight + total)``, so their gaps are those of the
-    masses, to one factor for each row.
-    """
-    mass = np.unique(masses).astype(np.float64)
-    if not mass.any():
-        return np.zeros(len(ceiling))
-    squared_gaps = np.cumsum(np.diff(mass, prepend=mass[0]) ** 2)
-    factor = sides / (weights + mass[-1])
-    top = np.searchsorted(mass, ceiling / factor - weights, side="right") - 1
-    highest, lowest = factor * (weights + mass[top]), factor * (weights + mass[0])
-    below = (highest**2 - lowest**2 - factor**2 * squared_gaps[top]) / 2
-    return np.where(top < 0, 0.0, np.maximum((1 - highest) * highest + below, 0))

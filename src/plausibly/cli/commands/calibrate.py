@@ -79,10 +79,9 @@ def calibrate(
     calibration: Any
     with naming_lines(data.rows.place):
         if data.layout.classes is None:
-            refuse(options, "regression")
-            calibration = plausibly.calibrate_regression(
-                data.outputs, data.truth, score=scoring.for_regression(), **data.conditions
-            )
+            refuse(options.keys() - {"smooth"}, "regression")
+            options |= {"score": scoring.for_regression()} | data.conditions
+            calibration = plausibly.calibrate_regression(data.outputs, data.truth, **options)
         else:
             options |= scoring.for_classes() | data.conditions
             calibration = plausibly.calibrate(

@@ -84,7 +84,7 @@ def evaluate(
             coverage, prediction, data.truth, alpha, allow_empty=allow_empty, **context
         )
         summary = measure()
-    ranking = {} if data.layout.classes is None else _ranking(prediction, data.truth, calibration)
+    ranking = {} if summary.by_class is None else _ranking(prediction, data.truth)
     if report is not None:
         page = plausibly.plot.report(prediction, data.truth, alpha, ids=_ids(data, id), **context)
         with atomic_write(report) as file:
@@ -124,7 +124,7 @@ def _ids(data: Labelled, name: str | None) -> list[str]:
     return data.rows.text(column).to_list()
 
 
-def _ranking(prediction: Any, labels: Any, calibration: Any) -> dict[str, Any]:
+def _ranking(prediction: Any, labels: Any) -> dict[str, Any]:
     """Return how often the single prediction is right, and what abstaining buys."""
     correct = is_correct(prediction, labels)
     figures: dict[str, Any] = {
@@ -132,12 +132,12 @@ def _ranking(prediction: Any, labels: Any, calibration: Any) -> dict[str, Any]:
         "rejection_area": float(rejection_curve(prediction.uncertainty, correct).area),
         "abstention": None,
     }
-    if calibration.acceptance is not None:
+    if prediction.acceptance is not None:
         accepted = correct[prediction.accept]
         figures["abstention"] = {
             "accepted": len(accepted) / len(correct),
             "error": float((~accepted).mean()) if len(accepted) else None,
-            "allowed_error": calibration.acceptance.error,
+            "allowed_error": prediction.acceptance.error,
         }
     return figures
 

@@ -3,12 +3,12 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, fields
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, cast
 
 from cyclopts import Group, Parameter, validators
 
 from plausibly._inputs.errors import InputError
-from plausibly.scores.registry import SCORES
+from plausibly.scores.registry import SCORES, RealScoreName
 
 TablePath = Annotated[
     Path, Parameter(help="CSV, TSV, Parquet, Arrow, JSON Lines or xlsx; - for standard input.")
@@ -88,7 +88,7 @@ class Scoring:
         if name not in SCORES:
             raise InputError(f"--score {name} is for regression. Pass --target, not --label.")
         settings = given(self, "randomized", "penalty", "free_ranks")
-        known = {field.name for field in fields(SCORES[name])}
+        known = {field.name for field in fields(cast(Any, SCORES[name]))}
         refuse([setting for setting in settings if setting not in known], f"--score {name}")
         return {
             "score": SCORES[name](**settings),
@@ -96,14 +96,14 @@ class Scoring:
             "normalize": self.normalize,
         }
 
-    def for_regression(self) -> str:
+    def for_regression(self) -> RealScoreName:
         """Return the name of a regression score."""
         refuse(
             given(self, "logits", "normalize", "randomized", "penalty", "free_ranks"), "regression"
         )
         if self.score in SCORES:
             raise InputError(f"--score {self.score} is for classification. Pass --label.")
-        return "quantile" if self.score == "cqr" else self.score or "absolute"
+        return "quantile" if self.score == "cqr" else cast(RealScoreName, self.score or "absolute")
 
 
 USUAL_SCORING = Scoring()

@@ -9,6 +9,7 @@ from sklearn.base import clone
 from sklearn.utils import indexable
 
 from plausibly._arrays.lazy import lazy
+from plausibly._inputs.class_columns import as_classes
 from plausibly._inputs.errors import InputError
 from plausibly._inputs.frames import row_count
 from plausibly._inputs.index import index_of, require_same_order
@@ -21,7 +22,6 @@ from plausibly.estimators.folds import take_rows
 from plausibly.estimators.protocols import Model, Rows
 from plausibly.estimators.refusals import require_paired
 from plausibly.estimators.training import fitted_copy
-from plausibly.scores.columns import as_classes
 from plausibly.scores.registry import ScoreLike, as_score
 
 

@@ -1,5 +1,6 @@
 """Ranking the rows of a pool by how much a fitted classifier doubts them."""
 
+import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from operator import attrgetter
@@ -11,7 +12,7 @@ from numpy.typing import ArrayLike
 from plausibly._arrays.chunks import map_rows
 from plausibly._arrays.libraries import to_numpy
 from plausibly._arrays.rows import top_two
-from plausibly._inputs.errors import InputError, Row
+from plausibly._inputs.errors import InputError, PlausiblyWarning, Row
 from plausibly._inputs.names import factorize, name_array, positions
 from plausibly.estimators.folds import take_rows
 from plausibly.estimators.outputs import class_probabilities, classes_of
@@ -19,8 +20,7 @@ from plausibly.estimators.protocols import Model, Rows
 from plausibly.estimators.refusals import in_own_words
 from plausibly.prediction.classes import ClassPrediction
 from plausibly.scores.base import Score
-from plausibly.split.calibrate import calibrate
-from plausibly.split.classification import ClassCalibration
+from plausibly.split.classification import ClassCalibration, calibrate
 
 Measure: TypeAlias = Callable[[ClassPrediction], ArrayLike]
 
@@ -75,7 +75,9 @@ class Ranker:
         unmet = [present[k] for k in np.flatnonzero(positions(present, known) < 0)]
         classes = name_array(known + unmet)
         probs = class_probabilities(model, X, classes)
-        return cls(model, calibrate(probs, y, classes=classes, score=score, rng=seed), seed)
+        # Early on, a model misses whole classes as a matter of course, and no set is promised.
+        with warnings.catch_warnings(action="ignore", category=PlausiblyWarning):
+            return cls(model, calibrate(probs, y, classes=classes, score=score, rng=seed), seed)
 
     def priorities(self, pool: Rows, rows: np.ndarray, measure: Measure) -> np.ndarray:
         """Return minus the measure, and the `score_gap`, of these rows, a block at a time."""

@@ -6,12 +6,12 @@ from plausibly._arrays.libraries import to_numpy
 from plausibly.evaluate import coverage_band, rejection_curve
 from plausibly.plot.curves import rejection_curves
 from plausibly.plot.page.evidence import LISTED_ROWS, Evidence, embedded
-from plausibly.prediction.classes import ClassPrediction
+from plausibly.prediction import neglect
 
 
 def applies(evidence: Evidence) -> bool:
-    """Whether the prediction is of classes."""
-    return isinstance(evidence.prediction, ClassPrediction)
+    """Whether the prediction gives a label for each row."""
+    return hasattr(evidence.prediction, "label_index")
 
 
 def _correct(evidence: Evidence) -> np.ndarray:
@@ -21,10 +21,9 @@ def _correct(evidence: Evidence) -> np.ndarray:
 def never_found(evidence: Evidence) -> dict[str, object]:
     """Name the classes, of 10 rows or more, for none of which the best guess is right."""
     classes, columns = evidence.prediction.classes, evidence.true_values.reshape(-1)
-    rows = np.bincount(columns, minlength=len(classes))
-    rows[columns[_correct(evidence)]] = 0
-    missed = np.flatnonzero(rows >= 10)
-    return {"classes": [classes[column] for column in missed], "rows": rows[missed].sum()}
+    found = np.bincount(columns[_correct(evidence)], minlength=len(classes)) > 0
+    missed = neglect.never_found(classes, columns, found)
+    return {"classes": list(missed), "rows": sum(missed.values())}
 
 
 def headlines(evidence: Evidence) -> dict[str, object]:
@@ -35,7 +34,9 @@ def headlines(evidence: Evidence) -> dict[str, object]:
 def abstention(evidence: Evidence) -> dict[str, object]:
     """Find how accuracy rises as uncertain rows are set aside, and try the calibration's rule."""
     correct, uncertainty = _correct(evidence), to_numpy(evidence.prediction.uncertainty).reshape(-1)
-    rule = getattr(evidence.calibration, "acceptance", None)
+    rule = evidence.prediction.acceptance or getattr(
+        evidence.noise["calibration"], "acceptance", None
+    )
     found: dict[str, object] = {"rule": rule, "wrong": np.count_nonzero(~correct)}
     if rule is not None and (answers := correct[uncertainty <= rule.threshold]).size:
         held = answers.mean() >= coverage_band(answers.size, rule.error)[0]
@@ -57,10 +58,10 @@ def uncertain_rows(evidence: Evidence) -> dict[str, object]:
     rows = np.flatnonzero(uncertainty >= np.sort(uncertainty)[-LISTED_ROWS:][0])
     # Among equally uncertain rows, those that even their best class fits badly come first.
     order = np.lexsort((-scores[rows].min(axis=1), -uncertainty[rows]))
-    lines = []
+    labels, lines = to_numpy(prediction.label_index).reshape(-1), []
     for row in rows[order[:LISTED_ROWS]]:
         ranking, true = np.argsort(scores[row], kind="stable"), evidence.true_values.flat[row]
-        guess, members = classes[ranking[0]], list(classes[ranking[region[row, ranking]]])
+        guess, members = classes[labels[row]], list(classes[ranking[region[row, ranking]]])
         covered = region[row, true]
         lines.append((evidence.ids[row], uncertainty[row], guess, members, classes[true], covered))
     return {"lines": lines}

@@ -8,14 +8,14 @@ from plausibly.plot.page.evidence import Evidence, embedded
 
 def by_class(evidence: Evidence) -> dict[str, object]:
     """Return the table of classes, and whether each was promised its own coverage."""
-    promised = getattr(evidence.calibration, "by_class", False)
+    promised = evidence.basis.class_names is not None
     return {"lines": evidence.summary.by_class, "part": "class", "promised": promised}
 
 
 def by_group(evidence: Evidence) -> dict[str, object]:
     """Return the table of groups, and whether each was promised its own coverage."""
     lines = evidence.summary.by_group
-    known = set(map(str, getattr(evidence.calibration, "group_names", None) or ()))
+    known = set(map(str, evidence.basis.group_names or ()))
     promised = lines is not None and not known.isdisjoint(map(str, lines.names))
     return {"lines": lines, "part": "group", "promised": promised}
 

@@ -8,12 +8,12 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from plausibly._arrays.lazy import lazy
+from plausibly._inputs.types import Names
 from plausibly.evaluate import Coverage
-from plausibly.evaluate.outcomes import read_truth
 from plausibly.plot.canvas import Axes
+from plausibly.prediction.basis import Basis
 
 LISTED_ROWS = 15
 
@@ -26,16 +26,16 @@ class Evidence:
     """The arguments of `report` and their summary. ``noise`` holds options for `evaluate`."""
 
     prediction: Any
-    truth: ArrayLike
+    truth: Names
     summary: Coverage
-    calibration: object
+    basis: Basis
     ids: np.ndarray
     noise: dict[str, Any]
 
     @lazy
     def true_values(self) -> np.ndarray:
         """Each row's true column, or its targets."""
-        return read_truth(self.prediction, self.truth)
+        return self.prediction.read_truth(self.truth)
 
 
 def embedded(draw: Callable[[Axes], object]) -> str:

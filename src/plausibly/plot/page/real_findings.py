@@ -7,12 +7,11 @@ import numpy as np
 from plausibly._arrays.libraries import Array, to_numpy
 from plausibly.evaluate.intervals import width_ranges
 from plausibly.plot.page.evidence import LISTED_ROWS, Evidence
-from plausibly.prediction.real import RealPrediction
 
 
 def applies(evidence: Evidence) -> bool:
-    """Whether the prediction is of real targets."""
-    return isinstance(evidence.prediction, RealPrediction)
+    """Whether the prediction gives a point for each row."""
+    return hasattr(evidence.prediction, "point")
 
 
 def _flat(evidence: Evidence, values: Array) -> np.ndarray:
@@ -28,7 +27,7 @@ def _errors(evidence: Evidence) -> np.ndarray:
 def targets(evidence: Evidence) -> dict[str, object]:
     """Name the targets, if a row has several."""
     prediction = evidence.prediction
-    shape = prediction.point.shape[len(prediction.shape) :]
+    shape = prediction.target_shape
     return {"targets": (prediction.target_names or range(*shape)) if shape else None}
 
 
@@ -39,7 +38,7 @@ def headlines(evidence: Evidence) -> dict[str, object]:
 
 def abstention(evidence: Evidence) -> dict[str, object]:
     """Find how the error falls as the rows of widest interval are set aside."""
-    sizes = to_numpy(evidence.prediction.region(evidence.summary.alpha).size).reshape(-1)
+    sizes = to_numpy(evidence.prediction.size(evidence.summary.alpha)).reshape(-1)
     errors, (names, quarter) = _errors(evidence), width_ranges(sizes, np.sort(sizes))
     choices = (quarter <= last for last in reversed(range(len(names))))
     return {"lines": [(kept, sizes[kept].max(), errors[kept].mean(axis=0)) for kept in choices]}

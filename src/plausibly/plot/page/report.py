@@ -5,17 +5,18 @@ from functools import cache
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from plausibly import evaluate
 from plausibly._arrays.libraries import to_numpy
 from plausibly._inputs.index import index_of, require_same_order
 from plausibly._inputs.numbers import require_shape
-from plausibly.evaluate.strata import calibration_of
+from plausibly._inputs.types import Names
+from plausibly.evaluate.rows import Calibrated
 from plausibly.evaluate.summary import number
 from plausibly.plot.canvas import percent, shortened
 from plausibly.plot.page import class_findings, coverage_findings, real_findings
 from plausibly.plot.page.evidence import Evidence
+from plausibly.prediction.base import Prediction
 
 if TYPE_CHECKING:
     from jinja2 import Environment
@@ -66,13 +67,13 @@ def _templates() -> "Environment":
 
 
 def report(
-    prediction: Any,
-    truth: ArrayLike,
+    prediction: Prediction,
+    truth: Names,
     alpha: float,
     *,
-    groups: ArrayLike | None = None,
-    ids: ArrayLike | None = None,
-    calibration: Any = None,
+    groups: Names | None = None,
+    ids: Names | None = None,
+    calibration: Calibrated | None = None,
     calibration_size: int | None = None,
     title: str = "How far can these predictions be trusted?",
 ) -> str:
@@ -85,8 +86,8 @@ def report(
     Parameters
     ----------
     ids
-        What to call each row; by default its position, counted from 0. The page shows the ids,
-        predictions and truth of up to 15 rows.
+        What to call each row; by default its pandas index, or else its position from 0. The page
+        shows the ids, predictions and truth of up to 15 rows.
 
     Examples
     --------
@@ -95,15 +96,17 @@ def report(
     >>> "The guarantee held" in page
     True
     """
-    noise = {"calibration": calibration, "calibration_size": calibration_size}
+    noise: dict[str, Any] = {"calibration": calibration, "calibration_size": calibration_size}
     require_same_order(index_of(truth), "truth", ids=ids, groups=groups)
     summary = evaluate.coverage(prediction, truth, alpha, groups=groups, **noise)
-    calibration = calibration_of(prediction) if calibration is None else calibration
+    require_same_order(prediction.index, "prediction", ids=ids)
+    ids = prediction.index if ids is None and prediction.shape else ids
     if ids is not None:
         ids = np.array(ids, object) if isinstance(ids, list | tuple) else to_numpy(ids)
         require_shape(ids, prediction.shape, "ids")
     ids = np.arange(summary.rows) if ids is None else ids.reshape(-1)
-    evidence = Evidence(prediction, truth, summary, calibration, ids, noise)
+    basis = (calibration or prediction).basis
+    evidence = Evidence(prediction, truth, summary, basis, ids, noise)
     page = {"summary": summary, "answer": "interval" if summary.by_class is None else "set"}
     sections = [
         _templates().get_template(f"{template}.html").render(page, **findings(evidence))

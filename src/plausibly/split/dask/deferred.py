@@ -1,228 +1,189 @@
-"""Predictions for Dask inputs: every result is a Dask array, computed block by block."""
+"""One stand-in for any result whose rows have not been read."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 from math import isnan, prod
-from operator import attrgetter, methodcaller
-from typing import Any, Self
+from operator import attrgetter, itemgetter
+from typing import Any
 
 import dask
 import numpy as np
 
-from plausibly._inputs.dask_collections import as_array
+from plausibly._inputs.dask_collections import gathered, is_dask
 from plausibly._inputs.errors import InputError
-from plausibly._inputs.frames import in_order
-from plausibly._inputs.numbers import as_numbers, check_alpha
+from plausibly._inputs.index import index_of
+from plausibly.scores.scorer import Scorer
 from plausibly.split.dask.blocks import Blocks
 
-_QUERIES = ("y", "a", "b")
 
-
-def _per_row(path: str) -> Any:
-    return property(lambda self: self.map(attrgetter(path)), doc=f"`{path}`, as a Dask array.")
-
-
-def _ask(calibration: Any, question: Callable[..., Any], **arguments: Any) -> Any:
-    queries = [arguments.pop(name) for name in _QUERIES if name in arguments]
-    return question(calibration.predict(**arguments), *queries)
+def defer(predict: Callable[..., Any], scorer: Scorer, arguments: dict[str, Any], rng: Any) -> Any:
+    """Return ``predict(**arguments)`` without reading them, unless they are a single row."""
+    outputs = arguments[scorer.arguments[0]]
+    if hasattr(type(outputs), "chunks") and outputs.shape == scorer.row_shape:
+        return predict(**gathered(arguments), rng=rng)
+    blocks = Blocks.of(scorer, arguments, rng)
+    return Deferred(blocks, _Question(predict, tuple(blocks.sample())), predict(**blocks.sample()))
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Deferred:
-    """A prediction whose rows have not been read. Results are those of NumPy, to the bit.
+    """A prediction, region or credal set for Dask inputs. It answers as the ordinary one does.
 
-    Each result reads the input when it is computed. To read it once for several, pass them to
-    ``dask.compute`` together.
+    What has an entry for each row comes as a Dask array, equal to NumPy's to the bit. Each reads
+    the input when it is computed; to read it once for several, pass them to ``dask.compute``.
     """
 
-    calibration: Any
-    blocks: Blocks
-    shape: tuple[Any, ...]
-    """The shape of the batch. The number of rows is NaN where Dask does not know it."""
+    _blocks: Blocks
+    _question: "_Question"
+    _sample: Any
+    """The answer for no rows at all."""
 
-    credibility = _per_row("credibility")
-    mmi_tv = _per_row("mmi_tv")
-    mmi_pi = _per_row("mmi_pi")
-    uncertainty = _per_row("uncertainty")
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_"):
+            raise AttributeError(name)
+        if callable(getattr(self._sample, name)):
+            return partial(self._call, name)
+        return self._then(attrgetter(name))._as_result()
+
+    def __dir__(self) -> list[str]:
+        return sorted({*super().__dir__(), *dir(self._sample)})
 
     @property
-    def calibration_size(self) -> int:
-        """The number of calibration rows."""
-        return self.calibration.size
+    def shape(self) -> tuple[Any, ...]:
+        """The shape of the batch. The number of rows is NaN where Dask does not know it."""
+        return (sum(self._blocks.lengths), *self._sample.shape[1:])
 
-    def map(self, function: Callable[..., Any]) -> Any:
-        """Return ``function(prediction)``, an array with an entry for each row, as a Dask array."""
-        return self.blocks.map(partial(_ask, self.calibration, function))
+    def map(self, function: Callable[[Any], Any]) -> Any:
+        """Return ``function(rows)``, an array with an entry for each row, as a Dask array."""
+        if not is_dask(result := self._then(function)._as_result()):
+            raise InputError("The function must return an array with one entry for each row.")
+        return result
 
     def compute(self) -> Any:
-        """Read all rows into memory, and return the ordinary prediction."""
-        return self.calibration.predict(**self.blocks.whole())
+        """Read all rows into memory, and return the ordinary result."""
+        return self._question(**self._blocks.whole())
 
     def to_frame(self, alpha: float = 0.1, **options: Any) -> Any:
-        """Return the ordinary prediction's table as a Dask frame, with a partition for each block.
+        """Return the ordinary table as a Dask frame, with a partition for each block.
 
-        Its index counts the rows, from 0 in each partition if Dask does not know their number.
+        It has the index and the divisions of a frame that came in. An array's rows are counted.
         """
         import dask.dataframe as dd
 
-        question = methodcaller("to_frame", alpha, backend="pandas", **options)
-        table = partial(_table, partial(_ask, self.calibration, question), prod(self.shape[1:]))
-        parts, sample = self.blocks.delay(table), table(None, **self.blocks.sample())
+        table = self._asking("to_frame", (alpha,), options | {"backend": "pandas"}, is_dask)
+        lead = next(iter(self._blocks.given.values()))
+        counted = index_of(next(iter(self._blocks.empty.values()))) is None
+        stride = prod(self.shape[1:]) if counted else None
+        parts = table._blocks.delay(partial(_table, table._question, stride))
+        divisions = None if counted or not lead.known_divisions else lead.divisions
         with dask.config.set({"dataframe.convert-string": False}):  # Sets must stay lists.
-            return dd.from_delayed(parts, meta=sample, verify_meta=False)
+            return dd.from_delayed(parts, table._sample, divisions, verify_meta=False)
 
     def __len__(self) -> int:
-        return self.blocks.with_lengths().lead.shape[0]
+        return sum(self._blocks.with_lengths().lengths)
 
     def __repr__(self) -> str:
         rows = " x ".join("unknown" if isnan(length) else f"{length:,}" for length in self.shape)
-        return f"{type(self).__name__}(rows: {rows}; blocks: {self.blocks.lead.numblocks[0]:,})"
+        blocks = len(self._blocks.lengths)
+        return f"Deferred{type(self._sample).__name__}(rows: {rows}; blocks: {blocks:,})"
+
+    def _then(self, step: Callable[[Any], Any]) -> "Deferred":
+        question = replace(self._question, steps=(*self._question.steps, step))
+        return Deferred(self._blocks, question, step(self._sample))
+
+    def _as_result(self) -> Any:
+        """Return a Dask array, bounds of them, this stand-in, or what no row has a say in."""
+        sample = self._sample
+        if isinstance(sample, tuple) and hasattr(sample, "_make"):
+            return sample._make(
+                self._then(itemgetter(at))._as_result() for at in range(len(sample))
+            )
+        sample = np.empty(0, object) if isinstance(sample, list) and not sample else sample
+        if getattr(sample, "shape", ())[:1] != (0,):
+            return sample
+        return self._blocks.map(self._question, sample) if isinstance(sample, np.ndarray) else self
+
+    def _call(self, method: str, *arguments: Any, **options: Any) -> Any:
+        """An argument in memory holds for all rows if the method accepts it so; else it is cut."""
+        try:
+            return self._asking(method, arguments, options, is_dask)._as_result()
+        except InputError:
+            if not any(map(_has_rows, (*arguments, *options.values()))):
+                raise
+        rows = len(self)
+
+        def is_per_row(value: Any) -> bool:
+            return is_dask(value) or (_has_rows(value) and len(value) == rows)
+
+        return self._asking(method, arguments, options, is_per_row)._as_result()
+
+    def _asking(
+        self, method: str, arguments: tuple, options: dict, is_per_row: Callable[[Any], bool]
+    ) -> "Deferred":
+        blocks = self._blocks
+
+        def with_slots(value: Any) -> Any:
+            nonlocal blocks
+            if not is_per_row(value):
+                return value
+            slot = _Slot(f"argument {len(blocks.given)} of {method}")
+            blocks = blocks.cutting(slot, value)
+            return slot
+
+        call = _Call(method, _each(with_slots, arguments), _each(with_slots, options))
+        question = replace(self._question, steps=(*self._question.steps, call))
+        return Deferred(blocks, question, question(**blocks.sample()))
 
 
-def _table(make: Callable[..., Any], stride: int, first_row: int | None, **arguments: Any) -> Any:
-    frame = make(**arguments)
-    if first_row is not None:
+class _Slot(str):
+    """The name of an argument that each block has its own rows of."""
+
+
+@dataclass(frozen=True)
+class _Call:
+    method: str
+    arguments: tuple
+    options: dict
+
+
+@dataclass(frozen=True)
+class _Question:
+    """A prediction from the arguments of these ``names``, and the steps from it to a result."""
+
+    predict: Callable[..., Any]
+    names: tuple[str, ...]
+    steps: tuple[Callable[[Any], Any] | _Call, ...] = ()
+
+    def __call__(self, **given: Any) -> Any:
+        def filled(value: Any) -> Any:
+            return given[value] if isinstance(value, _Slot) else value
+
+        result = self.predict(**{name: given[name] for name in self.names})
+        for step in self.steps:
+            if isinstance(step, _Call):
+                arguments, options = _each(filled, step.arguments), _each(filled, step.options)
+                result = getattr(result, step.method)(*arguments, **options)
+            else:
+                result = step(result)
+        return result
+
+
+def _each(function: Callable[[Any], Any], value: Any) -> Any:
+    """Apply a function to the arguments in tuples and dictionaries, such as an event's ends."""
+    if type(value) is tuple:
+        return tuple(_each(function, item) for item in value)
+    if type(value) is dict:
+        return {name: _each(function, item) for name, item in value.items()}
+    return function(value)
+
+
+def _has_rows(value: Any) -> bool:
+    return isinstance(value, list | tuple) or bool(getattr(value, "shape", ()))
+
+
+def _table(question: _Question, stride: int | None, first_row: int | None, **arguments: Any) -> Any:
+    frame = question(**arguments)
+    if stride and first_row is not None:
         frame.index += first_row * stride
     return frame
-
-
-class DeferredClassPrediction(Deferred):
-    """What `ClassCalibration.predict` returns for Dask inputs. See `ClassPrediction`."""
-
-    scores = _per_row("scores")
-    p_values = _per_row("p_values")
-    contour = _per_row("contour")
-    label = _per_row("label")
-    label_index = _per_row("label_index")
-    accept = _per_row("accept")
-
-    @property
-    def classes(self) -> np.ndarray:
-        """The name of each column."""
-        return self.calibration.classes
-
-    @property
-    def credal_set(self) -> "DeferredPossibility":
-        """Lower and upper probabilities and expectations."""
-        return DeferredPossibility(self)
-
-    def region(self, alpha: float, *, allow_empty: bool = False) -> Any:
-        """Return a mask of the classes in each row's set."""
-        return self.map(methodcaller("region", alpha, allow_empty=allow_empty))
-
-    def sets(self, alpha: float, *, allow_empty: bool = False) -> Any:
-        """Return an array that holds each row's list of class names."""
-
-        def lists(prediction: Any) -> np.ndarray:
-            sets = prediction.sets(alpha, allow_empty=allow_empty)
-            return np.fromiter(sets, object, len(sets))
-
-        return self.map(lists)
-
-
-@dataclass(frozen=True)
-class DeferredPossibility:
-    """The credal set of each row. One event or function serves all rows; for more, use ``map``."""
-
-    prediction: Deferred
-
-    def lower(self, event: Any) -> Any:
-        """Return the event's lower probability."""
-        return self.prediction.map(lambda rows: rows.credal_set.lower(event))
-
-    def upper(self, event: Any) -> Any:
-        """Return the event's upper probability."""
-        return self.prediction.map(lambda rows: rows.credal_set.upper(event))
-
-    def lower_expectation(self, f: Any) -> Any:
-        """Return the least expectation of f."""
-        return self.prediction.map(lambda rows: rows.credal_set.lower_expectation(f))
-
-    def upper_expectation(self, f: Any) -> Any:
-        """Return the greatest expectation of f."""
-        return self.prediction.map(lambda rows: rows.credal_set.upper_expectation(f))
-
-
-class DeferredRealPrediction(Deferred):
-    """What `RealCalibration.predict` returns for Dask inputs. See `RealPrediction`."""
-
-    point = _per_row("point")
-
-    @property
-    def credal_set(self) -> "DeferredRealPossibility":
-        """Lower and upper probabilities of intervals."""
-        return DeferredRealPossibility(self)
-
-    def p_value(self, y: Any) -> Any:
-        """Return the raw p-value of one y per row, or of a grid per row."""
-        return self._at(y=y).map(lambda rows, y: rows.p_value(y))
-
-    def region(self, alpha: float, *, allow_empty: bool = False) -> "DeferredRegion":
-        """Return ``{y : p(y) > alpha}`` for each row."""
-        cut = methodcaller("region", check_alpha(alpha), allow_empty=allow_empty)
-        return DeferredRegion(self, cut)
-
-    def _at(self, **queries: Any) -> Self:
-        blocks, each = self.blocks, self.calibration.target_shape
-        for name, values in queries.items():
-            array = as_array(values, partial(read_columns, self.calibration.target_names, name))
-            one_grid = array.ndim == len(each) + 2 and array.shape[0] == 1
-            shared = one_grid or array.shape in ((), each)
-            blocks = blocks.sharing(**{name: array}) if shared else blocks.beside(name, array)
-        return replace(self, blocks=blocks)
-
-
-def read_columns(columns: Any, name: str, values: Any) -> Any:
-    """Return numbers, with a frame's columns in this order."""
-    return as_numbers(in_order(values, columns, name), name)
-
-
-@dataclass(frozen=True, repr=False)
-class DeferredRegion:
-    """A `Region` whose attributes are Dask arrays."""
-
-    prediction: DeferredRealPrediction
-    cut: Callable[[Any], Any]
-
-    lower = _per_row("lower")
-    upper = _per_row("upper")
-    size = _per_row("size")
-    empty = _per_row("empty")
-
-    def map(self, function: Callable[[Any], Any]) -> Any:
-        """Return ``function(region)``, an array with an entry for each row, as a Dask array."""
-        cut = self.cut
-        return self.prediction.map(lambda rows: function(cut(rows)))
-
-    def contains(self, y: Any) -> Any:
-        """Return whether each row's region holds its y, or each point of its grid."""
-        cut = self.cut
-        return self.prediction._at(y=y).map(lambda rows, y: cut(rows).contains(y))
-
-    def compute(self) -> Any:
-        """Return the ordinary region."""
-        return self.cut(self.prediction.compute())
-
-    def __repr__(self) -> str:
-        return f"DeferredRegion of {self.prediction}"
-
-
-@dataclass(frozen=True)
-class DeferredRealPossibility:
-    """The credal set of each row. An event is a pair (a, b) that stands for ``a <= Y <= b``."""
-
-    prediction: DeferredRealPrediction
-
-    def lower(self, event: tuple[Any, Any]) -> Any:
-        """Return the event's lower probability."""
-        return self._within(event).map(lambda rows, *ends: rows.credal_set.lower(ends))
-
-    def upper(self, event: tuple[Any, Any]) -> Any:
-        """Return the event's upper probability."""
-        return self._within(event).map(lambda rows, *ends: rows.credal_set.upper(ends))
-
-    def _within(self, event: Any) -> Deferred:
-        if not hasattr(event, "__len__") or len(event) != 2:
-            raise InputError(f"An event is a pair (a, b) for a <= Y <= b, not {event!r}.")
-        return self.prediction._at(a=event[0], b=event[1])

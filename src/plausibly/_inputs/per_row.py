@@ -5,9 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from plausibly._arrays.libraries import Array, is_traced, library_of, namespace, widest_float
+from plausibly._arrays.libraries import Array, is_traced, library_of, like, namespace, widest_float
 from plausibly._inputs.errors import InputError, Option
 from plausibly._inputs.numbers import as_numbers, require, require_shape
+from plausibly._inputs.types import Data
 
 
 def for_each_row(values: Array, shape: tuple[int, ...], name: str) -> Array:
@@ -19,13 +20,21 @@ def for_each_row(values: Array, shape: tuple[int, ...], name: str) -> Array:
     return padded if tuple(padded.shape) == shape else namespace(values).broadcast_to(padded, shape)
 
 
-def as_weights(weights: Any, shape: tuple[int, ...]) -> Array:
+def as_weights(weights: Data, shape: tuple[int, ...]) -> Array:
     """Return a density ratio for each row, in the widest precision."""
     values = as_numbers(weights, "weights")
     xp = namespace(values)
     remedy = "A weight must be a finite number of at least 0."
     require((values >= 0) & (values < np.inf), values, "weights", remedy)
     return for_each_row(xp.astype(values, widest_float(xp), copy=False), shape, "weights")
+
+
+def relative_weights(weights: Data, unit: Any, shape: tuple[int, ...], beside: Array) -> Array:
+    """Return new rows' weights in the calibration's unit, and in the library of ``beside``."""
+    ratios = as_weights(like(as_weights(weights, shape), beside), shape)
+    # Past this ratio every p-value rounds to 1, and an infinite one would make them NaN.
+    most = min(unit * 2.0**100, float(namespace(ratios).finfo(ratios.dtype).max))
+    return ratios.clip(None, most) / unit
 
 
 def as_generator(rng: Any, stream: int) -> Any:
@@ -51,9 +60,9 @@ def as_generator(rng: Any, stream: int) -> Any:
         ) from None
 
 
-def draw_pairs(generator: Any, beside: Array) -> Array:
-    """Return two uniform draws for each row of an array: the score's, then the smoothing's."""
-    shape = (*beside.shape[:-1], 2)
+def draw_pairs(generator: Any, batch: tuple[int, ...], beside: Array) -> Array:
+    """Return two uniform draws for each row of a batch: the score's, then the smoothing's."""
+    shape = (*batch, 2)
     if library_of(generator) == "jax":
         import jax
 
@@ -69,3 +78,15 @@ def draw_pairs(generator: Any, beside: Array) -> Array:
             f"Pass as rng a JAX key, or torch.rand{shape}."
         )
     return generator.random((prod(shape) // 2, 2)).reshape(shape)
+
+
+def require_alike(name: str, given: object, calibrated: bool) -> None:
+    """Refuse an argument of `predict` that calibration lacked, or the lack of one that it had."""
+    if calibrated and given is None:
+        raise InputError(
+            f"Calibration had {name}, so the new rows need them too. Pass ", Option(name), "."
+        )
+    if not calibrated and given is not None:
+        raise InputError(
+            f"Calibration had no {name}. Calibrate with them, or leave ", Option(name), " out."
+        )

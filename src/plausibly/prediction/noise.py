@@ -1,13 +1,11 @@
 """How far observed coverage may stray when the guarantee holds."""
 
 from dataclasses import dataclass
-from math import ceil, floor, inf, sqrt
-from numbers import Real
+from math import ceil, floor, sqrt
 from typing import Any
 
 import numpy as np
 
-from plausibly._inputs.errors import InputError
 from plausibly._inputs.names import factorize
 from plausibly._inputs.numbers import check_alpha
 from plausibly.prediction.level import allowed_misses
@@ -75,14 +73,6 @@ class Noise:
     sides: int = 1
     count_noise: float = 0.0
 
-    @classmethod
-    def of_size(cls, calibration_size: float | None) -> "Noise":
-        """Return the noise of one stratum, whose size may be unknown."""
-        size = inf if calibration_size is None else calibration_size
-        if not (isinstance(size, Real) and size >= 0):
-            raise InputError(f"calibration_size={size!r} must be the number of calibration rows.")
-        return cls(np.array([size], dtype=np.float64), total=None if size == inf else round(size))
-
     def overall_bands(self, rows: int, alphas: Any, confidence: float) -> np.ndarray:
         """Return the least and the greatest coverage of all rows, at each level taken alone."""
         shared = np.array([rows]) if self.strata is None else np.bincount(self.strata)
@@ -126,25 +116,3 @@ class Noise:
         laws = list(zip(*totals.tolist(), strict=True))
         ranges = {law: miss_range(int(law[0]), law[1], law[2], tail) for law in set(laws)}
         return (totals[0] - np.array([ranges[law] for law in laws]).T[::-1]) / totals[0]
-
-
-def coverage_band(
-    rows: int, alpha: float, *, calibration_size: int | None = None, confidence: float = CONFIDENCE
-) -> tuple[float, float]:
-    """Return the range in which a valid method's coverage on this many test rows falls.
-
-    The range is exact for split calibration with distinct scores and independent rows. Ties, and
-    regions that are never empty, raise coverage, so only falling below it is a fault.
-
-    Examples
-    --------
-    >>> coverage_band(10_000, 0.1)  # the test rows' noise alone
-    (0.8922, 0.9077)
-    >>> coverage_band(10_000, 0.1, calibration_size=499)
-    (0.8616, 0.9322)
-    """
-    if not (isinstance(rows, int | np.integer) and rows > 0):
-        raise InputError(f"rows={rows!r} must be the number of test rows, at least 1.")
-    noise = Noise.of_size(calibration_size)
-    low, high = noise.overall_bands(rows, [check_alpha(alpha)], confidence)
-    return low.item(), high.item()

@@ -1,0 +1,29 @@
+from . import bayes as bayes
+from . import credal as credal
+from . import estimators as estimators
+from . import evaluate as evaluate
+from . import federated as federated
+from . import full as full
+from . import laws as laws
+from . import plot as plot
+from . import scores as scores
+from . import soft as soft
+from ._arrays.pytrees import register_pytrees as register_pytrees
+from ._inputs.errors import InputError as InputError
+from ._inputs.errors import PlausiblyWarning as PlausiblyWarning
+from ._inputs.names import UNSEEN as UNSEEN
+from ._saved.archive import load as load
+from .estimators import ConformalClassifier as ConformalClassifier
+from .estimators import ConformalRegressor as ConformalRegressor
+from .prediction.base import Prediction as Prediction
+from .prediction.classes import ClassPrediction as ClassPrediction
+from .prediction.real import RealPrediction as RealPrediction
+from .prediction.region import Region as Region
+from .split.classification import ClassCalibration as ClassCalibration
+from .split.classification import calibrate as calibrate
+from .split.classification import calibrate_batches as calibrate_batches
+from .split.regression import RealCalibration as RealCalibration
+from .split.regression import calibrate_regression as calibrate_regression
+from .split.regression import calibrate_regression_batches as calibrate_regression_batches
+
+__version__: str

@@ -1,0 +1,88 @@
+"""Cross-conformal classification (Vovk, 2015)."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from plausibly._arrays.indexing import as_columns
+from plausibly._inputs.per_row import as_generator, draw_pairs
+from plausibly._inputs.types import Consonance, Names, Seed
+from plausibly.cross.calibration import CrossCalibration, held_out_groups
+from plausibly.prediction.class_functions import Known
+from plausibly.prediction.classes import ClassPrediction
+from plausibly.prediction.neglect import warn_if_never_found
+from plausibly.reference import Reference
+from plausibly.scores.class_scorer import ClassScorer
+from plausibly.split.samples import Sample
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class CrossClassCalibration(CrossCalibration):
+    """A calibration of classes across folds."""
+
+    scorer: ClassScorer
+    consonance: Consonance
+
+    @classmethod
+    def of_folds(
+        cls,
+        probs: list[np.ndarray],
+        labels: np.ndarray,
+        rows: list[np.ndarray],
+        groups: Names | None,
+        *,
+        scorer: ClassScorer,
+        by_class: bool,
+        consonance: Consonance,
+        rng: Seed,
+    ) -> Self:
+        """Take each fold's probabilities for its ``rows`` among the labels and groups."""
+        held_out = {"probs": np.concatenate(probs), "labels": labels[np.concatenate(rows)]}
+        scores, columns, found, _ = Sample.of(scorer, [held_out], rng).observed
+        named, strata, count = held_out_groups(groups, rows, len(labels))
+        if by_class:
+            strata, count = strata * len(scorer.classes) + columns, count * len(scorer.classes)
+        else:
+            warn_if_never_found(scorer.classes, columns, found)
+        cuts = np.cumsum([len(fold) for fold in rows])[:-1]
+        folds = zip(np.split(scores, cuts), np.split(strata, cuts), strict=True)
+        return cls.pooled(
+            scores,
+            rows,
+            named,
+            columns if by_class else None,
+            scorer.classes if by_class else None,
+            by_fold=tuple(Reference.of(own, part=part, parts=count) for own, part in folds),
+            scorer=scorer,
+            consonance=consonance,
+        )
+
+    def predict(
+        self, probs: Iterable[np.ndarray], *, groups: Names | None = None, rng: Seed | None = None
+    ) -> ClassPrediction:
+        """Return the prediction, given each fold's probabilities in turn.
+
+        Its scores are the means over the folds, and its label has the largest mean probability.
+        """
+        counts = score_sum = mass = np.zeros(())
+        for number, (table, given) in enumerate(zip(self.by_fold, probs, strict=True)):
+            outputs = self.scorer.read(given)
+            if number == 0:
+                codes, _ = self.reference.place(outputs.shape, given, groups, None)
+                (column,) = as_columns(codes)
+                strata = self.reference.strata(given, column)
+                randomized = self.scorer.score.randomized
+                draws = (
+                    draw_pairs(as_generator(rng, 1), outputs.shape, given) if randomized else None
+                )
+            scores = self.scorer.scores(outputs, draws, outputs.precision).astype(float, copy=False)
+            counts = counts + table.at_least(scores, strata)
+            score_sum, mass = score_sum + scores, mass + given
+        sizes = np.sum([table.sizes for table in self.by_fold], axis=0)
+        p_values = (self.repeats + counts) / (self.repeats + sizes[0 if strata is None else strata])
+        inputs = (score_sum / self.folds, column, p_values, mass.argmax(axis=1)[:, None])
+        return ClassPrediction(
+            Known(self.size, self.basis), inputs, self.scorer.classes, self.consonance
+        )

@@ -1,0 +1,136 @@
+"""What every prediction answers, whatever its outcomes are."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+
+from plausibly._arrays.libraries import Array, Home
+from plausibly._inputs.frames import make_frame
+from plausibly._inputs.index import Index, index_at, index_of
+from plausibly._inputs.types import Backend, Names
+from plausibly.prediction.basis import Basis
+from plausibly.prediction.noise import Noise
+from plausibly.prediction.outcomes import Outcomes
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Prediction(ABC):
+    """A p-value for every outcome of each row in a batch, and all that follows from them.
+
+    Everything is computed when first asked for, and comes back in the library and on the device of
+    the input. The guarantees are averages over exchangeable rows, never promises about one row.
+    Metrics, figures, Dask and the commands use only what is declared here.
+
+    Attributes
+    ----------
+    home
+        Where results go, if they are computed in NumPy for a caller who may use another library.
+    index
+        The index of the pandas rows that the prediction is for, or None.
+    """
+
+    home: Home | None = None
+    index: Index | None = None
+
+    @property
+    @abstractmethod
+    def shape(self) -> tuple[int, ...]:
+        """The shape of the batch; () for a single row."""
+
+    @property
+    @abstractmethod
+    def basis(self) -> Basis:
+        """The labelled rows behind the p-values."""
+
+    @property
+    @abstractmethod
+    def uncertainty(self) -> Array:
+        """The measure to rank rows by, for abstention and querying. Larger is less sure."""
+
+    @property
+    def size_name(self) -> str:
+        """What `size` measures, in words for a figure."""
+        return "size of the region"
+
+    @abstractmethod
+    def read_truth(self, truth: Names) -> np.ndarray:
+        """Return the checked truth of each row as numbers, with names matched."""
+
+    @abstractmethod
+    def p_value(self, truth: Names, /) -> Array:
+        """Return the raw p-value of each row's truth."""
+
+    @abstractmethod
+    def plausibility(self, truth: Names, /) -> Array:
+        """Return `p_value` after the repair that gives each row a maximum of 1.
+
+        A region holds the truths whose plausibility exceeds alpha.
+        """
+
+    @abstractmethod
+    def region(self, alpha: float, *, allow_empty: bool = False) -> Any:
+        """Return the outcomes that hold the truth with probability at least ``1 - alpha``."""
+
+    @abstractmethod
+    def covers(self, truth: Names, alpha: float, *, allow_empty: bool = False) -> Array:
+        """Return whether each row's region holds its truth."""
+
+    @abstractmethod
+    def size(self, alpha: float, *, allow_empty: bool = False) -> Array:
+        """Return the size of each row's region."""
+
+    @abstractmethod
+    def outcomes(self, truth: Names, alpha: float, *, allow_empty: bool = False) -> Outcomes:
+        """Return `covers` and `size` at once, with what else a metric can use."""
+
+    @abstractmethod
+    def _columns(self, region: Any, backend: Backend) -> dict[str, Any]:
+        """Return the columns of `to_frame`."""
+
+    @abstractmethod
+    def _take(self, rows: Any) -> Self:
+        """Return the rows that NumPy's rules choose from the batch."""
+
+    @property
+    @abstractmethod
+    def _groups(self) -> Array | None:
+        """The position of each row's group among those of the `basis`."""
+
+    @property
+    def calibration_size(self) -> int | None:
+        """The number of labelled rows behind the p-values, if it is known."""
+        return self.basis.size
+
+    def coverage_noise(self, truth: Names, basis: Basis | None = None) -> Noise:
+        """Return the noise to expect of these rows' coverage, on their own basis or another."""
+        if basis is None or self._groups is not None:
+            basis = self.basis
+        columns = None if basis.class_names is None else self.read_truth(truth)
+        return basis.noise(self._groups, columns)
+
+    def to_frame(
+        self, alpha: float = 0.1, *, allow_empty: bool = False, backend: Backend = "polars"
+    ) -> Any:
+        """Return a Polars or pandas table with a line for each row of the flattened batch.
+
+        A pandas table has the `index` of the input.
+        """
+        region = self.region(alpha, allow_empty=allow_empty)
+        return make_frame(self._columns(region, backend), backend, self.index)
+
+    def indexed_like(self, rows: object) -> Self:
+        """Return the prediction with the index of these pandas rows, if that is what they are."""
+        index = index_of(rows)
+        fits = index is not None and self.shape == (len(index),)
+        return replace(self, index=index) if fits else self
+
+    def __len__(self) -> int:
+        return self.shape[0] if self.shape else 1
+
+    def __getitem__(self, rows: Any) -> Self:
+        if not self.shape:
+            raise IndexError("A prediction for a single row has no rows to choose from.")
+        part = self._take(rows)
+        return part if self.index is None else replace(part, index=index_at(self.index, rows))

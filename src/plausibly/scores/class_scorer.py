@@ -1,0 +1,273 @@
+"""From a classifier's outputs, as the user holds them, to a score for every class."""
+
+from collections.abc import Callable, Hashable, Iterable
+from dataclasses import dataclass, replace
+from functools import partial
+from math import prod
+from typing import Self
+
+import numpy as np
+
+from plausibly._arrays.chunks import for_chunks, map_rows
+from plausibly._arrays.lazy import lazy
+from plausibly._arrays.libraries import (
+    Array,
+    is_traced,
+    like,
+    namespace,
+    on_host,
+    to_numpy,
+    widest_float,
+)
+from plausibly._arrays.precision import HALF, PRECISIONS, precision_of, rounded, spacing_at
+from plausibly._arrays.rows import column_mask, least_column, row_sums
+from plausibly._inputs import probabilities as checks
+from plausibly._inputs.class_columns import ClassColumns
+from plausibly._inputs.errors import InputError, Option
+from plausibly._inputs.index import index_of
+from plausibly._inputs.names import UNSEEN, as_names, encode_labels
+from plausibly._inputs.numbers import as_floats
+from plausibly._inputs.per_row import require_alike
+from plausibly._inputs.types import Data, Names
+from plausibly.scores.base import Function, Precomputed, Score
+from plausibly.scores.probability import LAC
+from plausibly.scores.registry import ScoreLike, as_score
+from plausibly.scores.rounding import Rounded
+from plausibly.scores.scorer import Observed, Outputs, Scorer
+
+
+@dataclass(frozen=True, kw_only=True)
+class ClassScorer(ClassColumns, Scorer):
+    """How to read a classifier's outputs, and the score to apply to them.
+
+    Attributes
+    ----------
+    refuses_probabilities
+        Whether logits that are evidently probabilities are refused.
+    """
+
+    arguments = ("probs", "labels")
+
+    score: Score
+    logits: bool = False
+    normalize: bool = False
+    refuses_probabilities: bool = True
+
+    @classmethod
+    def infer(
+        cls,
+        outputs: Data,
+        *,
+        classes: Iterable[Hashable] | None = None,
+        score: ScoreLike = "lac",
+        logits: bool = False,
+        normalize: bool = False,
+    ) -> Self:
+        """Work out the classes from the outputs and the options, never from labels."""
+        score = as_score(score)
+        precomputed = isinstance(score, Precomputed)
+        columns = ClassColumns.of(outputs, classes, may_be_binary=not (precomputed or normalize))
+        if precomputed and (logits or normalize or columns.binary):
+            raise InputError(
+                "Precomputed scores are a (rows, classes) array used as it is, without ",
+                *(Option("logits", True), " or ", Option("normalize", True), "."),
+            )
+        if normalize and (logits or columns.binary):
+            raise InputError(
+                Option("normalize", True), " is for (rows, classes) probabilities. Leave it out."
+            )
+        return cls(**vars(columns), score=score, logits=bool(logits), normalize=bool(normalize))
+
+    def read(self, outputs: Data, scale: Data | None = None) -> Outputs:
+        """Return the outputs with the classes along a last axis, which has length 1 if binary."""
+        require_alike("scale", scale, False)
+        array = self.numbers(outputs)[..., None] if self.binary else self.numbers(outputs)
+        index = index_of(outputs) if array.ndim == 2 else None
+        if self.classes[-1] is UNSEEN:  # The model gives it no probability.
+            xp = namespace(array)
+            array = xp.concat([array, xp.zeros_like(array[..., :1])], axis=-1)
+        return Outputs(array, tuple(array.shape[:-1]), precision_of(array), index)
+
+    def scores(self, outputs: Outputs, draws: Array | None, calibrated_in: str) -> Array:
+        """Check the outputs, and score them into a new array: NumPy's, if on the CPU.
+
+        A randomised score takes its noise from the first of each row's ``draws``. Outputs finer
+        than the half precision that they were ``calibrated_in`` are rounded to it. Outputs in
+        another half precision get the least score that they can have had.
+        """
+        matrix, numbers, noise = self._as_rows(outputs, draws)
+        precisions = outputs.precision, calibrated_in
+        mixed = precisions[0] != precisions[1] and any(one in HALF for one in precisions)
+        if type(self.score) is LAC and self.is_exact and type(matrix) is np.ndarray and not mixed:
+            scores = self._negated(matrix)
+        else:
+            scorer, in_chunks = self._for(outputs)
+            score = partial(scorer._score_rounded, *precisions) if mixed else scorer._score_chunk
+            scores = in_chunks(score, matrix, numbers, noise)
+        return scores.reshape(*outputs.shape, len(self.classes))
+
+    def observe(
+        self, outputs: Outputs, truth: Names, draws: Array | None = None, *, at_most: bool = False
+    ) -> Observed:
+        labels = as_names(truth, "labels")
+        if labels.shape not in (outputs.shape, (*outputs.shape, 1)):
+            raise InputError(
+                f"labels has shape {labels.shape}, not {outputs.shape}. "
+                "Pass one class name for each row."
+            )
+        columns = encode_labels(labels, self.classes, numbered=self.numbered).reshape(-1)
+        found = np.zeros(len(self.classes), bool)
+        scorer, in_chunks = self._for(outputs)
+
+        def on_chunk(chunk: Array, rows: range, noise: Array | None) -> Array:
+            own, scores = columns[rows.start : rows.stop], scorer._score_chunk(chunk, rows, noise)
+            if not found.all():
+                found[own[to_numpy(least_column(scores)) == own]] = True
+            if at_most and outputs.precision != "float64":
+                return scorer._greatest(outputs.precision, chunk, like(own, chunk), noise)
+            return self.score.observed(scores, like(own, scores))
+
+        scores = to_numpy(in_chunks(on_chunk, *self._as_rows(outputs, draws)))
+        logit_size = 0.0
+        if self.logits and len(columns):
+            leading = to_numpy(namespace(outputs.values).max(outputs.values, axis=-1))
+            logit_size = float(abs(leading[np.isfinite(leading)]).max(initial=0))
+        return Observed(scores, columns, found, logit_size)
+
+    def probe(self) -> Array:
+        cells = np.arange(3 * len(self.classes)).reshape(3, -1)
+        masses = np.exp(3 * np.sin(cells**2 + 1.0))
+        probabilities, noise = masses / masses.sum(axis=1, keepdims=True), np.full((3, 1), 0.3)
+        if self.logits:
+            return self.score.of_logits(np.log(probabilities), noise)[:, :8]
+        return self.score(probabilities, noise)[:, :8]
+
+    @property
+    def is_exact(self) -> bool:
+        """Whether every library and device computes the same scores."""
+        return self.score.exact and not (self.logits or self.normalize or self.binary)
+
+    def rounding_error(self, scores: Array, precision: str, logit_size: float) -> Array:
+        """Bound how far single or double precision moves each score: 4 ulps.
+
+        A logit's absolute error, which grows with ``logit_size``, is a probability's relative one.
+        """
+        spacing, least = PRECISIONS[precision]
+        magnitude = self.score.magnitude(scores)
+        if self.binary and not self.logits:
+            magnitude = magnitude.clip(1, None)
+        error = 4 * (least + spacing * magnitude)
+        if self.logits:
+            error = error + min(2 * spacing * logit_size, 0.5) * magnitude.clip(None, 1)
+        return error
+
+    def _as_rows(self, outputs: Outputs, draws: Array | None) -> tuple[Array, range, Array | None]:
+        """Return the outputs as a matrix, the numbers of its rows, and their noise."""
+        values, rows = outputs.values, prod(outputs.shape)
+        matrix = (to_numpy(values) if on_host(values) else values).reshape(rows, values.shape[-1])
+        if self.logits and self.refuses_probabilities and not is_traced(matrix):
+            checks.refuse_probabilities(matrix)
+        noise = like(draws, matrix)[..., 0].reshape(rows, 1) if self.score.randomized else None
+        return matrix, range(rows), noise
+
+    def _for(self, outputs: Outputs) -> tuple[Self, Callable[..., Array]]:
+        """Return the scorer to run on these outputs, and how: a user's function gets them whole."""
+        if not isinstance(self.score, Function):
+            return self, map_rows
+
+        def checked(probabilities: Array) -> Array:
+            scores = as_floats(self.score(like(probabilities * 1, outputs.values)), "scores")
+            if tuple(scores.shape) != (shape := tuple(probabilities.shape)):
+                raise InputError(f"The score returned shape {tuple(scores.shape)}, not {shape}.")
+            checks.check_scores(scores, 0)
+            return like(scores, probabilities) * 1
+
+        return replace(self, score=Function(checked)), lambda score, *arrays: score(*arrays)
+
+    def _negated(self, matrix: np.ndarray) -> np.ndarray:
+        """Write `LAC` straight into the result: so cheap a score would double with a temporary."""
+        scores = np.empty(matrix.shape, np.promote_types(matrix.dtype, np.float32))
+
+        def fill(rows: slice) -> None:
+            np.negative(self._checked(matrix[rows], range(rows.start, rows.stop)), out=scores[rows])
+
+        for_chunks(fill, *matrix.shape)
+        return scores
+
+    def _score_chunk(self, chunk: Array, rows: range, noise: Array | None) -> Array:
+        return self._score(self._checked(chunk, rows), noise)
+
+    def _score(self, chunk: Array, noise: Array | None) -> Array:
+        noise = None if noise is None else namespace(noise).astype(noise, chunk.dtype)
+        if self.binary:
+            chunk = self._both_classes(chunk)
+        if self.logits:
+            return self.score.of_logits(chunk, noise)
+        return self.score(chunk / row_sums(chunk)[:, None] if self.normalize else chunk, noise)
+
+    def _score_rounded(
+        self, given: str, calibrated: str, chunk: Array, rows: range, noise: Array | None
+    ) -> Array:
+        chunk = self._checked(chunk, rows)
+        xp = namespace(chunk)
+        if calibrated in HALF:
+            chunk = rounded(chunk, calibrated)
+            if not (self.logits or self.normalize or self.binary):
+                chunk = xp.astype(chunk, xp.float32)
+        if given not in HALF:
+            return self._score(chunk, noise)
+        chunk = xp.astype(chunk, widest_float(xp))
+        error = spacing_at(chunk, given) / 2
+        if calibrated in HALF:  # Two roundings in turn may part from the one by a whole step.
+            error = error + spacing_at(chunk, calibrated)
+        ends = [
+            self._both_classes(end) if self.binary else end
+            for end in (chunk - error, chunk + error)
+        ]
+        bounds = xp.minimum(*ends), xp.maximum(*ends)
+        known = Rounded.between(*bounds, logits=self.logits, normalize=self.normalize)
+        return self.score.least(known, None if noise is None else xp.astype(noise, chunk.dtype))
+
+    def _greatest(self, precision: str, chunk: Array, own: Array, noise: Array | None) -> Array:
+        """Score each true class with its rivals rounded up: all of them, or those ahead of it.
+
+        Classes that tie with it in half precision may have been ahead too.
+        """
+        xp = namespace(chunk)
+        chunk = xp.astype(chunk, widest_float(xp))
+        error = spacing_at(chunk, precision) / 2
+        directions = [1.0, -1.0]
+        if not self.binary:
+            value = xp.take_along_axis(chunk, own[:, None], axis=1)
+            is_own = column_mask(own, chunk.shape[1]) if precision in HALF else chunk == value
+            rivals_up = xp.where(is_own, -1.0, 1.0)
+            directions += [rivals_up, xp.where(chunk < value, -1.0, rivals_up)]
+        scores = [self._score(chunk + direction * error, noise) for direction in directions]
+        return xp.max(xp.stack([self.score.observed(table, own) for table in scores]), axis=0)
+
+    def _both_classes(self, column: Array) -> Array:
+        xp = namespace(column)
+        return xp.concat([xp.zeros_like(column) if self.logits else 1 - column, column], axis=1)
+
+    def _checked(self, chunk: Array, rows: range) -> Array:
+        """Return a chunk in the precision that it is scored in."""
+        xp = namespace(chunk)
+        if self.logits or self.normalize or self.binary:
+            chunk = xp.astype(chunk, widest_float(xp), copy=False)
+        elif chunk.dtype.itemsize < 4:
+            chunk = xp.astype(chunk, xp.float32)
+        if xp is np:
+            chunk = np.ascontiguousarray(chunk)
+        if not is_traced(chunk) and rows:
+            self._check(chunk, rows.start)
+        return chunk
+
+    @lazy
+    def _check(self) -> Callable[[Array, int], None]:
+        if isinstance(self.score, Precomputed):
+            return checks.check_scores
+        if self.logits:
+            return partial(checks.check_logits, binary=self.binary)
+        if self.binary:
+            return checks.check_positive_class
+        return checks.check_masses if self.normalize else checks.check_probabilities

@@ -1,0 +1,214 @@
+"""The saved form of a calibration, field by field, and the way up from each earlier version."""
+
+from contextlib import suppress
+from typing import Annotated, Any, ClassVar, Literal, Self
+
+import numpy as np
+from msgspec import Meta
+
+from plausibly._arrays.libraries import to_numpy
+from plausibly._inputs.errors import InputError, Option
+from plausibly._saved.schema import Schema
+from plausibly.prediction.acceptance import Acceptance
+from plausibly.reference import Reference
+from plausibly.scores.class_scorer import ClassScorer
+from plausibly.scores.real_scorer import RealScorer
+from plausibly.scores.registry import (
+    OWN,
+    as_real_score,
+    as_score,
+    describe_score,
+    restore_score,
+    score_name,
+)
+from plausibly.scores.scorer import Scorer
+from plausibly.split.classification import ClassCalibration
+from plausibly.split.regression import RealCalibration
+
+Names = tuple[Any, ...]
+Share = Annotated[float, Meta(gt=0, lt=1)]
+Precision = Literal["bfloat16", "float16", "float32", "float64"]
+
+
+class SavedReference(Schema):
+    size: Annotated[int, Meta(gt=0)]
+    parts: int
+    group_names: Names | None
+    weight_unit: Annotated[float, Meta(gt=0)] | None
+    knots: np.ndarray
+    starts: np.ndarray
+    part_names: Names | None
+    mass: np.ndarray | None
+    count_noise: float
+    smooth: bool
+
+    def restore(self) -> Reference:
+        """Return the reference, once sure of what the kernels assume: they check no bounds."""
+        knots, starts = self.knots.astype(np.float64).ravel(), self.starts.astype(np.intp).ravel()
+        mass = None if self.mass is None else self.mass.astype(np.float64).reshape(knots.shape)
+        groups = 1 if self.group_names is None else len(self.group_names) + 1
+        last = np.zeros(len(knots), bool)
+        last[starts[1:] - 1] = True
+        sound = [
+            (len(starts), starts[0], starts[-1]) == (groups * self.parts + 1, 0, len(knots)),
+            (np.diff(starts) > 0).all() and (knots[last] == np.inf).all(),
+            ((knots[:-1] <= knots[1:]) | last[:-1]).all(),
+            self.weight_unit is None
+            if mass is None
+            else np.isfinite(mass).all() and ((mass[:-1] >= mass[1:]) | last[:-1]).all(),
+        ]
+        if not all(sound):
+            raise IndexError("reference")
+        return Reference(**self.fields() | dict[str, Any](knots=knots, starts=starts, mass=mass))
+
+
+class SavedScorer(Schema):
+    """``probe`` holds what a user's own score gave for some made-up rows, if it took them."""
+
+    scorer: ClassVar[Any]
+    resolve: ClassVar[Any]
+
+    score: dict[str, Any]
+    probe: np.ndarray | None
+
+    @classmethod
+    def of(cls, value: Scorer, **others: Any) -> Self:
+        probe = _probe(value) if score_name(value.score) == OWN else None
+        return super().of(value, score=describe_score(value.score), probe=probe)
+
+    def restore(self, own_score: object) -> Any:
+        """Return the scorer, given the user's own score if it had one."""
+        fields = self.fields() | {"score": type(self).resolve(restore_score(self.score, own_score))}
+        saved, scorer = fields.pop("probe"), self.scorer(**fields)
+        found: Any = None if saved is None else _probe(scorer)
+        if saved is not None and not (
+            np.shape(found) == saved.shape and np.allclose(found, saved, 1e-5, 1e-8, equal_nan=True)
+        ):
+            raise InputError(
+                Option("score"),
+                " gives other scores than the one that was calibrated with. Pass that one, or "
+                "calibrate anew.",
+            )
+        return scorer
+
+
+def _probe(scorer: Scorer) -> Any:
+    with suppress(Exception), np.errstate(all="ignore"):  # It may take only its own tensors.
+        return to_numpy(scorer.probe()).astype(np.float64)
+    return None
+
+
+class SavedClassScorer(SavedScorer):
+    scorer, resolve = ClassScorer, as_score
+
+    classes: Annotated[Names, Meta(min_length=1)]
+    columns: Names | None
+    binary: bool
+    numbered: bool
+    logits: bool
+    normalize: bool
+    refuses_probabilities: bool
+
+
+class SavedRealScorer(SavedScorer):
+    scorer, resolve = RealScorer, as_real_score
+
+    scaled: bool
+    target_shape: tuple[int, ...]
+    target_names: Names | None
+    columns: Names | None
+
+
+class SavedAcceptance(Schema):
+    threshold: float
+    error: Share
+    delta: Share
+
+
+class SavedCalibration(Schema):
+    reference: SavedReference
+    precision: Precision
+    provenance: dict[str, Any]
+
+    @classmethod
+    def of(cls, value: Any, **others: Any) -> Self:
+        reference = value.reference
+        mass = None if reference.mass is None else to_numpy(reference.mass)
+        saved = SavedReference.of(reference, knots=to_numpy(reference.knots), mass=mass)
+        return super().of(value, reference=saved, **others)
+
+    def _restore(self, kind: Any, parts: int, part_names: Any, **others: Any) -> Any:
+        if (self.reference.parts, self.reference.part_names) != (parts, part_names):
+            raise IndexError("parts")
+        return kind(**self.fields() | others | {"reference": self.reference.restore()})
+
+
+def _reference_from_1(fields: dict[str, Any], parts: int, part_names: Any) -> dict[str, Any]:
+    names = ("size", "group_names", "weight_unit", "knots", "starts")
+    return {name: fields.pop(name) for name in names} | {
+        "parts": parts,
+        "part_names": part_names,
+        "mass": fields.pop("mass", None),
+        "count_noise": fields["provenance"].get("count_noise", 0.0),
+        "smooth": fields.pop("smooth", False),
+    }
+
+
+def _classes_from_1(fields: dict[str, Any]) -> dict[str, Any]:
+    scorer = fields["scorer"]
+    # Version 1 let probabilities be calibrated as logits, and such a file must keep taking them.
+    refuses = not 0 < fields["logit_size"] <= 1.01
+    scorer |= {"probe": None, "numbered": False, "refuses_probabilities": refuses}
+    classes = scorer["classes"] if fields.pop("by_class") else None
+    reference = _reference_from_1(fields, 1 if classes is None else len(classes), classes)
+    return fields | {"reference": reference}
+
+
+def _reals_from_1(fields: dict[str, Any]) -> dict[str, Any]:
+    name = fields.pop("score")
+    scorer = {key: fields.pop(key) for key in ("scaled", "target_shape", "target_names", "columns")}
+    # Version 1 scored a pair of quantiles as they stood.
+    scorer["score"] = {"name": name, "sort": False} if name == "quantile" else {"name": name}
+    reference = _reference_from_1(fields, 2 if name == "signed" else 1, None)
+    return fields | {"scorer": scorer | {"probe": None}, "reference": reference}
+
+
+class SavedClassCalibration(SavedCalibration):
+    migrations = (_classes_from_1,)
+
+    scorer: SavedClassScorer
+    consonance: Literal["stretch", "rescale"]
+    acceptance: SavedAcceptance | None
+    logit_size: float
+
+    @classmethod
+    def of(cls, value: Any, **others: Any) -> Self:
+        acceptance = value.acceptance and SavedAcceptance.of(value.acceptance)
+        return super().of(value, scorer=SavedClassScorer.of(value.scorer), acceptance=acceptance)
+
+    def restore(self, own_score: object) -> ClassCalibration:
+        """Return the calibration, given the user's own score if it had one."""
+        scorer = self.scorer.restore(own_score)
+        acceptance = self.acceptance and Acceptance(**self.acceptance.fields())
+        parts = (
+            (1, None)
+            if self.reference.part_names is None
+            else (len(scorer.classes), scorer.classes)
+        )
+        return self._restore(ClassCalibration, *parts, scorer=scorer, acceptance=acceptance)
+
+
+class SavedRealCalibration(SavedCalibration):
+    migrations = (_reals_from_1,)
+
+    scorer: SavedRealScorer
+    score_precision: Precision
+
+    @classmethod
+    def of(cls, value: Any, **others: Any) -> Self:
+        return super().of(value, scorer=SavedRealScorer.of(value.scorer))
+
+    def restore(self, own_score: object) -> RealCalibration:
+        """Return the calibration, given the user's own score if it had one."""
+        scorer = self.scorer.restore(own_score)
+        return self._restore(RealCalibration, len(scorer.score.tails), None, scorer=scorer)
