@@ -206,3 +206,19 @@ def test_the_training_example_runs(capsys):
     main(seeds=2, steps=3)
     coverages = re.findall(r"coverage (\S+),", capsys.readouterr().out)
     assert [float(coverage) > 0.95 for coverage in coverages] == [True, True]
+
+
+def test_torch_compile_with_its_default_backend(outputs):
+    def answer(classes, reals, logits):
+        prediction = classes.predict(logits)
+        return prediction.region(0.2), reals.predict(logits[:, 0]).region(0.2).upper
+
+    probs, labels = outputs(100)
+    logits = np.log(probs).astype(np.float32)
+    calibrations = (
+        plausibly.calibrate(logits, labels, logits=True),
+        plausibly.calibrate_regression(logits[:, 0], logits[:, 1]),
+    )
+    torch.compiler.reset()
+    found = torch.compile(answer, fullgraph=True)(*calibrations, torch.as_tensor(logits))
+    np.testing.assert_equal([*map(to_numpy, found)], answer(*calibrations, logits))

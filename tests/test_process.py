@@ -92,3 +92,32 @@ def test_empty_cache_files_are_replaced(run_kernel, tmp_path):
 def test_kernels_run_where_the_disk_is_full(run_kernel):
     pytest.importorskip("resource")
     assert run_kernel("import resource as r; r.setrlimit(r.RLIMIT_FSIZE, (0, 0))") == "42 0"
+
+
+def test_jax_arrays_stay_sharded_over_their_devices():
+    code = """
+        import contextlib, jax
+        from jax.sharding import Mesh, NamedSharding, PartitionSpec
+        rows, groups = probs[:200].astype(np.float32), np.arange(200) % 2
+        classes = plausibly.calibrate(rows, rows.argmax(axis=1), groups=groups)
+        reals = plausibly.calibrate_regression(rows[:, 0], rows[:, 1])
+
+        def answers(rows, groups):
+            sets, intervals = classes.predict(rows, groups=groups), reals.predict(rows[:, 0])
+            inside = intervals.region(0.1).contains(rows[:, 1])
+            return sets.region(0.1), sets.uncertainty, inside, intervals.p_value(rows[:, 2])
+
+        expected, explicit = answers(rows, groups), jax.make_mesh((4,), ("r",))
+        for mesh in (Mesh(np.array(jax.devices()[2:]), ("r",)), explicit):
+            with jax.set_mesh(mesh) if mesh is explicit else contextlib.nullcontext():
+                given = jax.device_put((rows, groups), NamedSharding(mesh, PartitionSpec("r")))
+                for run in (answers, jax.jit(answers)):
+                    for found, wanted in zip(run(*given), expected):
+                        assert found.sharding.spec[0] == "r", found.sharding
+                        np.testing.assert_allclose(found, wanted, rtol=1e-6)
+                region = reals.predict(given[0][:, 0]).region(0.1)
+                assert region[3].pieces() == reals.predict(rows[3, 0]).region(0.1).pieces()
+        print("sharded")
+    """
+    devices = {"XLA_FLAGS": "--xla_force_host_platform_device_count=4", "JAX_PLATFORMS": "cpu"}
+    assert run(code, **devices) == "sharded"

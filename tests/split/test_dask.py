@@ -1,6 +1,7 @@
 """Dask inputs give NumPy's results to the bit, and are read only on demand."""
 
 import os
+import pickle
 import subprocess
 import sys
 from dataclasses import fields, replace
@@ -350,3 +351,41 @@ def test_numpy_input_does_not_import_dask():
         "assert 'dask' not in sys.modules"
     )
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_results_join_back_to_their_frame(probs, labels, tmp_path):
+    table = pd.DataFrame(probs, pd.Index(np.arange(ROWS) * 3, name="id"), CLASSES)
+    table = table.assign(**{f"other_{number}": 0.0 for number in range(12)})
+    dd.from_pandas(table, npartitions=12).to_parquet(tmp_path)
+    calibration = plausibly.calibrate(table[CLASSES], labels)
+    expected = calibration.predict(table).to_frame(0.3, backend="pandas")
+    for divisions in (False, True):
+        frame = dd.read_parquet(tmp_path, calculate_divisions=divisions)
+        deferred = calibration.predict(frame[CLASSES])
+        results = deferred.to_frame(0.3)
+        assert (results.npartitions, results.divisions) == (12, frame.divisions)
+        joined = frame.join(results).compute().sort_index()
+        pd.testing.assert_series_equal(joined["uncertainty"], expected["uncertainty"])
+        assigned = frame.assign(doubt=deferred.uncertainty).compute()
+        assert_array_equal(assigned["doubt"], expected["uncertainty"])
+
+
+def test_every_call_of_a_prediction_is_deferred(probs, labels, rng):
+    calibration = plausibly.calibrate(probs, labels, classes=CLASSES, by_class=True)
+    expected, deferred = (calibration.predict(x) for x in (probs, blocked(probs)))
+    deferred, losses = pickle.loads(pickle.dumps(deferred)), rng.normal(size=(ROWS, 4))
+    for ask in [
+        lambda p: p.covers(labels, 0.3),
+        lambda p: p.p_value(labels.tolist()),
+        lambda p: p.size(0.3, allow_empty=True),
+        lambda p: p.most_plausible,
+        lambda p: p.credal_set.upper_expectation(losses),
+        lambda p: p.credal_set.highest_density_region(0.3),
+    ]:
+        assert_same(ask(deferred), ask(expected))
+    assert_array_equal(deferred.classes, CLASSES)
+    center, y = rng.normal(size=(2, 6, 40))
+    reals = plausibly.calibrate_regression(blocked(center, 2), y, joint=False, smooth=True)
+    expected, deferred = (reals.predict(x, rng=4) for x in (center, blocked(center, 2)))
+    assert_same(deferred.credal_set.cdf(y).lower, expected.credal_set.cdf(y).lower)
+    assert_same(deferred.region(0.2).upper, expected.region(0.2).upper)

@@ -63,6 +63,14 @@ def test_a_score_of_ones_own_is_passed_again(outputs, tmp_path):
         plausibly.load(VERSION_1, score=np.cos)
 
 
+def test_a_score_that_differs_from_the_saved_one_is_noticed(outputs, tmp_path):
+    probs, labels = outputs(20)
+    plausibly.calibrate(probs, labels, score=lambda p: 1 - p).save(tmp_path / "model")
+    assert plausibly.load(tmp_path / "model", score=lambda p: -p + 1).size == 20
+    with pytest.raises(InputError, match="other scores than"):
+        plausibly.load(tmp_path / "model", score=np.negative)
+
+
 def test_truncated_and_foreign_files(tmp_path):
     whole, path = VERSION_1.read_bytes(), tmp_path / "model"
     np.savez(tmp_path / "arrays.npz", knots=[1])

@@ -4,7 +4,14 @@ from typing import Any
 
 import numpy as np
 
-from plausibly._arrays.libraries import Array, is_traced, library_of, like, to_numpy
+from plausibly._arrays.libraries import (
+    Array,
+    explicit_sharding,
+    is_traced,
+    library_of,
+    like,
+    to_numpy,
+)
 
 
 def choose(values: Array, rows: Any, trailing: int = 0) -> Array:
@@ -22,7 +29,10 @@ def choose(values: Array, rows: Any, trailing: int = 0) -> Array:
         np.broadcast_to(False, values.shape)[_converted(parts, to_numpy)]
     if library == "torch" and isinstance(rows, slice) and (rows.step or 1) < 0:
         parts = (np.arange(len(values))[rows], *parts[1:])
-    return values[_converted(parts, lambda part: like(part, values))]
+    key = _converted(parts, lambda part: like(part, values))
+    if (sharding := explicit_sharding(values)) is not None:
+        return values.at[key].get(out_sharding=sharding.update(spec=type(sharding.spec)()))
+    return values[key]
 
 
 def _converted(parts: tuple[Any, ...], convert: Any) -> tuple[Any, ...]:

@@ -63,6 +63,14 @@ def is_traced(values: object) -> bool:
     return library == "jax" and isinstance(values, sys.modules["jax"].core.Tracer)
 
 
+def explicit_sharding(values: object) -> Any:
+    """Return the sharding that is part of a JAX array's type, which a look-up must be told."""
+    if library_of(values) != "jax":
+        return None
+    sharding = sys.modules["jax"].typeof(values).sharding
+    return sharding if any(sharding.spec) else None
+
+
 def outside_trace(compute: Callable[[Any], Any], argument: Any) -> Any:
     """Return ``compute(argument)``, traced by JAX only if the argument holds traced values.
 
@@ -97,10 +105,14 @@ def to_numpy(values: Any) -> np.ndarray:
 
 @dataclass(frozen=True)
 class Home:
-    """The library and device that arrays came from, and that results go back to."""
+    """The library and device that arrays came from, and that results go back to.
+
+    For a JAX array on several devices, ``device`` is its sharding, and ``rows`` its length.
+    """
 
     library: str = "numpy"
     device: Any = None
+    rows: int | None = None
 
     def put(self, values: Any) -> Array:
         """Return the values as an array of this library on this device, without a needless copy."""
@@ -115,7 +127,9 @@ class Home:
                 values = (_namespace_of("jax") if listed else np).asarray(values)
             if type(values) is np.ndarray and values.size > CHUNK_CELLS:
                 values = aligned(values, sys.modules["jax"].dtypes.canonicalize_dtype(values.dtype))
-            return sys.modules["jax"].device_put(values, self.device)
+            if self.device is None:
+                return _namespace_of("jax").asarray(values)
+            return sys.modules["jax"].device_put(values, self._placement(values.shape))
         torch = sys.modules["torch"]
         if library == "numpy" and not torch.compiler.is_compiling():
             values = np.asarray(values)
@@ -123,6 +137,14 @@ class Home:
             if not values.flags.writeable or min(values.strides, default=0) < 0:
                 values = values.copy()
         return torch.as_tensor(values, device=self.device)
+
+    def _placement(self, shape: tuple[int, ...]) -> Any:
+        """Return the one device, or a sharding: by rows as they came, or else a copy on each."""
+        if not hasattr(self.device, "mesh"):
+            return self.device
+        by_rows = shape[:1] == (self.rows,)
+        spec = type(self.device.spec)(*self.device.spec[:1] if by_rows else ())
+        return type(self.device)(self.device.mesh, spec)
 
     def __reduce__(self) -> tuple[Any, ...]:
         # JAX cannot pickle a device, and unpickles its own arrays onto the default one too.
@@ -142,8 +164,11 @@ def home_of(*arrays: Any) -> Home:
         if library == "torch":
             return Home(library, values.device)
         if library == "jax":
-            alone = not is_traced(values) and len(values.devices()) == 1
-            return Home(library, values.device if alone else None)
+            if is_traced(values):
+                return Home(library)
+            if hasattr(values.device, "mesh"):
+                return Home(library, values.device, len(values) if values.ndim else None)
+            return Home(library, values.device if len(values.devices()) == 1 else None)
     return NUMPY
 
 

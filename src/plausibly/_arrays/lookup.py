@@ -8,12 +8,16 @@ import numpy as np
 from plausibly._arrays.chunks import CHUNK_CELLS, for_chunks
 from plausibly._arrays.compiler import worth_compiling
 from plausibly._arrays.lazy import lazy
-from plausibly._arrays.libraries import Array, like, namespace
+from plausibly._arrays.libraries import Array, explicit_sharding, like, namespace
 
 
 def gather(table: Array, index: Array) -> Array:
     """Return ``table[index]`` in the library of the index."""
-    return table.take(index) if type(index) is np.ndarray else like(table, index)[index]
+    if type(index) is np.ndarray:
+        return table.take(index)
+    if (sharding := explicit_sharding(index)) is not None:
+        return like(table, index).at[index].get(out_sharding=sharding)
+    return like(table, index)[index]
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,8 +56,9 @@ class Lookup:
 
     def _positions(self, x: Array, which: Array | None) -> Array:
         xp = namespace(x)
-        if which is None:
+        if which is None and explicit_sharding(x) is None:
             return xp.asarray(xp.searchsorted(self.knots, x))
+        which = xp.asarray(0) if which is None else which
         found, last = gather(self.starts[:-1], which), gather(self.starts[1:] - 1, which)
         for bit in reversed(range(self.knots.shape[0].bit_length())):
             probe = xp.minimum(found + (2**bit - 1), last)

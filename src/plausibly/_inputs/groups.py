@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from plausibly._arrays.libraries import Array, like, namespace, on_host, to_numpy
-from plausibly._arrays.lookup import gather
+from plausibly._arrays.lookup import Lookup, gather
 from plausibly._inputs.errors import warn
 from plausibly._inputs.frames import column_names, select_columns
 from plausibly._inputs.names import factorize, is_missing, positions, preview, spelling
@@ -87,7 +87,8 @@ def codes_among(names: Any, groups: Array, shape: tuple[int, ...], beside: Array
     """Return each new row's position among the names, or their number for a name never seen."""
     if not on_host(groups) and all(isinstance(name, int) for name in names):
         xp, known = namespace(groups), like(np.array(names), groups)
-        codes = xp.searchsorted(known, groups).clip(None, len(names) - 1)
+        places = like(np.arange(len(names)), groups)
+        codes = Lookup(known, places, np.array([0, len(names)]))(xp.minimum(groups, known[-1]))
         codes = xp.where(gather(known, codes) == groups, codes, len(names))
         return for_each_row(like(codes, beside), shape, "groups")
     given = Groups.read(groups, shape)

@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from plausibly._arrays.libraries import Array, Home
+from plausibly._arrays.libraries import Array, Home, to_numpy
 from plausibly._inputs.frames import make_frame
 from plausibly._inputs.index import Index, index_at, index_of
 from plausibly._inputs.types import Backend, Names
@@ -81,9 +81,11 @@ class Prediction(ABC):
     def size(self, alpha: float, *, allow_empty: bool = False) -> Array:
         """Return the size of each row's region."""
 
-    @abstractmethod
     def outcomes(self, truth: Names, alpha: float, *, allow_empty: bool = False) -> Outcomes:
-        """Return `covers` and `size` at once, with what else a metric can use."""
+        """Return `covers` and `size` at once. A subclass adds what else a metric can use."""
+        covered = to_numpy(self.covers(truth, alpha, allow_empty=allow_empty)).ravel()
+        sizes = to_numpy(self.size(alpha, allow_empty=allow_empty)).ravel()
+        return Outcomes(self.shape, covered, sizes)
 
     @abstractmethod
     def _columns(self, region: Any, backend: Backend) -> dict[str, Any]:

@@ -53,5 +53,8 @@ class Margin(Score):
         first, second = (best[:, None] for best in top_two(probabilities))
         return xp.where(probabilities == first, second, first) - probabilities
 
+    def least(self, rounded: Rounded, noise: Array | None = None) -> Array:
+        return self(rounded.lower) - (rounded.upper - rounded.lower)
+
     def magnitude(self, scores: Array) -> Array:
         return namespace(scores).ones_like(scores)

@@ -8,6 +8,7 @@ no rounding of their own.
 from abc import abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -81,12 +82,14 @@ class RealScore(Score):
 
     def observed(self, band: Band, y: Array, /) -> Array:
         """Return the score of y, divided by the scale. Where it is undefined, it is infinite."""
-        xp, nearest = namespace(y), band.low
-        if band.low is not band.high:  # Rounding has left the predictions in doubt.
+        xp, (low, high, _) = namespace(y), band
+        candidates = [low]
+        if low is not high:  # Rounding has left the predictions in doubt.
             nearest = y[(..., *(None,) * len(self.output_shape))]
-            nearest = xp.minimum(xp.maximum(nearest, band.low), band.high)
+            candidates += [high, xp.minimum(xp.maximum(nearest, low), high)]
         with np.errstate(all="ignore"):
-            scores = xp.astype(self.distance(nearest, y), y.dtype, copy=False)
+            scores = reduce(xp.minimum, [self.distance(one, y) for one in candidates])
+            scores = xp.astype(scores, y.dtype, copy=False)
             scores = scores if band.scale is None else scores / band.scale
         return xp.where(xp.isnan(scores), xp.inf, scores)
 

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from plausibly._arrays.libraries import Array, namespace
-from plausibly._arrays.rows import row_sums, top_two
+from plausibly._arrays.rows import column_mask, row_sums, top_two
 
 
 class Rounded(NamedTuple):
@@ -40,6 +40,7 @@ class Rounded(NamedTuple):
 
     def corners(self) -> list[Array]:
         """Return the rows at which usual scores are least: all low, all high, flat and sharp."""
-        xp, top = namespace(self.upper), self.upper == top_two(self.upper)[0][:, None]
+        xp = namespace(self.upper)
+        top = column_mask(xp.argmax(self.upper, axis=1), self.upper.shape[1])
         flat, sharp = xp.where(top, self.lower, self.upper), xp.where(top, self.upper, self.lower)
         return [self.lower, self.upper, flat, sharp]
