@@ -18,6 +18,7 @@ from hypothesis import strategies as st
 from polars.testing import assert_frame_equal
 
 from plausibly import InputError
+import plausibly
 from plausibly.cli.tables.numbers import Notation, parse_numbers
 from plausibly.cli.tables.opening import open_table
 from plausibly.cli.tables.options import Reading
@@ -128,6 +129,26 @@ def test_a_workbook_keeps_every_digit_and_its_row_numbers(run, refusal):
     assert "Row 5 of book.xlsx, column 'prediction'" in refusal(
         "calibrate book.xlsx --target price -o m"
     )
+
+
+@pytest.mark.parametrize(
+    ("cells", "option", "expected"),
+    [
+        ([1.234, 2.5, 7], "--decimal ,", [1.234, 2.5, 7]),
+        ([1.234, "1.234", "0,5"], "--decimal ,", [1.234, 1234, 0.5]),
+        ([1.234, "1.234,5", "0,5"], "", [1.234, 1234.5, 0.5]),
+        ([0.5, "1,234", 0.25], "--decimal ,", [0.5, 1.234, 0.25]),
+        ([0.5, "1,234", 0.25], "", None),
+    ],
+)
+def test_no_decimal_mark_applies_to_a_numeric_cell(run, refusal, cells, option, expected):
+    write_workbook("book.xlsx", {"A": [[], ["y", "prediction"], *([0, cell] for cell in cells)]})
+    line = f"calibrate book.xlsx --target y {option} -o m"
+    if expected is None:
+        assert "--decimal" in refusal(line)
+    else:
+        run(line)
+        assert plausibly.load("m").reference.knots.tolist() == sorted(expected)
 
 
 def test_two_sheets_of_numbers_need_a_choice(run, refusal, animals):

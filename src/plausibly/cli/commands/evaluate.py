@@ -24,6 +24,7 @@ from plausibly.cli.tables.options import AS_FOUND, Reading
 from plausibly.cli.terminal import say, show
 from plausibly.cli.wording import naming_lines
 from plausibly.evaluate import Breakdown, Coverage, coverage, is_correct, rejection_curve
+from plausibly.prediction.neglect import warn_if_never_found
 
 NOT_HELD = 3
 
@@ -127,6 +128,10 @@ def _ids(data: Labelled, name: str | None) -> list[str]:
 def _ranking(prediction: Any, labels: Any) -> dict[str, Any]:
     """Return how often the single prediction is right, and what abstaining buys."""
     correct = is_correct(prediction, labels)
+    if prediction.basis.class_names is None:
+        columns = prediction.read_truth(labels)
+        found = np.bincount(columns[correct], minlength=len(prediction.classes)) > 0
+        warn_if_never_found(prediction.classes.tolist(), columns, found)
     figures: dict[str, Any] = {
         "accuracy": float(correct.mean()),
         "rejection_area": float(rejection_curve(prediction.uncertainty, correct).area),

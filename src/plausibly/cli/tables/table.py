@@ -53,6 +53,8 @@ class Table:
     decimal, sample, expect_comma
         The decimal mark if the user gave it, and what else may show it: the first rows, and
         whether the table is of a kind that often has decimal commas.
+    stored
+        A workbook's numeric cells by line and column, with NaN for others. No notation applies.
     progress
         The share of the file that has been read, if that can be known.
     """
@@ -68,6 +70,7 @@ class Table:
     decimal: str | None = None
     sample: Sequence[Sequence[str]] = ()
     expect_comma: bool = False
+    stored: np.ndarray | None = None
     progress: Callable[[], float] | None = None
 
     def __post_init__(self) -> None:
@@ -181,7 +184,11 @@ class Rows:
         frame = self.frame[:, list(columns)]
         if not all(kind.is_float() for kind in frame.dtypes):
             frame = pl.DataFrame([parse_numbers(cells, notation) for cells in frame])
-        return frame.to_numpy(order="c").reshape(self.frame.height, len(columns))
+        values = frame.to_numpy(order="c").reshape(self.frame.height, len(columns))
+        if self.table.stored is None:
+            return values
+        stored = self.table.stored[np.ix_(self.lines - 1, columns)]
+        return np.where(np.isnan(stored), values, stored)
 
     def numbers(self, columns: Sequence[int], notation: Notation) -> np.ndarray:
         """Return a (rows, columns) array, refusing the first cell that is no number."""

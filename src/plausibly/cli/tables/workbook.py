@@ -21,6 +21,8 @@ def read_workbook(stream: IO[bytes], name: str, reading: Reading, *, private: bo
         book = fastexcel.read_excel(stream.read())
         sheet = _choose_sheet(book, name, reading.sheet, private)
         frame = _cells(book, sheet)
+        commas = reading.decimal == "," or any(c.str.contains(r"\d,\d").any() for c in frame)
+        stored = _stored_numbers(book, sheet, frame) if commas else None
     except fastexcel.FastExcelError:
         raise InputError(
             f"{name} is a ZIP archive or an Office file, but no workbook that can be read. Unpack "
@@ -31,6 +33,9 @@ def read_workbook(stream: IO[bytes], name: str, reading: Reading, *, private: bo
     first = frame.head(SAMPLE_ROWS + (reading.header_line or 0)).fill_null("")
     sample = {line: list(row) for line, row in enumerate(first.iter_rows(), 1)}
     top = header_line(sample, name, reading.header_line, private=private)
+    data = np.array(first[top:].rows(), object).reshape(-1, frame.width)
+    if stored is not None:  # A numeric cell says nothing of how those of text are written.
+        data[~np.isnan(stored[top : first.height])] = ""
     part = frame[top:], np.arange(top, frame.height) + 1
     return Table(
         name,
@@ -38,7 +43,8 @@ def read_workbook(stream: IO[bytes], name: str, reading: Reading, *, private: bo
         lambda numbers: iter([part]),
         header_line=top,
         blank="is empty, or holds an error such as #N/A",
-        sample=[row for line, row in sample.items() if line > top],
+        sample=data.tolist(),
+        stored=stored,
     )
 
 
@@ -73,3 +79,10 @@ def _cells(book: fastexcel.ExcelReader, sheet: str) -> pl.DataFrame:
         rounded = (text.cast(pl.Float64, strict=False) != number).fill_null(False)
         columns[name] = number.cast(pl.String).zip_with(rounded, text)
     return pl.DataFrame(columns)
+
+
+def _stored_numbers(book: fastexcel.ExcelReader, sheet: str, cells: pl.DataFrame) -> np.ndarray:
+    """Return the numeric cells, and NaN for others. Asked for truth values, text alone has none."""
+    truths = book.load_sheet(sheet, header_row=None, skip_rows=0, dtypes="boolean").to_polars()
+    is_text = truths.select(pl.all().is_null()).to_numpy()
+    return np.where(is_text, np.nan, cells.cast(pl.Float64, strict=False).to_numpy())
