@@ -79,6 +79,12 @@ def test_files_of_version_1_still_open():
     assert [site["rows"] for site in both.provenance["federation"]["sites"]] == [40, 7, 99]
 
 
+@pytest.mark.parametrize("path", sorted(SAVED.glob("*.json")), ids=lambda path: path.name)
+def test_version_1_is_written_byte_for_byte(path, tmp_path):
+    (Plan if path.name.startswith("default") else Summary).load(path).save(tmp_path / "again")
+    assert (tmp_path / "again").read_text("utf-8") == path.read_text("utf-8")
+
+
 def test_the_default_bins_never_change():
     """Sites on different releases must still merge."""
     assert Plan.load(SAVED / "default-classes-1.json") == Plan.for_classes(range(10))
@@ -171,16 +177,16 @@ TEXT = SUMMARIES[0].to_json()
         ("PK\x03\x04", "damaged"),
         (TEXT + " " * 2**22, "over 4,194,304 bytes"),
         (TEXT.replace('"rows": 99', '"rows": 99, "rows": 98'), "'rows' repeats"),
-        (TEXT.replace('"rows": 99', '"rows": 99, "ids": [1]'), "unknown field 'ids'"),
+        (TEXT.replace('"rows": 99', '"rows": 99, "ids": [1]'), "unknown field `ids`"),
         (TEXT.replace('"version": 1', '"version": 2'), "Upgrade"),
         (TEXT.replace('"rows": 99', '"rows": 9900'), "too far from a histogram"),
-        (TEXT.replace("-2,", "-2.5,"), "whole numbers"),
+        (TEXT.replace("-2,", "-2.5,"), r"`int`.*counts\[2\]"),
         (TEXT.replace("31, -2", "3100, -3071"), "too far from a histogram"),
         (TEXT.replace('"private": true', '"private": false'), "private"),
         (TEXT.replace('"epsilon": 1.0', '"epsilon": NaN'), "epsilon=nan"),
         (TEXT.replace("-0.414", "NaN"), "finite"),
-        (TEXT.replace("-0.414", "1" * 400), "malformed"),
-        (TEXT.replace('"logits": false', '"logits": "false"'), "malformed"),
+        (TEXT.replace("-0.414", "1" * 400), r"plan\.edges\[1\]"),
+        (TEXT.replace('"logits": false', '"logits": "false"'), r"`bool`.*plan\.logits"),
     ],
     ids=range(16),
 )

@@ -43,6 +43,11 @@ class Schema(msgspec.Struct, kw_only=True, forbid_unknown_fields=True):
             )
         for migrate in cls.migrations[version - 1 :]:
             fields = migrate(fields)
+        return cls.checked(fields)
+
+    @classmethod
+    def checked(cls, fields: object) -> Self:
+        """Return the fields of the current version, refusing one that is not as declared."""
         try:
             return msgspec.convert(fields, cls)
         except msgspec.ValidationError as error:

@@ -9,6 +9,7 @@ import numpy as np
 
 from plausibly._inputs.errors import InputError, Option
 from plausibly._inputs.numbers import as_numbers
+from plausibly._inputs.types import Data
 from plausibly.federated.noise import check_epsilon, variance
 from plausibly.scores.base import Score
 from plausibly.scores.registry import score_name
@@ -84,7 +85,7 @@ def _probabilities(classes: int, count: int) -> np.ndarray:
     return odds / (1 + odds)
 
 
-def range_edges(score_range: Any, count: int, *, negative: bool) -> np.ndarray:
+def range_edges(score_range: Data | None, count: int, *, negative: bool) -> np.ndarray:
     """Return edges from one end of the range to the other: even near 0, and geometric further out.
 
     A generous range then costs little. One number r stands for (0, r), or for (-r, r) if scores

@@ -2,29 +2,75 @@
 
 import json
 import os
-import reprlib
 from collections import Counter
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Annotated, Any, ClassVar, TypeVar
+
+from msgspec import Meta
 
 from plausibly._inputs.errors import InputError, attempting
-from plausibly._inputs.names import preview
+from plausibly._inputs.types import FilePath
 from plausibly._saved.files import atomic_write
 from plausibly._saved.plain import from_plain, to_plain
+from plausibly._saved.schema import Schema
 
-FilePath: TypeAlias = str | os.PathLike[str]
-
-PLAN, SUMMARY = "plausibly plan", "plausibly summary"
-VERSION = 1
 MOST_BYTES = 2**22
 
 
-def to_json(format_name: str, fields: dict[str, Any]) -> str:
+class SavedClassPlan(Schema, tag_field="kind", tag="classification"):
+    classes: list[Any]
+    score: dict[str, Any]
+    logits: bool
+    normalize: bool
+    binary: bool
+    edges: list[float]
+
+
+class SavedRealPlan(Schema, tag_field="kind", tag="regression"):
+    score: str
+    scaled: bool
+    targets: int | list[Any]
+    edges: list[float]
+
+
+class SavedSite(Schema):
+    site: str
+    rows: int
+    epsilon: float | None
+
+
+class PlanFile(Schema):
+    format: ClassVar[str] = "plausibly plan"
+    plan: SavedClassPlan | SavedRealPlan
+
+
+class SummaryFile(PlanFile, kw_only=True):
+    format = "plausibly summary"
+    site: str
+    rows: int
+    private: bool
+    epsilon: float | None
+    counts: list[int]
+
+
+class SavedFederation(Schema):
+    """What a merged calibration keeps, so that it can be merged again."""
+
+    sites: Annotated[list[SavedSite], Meta(min_length=1)]
+    plan: SavedClassPlan | SavedRealPlan
+    counts: list[int]
+
+
+File = TypeVar("File", bound=PlanFile)
+
+
+def to_json(schema: type[PlanFile], **fields: object) -> str:
     """Return the document, with one field to a line."""
-    return _lines(to_plain({"format": format_name, "version": VERSION, **fields}), "") + "\n"
+    header = {"format": schema.format, "version": schema.version()}
+    return _lines(to_plain(header | fields), "") + "\n"
 
 
-def _lines(value: Any, indent: str) -> str:
+def _lines(value: object, indent: str) -> str:
     if not isinstance(value, dict) or len(indent) > 2:
         return json.dumps(value, ensure_ascii=False, allow_nan=False)
     inner = indent + "  "
@@ -50,23 +96,17 @@ def _within_limit(content: bytes) -> bytes:
     return content
 
 
-def parse(content: bytes | str, *format_names: str) -> dict[str, Any]:
-    """Return the fields of a document in one of these formats, without format and version."""
+def parse(content: bytes | str, *schemas: type[File]) -> File:
+    """Return a document that is in one of these formats."""
     try:
         fields = json.loads(content, object_pairs_hook=_without_repeats)
     except (ValueError, TypeError, RecursionError) as error:
         raise InputError(f"It is not valid JSON ({error}). Copy it again.") from None
-    if not isinstance(fields, dict) or fields.pop("format", None) not in format_names:
-        raise InputError(f"It is not a {' or a '.join(format_names)}.")
-    version = fields.pop("version", None)
-    if type(version) is not int or version < 1:
-        raise InputError(f"Its version, {reprlib.repr(version)}, is not written like 1 or 2.")
-    if version > VERSION:
-        raise InputError(
-            f"It has format version {version}, and this release reads up to {VERSION}. "
-            "Upgrade plausibly."
-        )
-    return fields
+    stated = fields.pop("format", None) if isinstance(fields, dict) else None
+    for schema in schemas:
+        if stated == schema.format:
+            return schema.read(fields)
+    raise InputError(f"It is not a {' or a '.join(schema.format for schema in schemas)}.")
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> Any:
@@ -74,14 +114,3 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> Any:
     if len(fields := dict(pairs)) < len(pairs):
         raise ValueError(f"{Counter(name for name, _ in pairs).most_common(1)[0][0]!r} repeats")
     return from_plain(fields)
-
-
-def take(fields: Any, what: str, *names: str) -> list[Any]:
-    """Return these fields, which must be the only ones."""
-    if not isinstance(fields, dict):
-        raise InputError(f"{what} must be an object with the fields {preview(names)}.")
-    if missing := [name for name in names if name not in fields]:
-        raise InputError(f"{what} lacks the field {preview(missing)}.")
-    if unknown := [name for name in fields if name not in names]:
-        raise InputError(f"{what} has the unknown field {preview(unknown)}.")
-    return [fields[name] for name in names]

@@ -2,7 +2,7 @@
 
 import os
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable
 from dataclasses import asdict, dataclass
 from math import fsum, sqrt
 from typing import Any, Self
@@ -13,9 +13,11 @@ from plausibly._inputs.errors import InputError, attempting
 from plausibly._inputs.types import Consonance
 from plausibly._saved.archive import load
 from plausibly.federated import documents
-from plausibly.federated.documents import FilePath
+from plausibly.federated.documents import (
+    SavedFederation,
+)
 from plausibly.federated.noise import expected_shortfall, variance
-from plausibly.federated.plan import CLASSIFICATION, Plan
+from plausibly.federated.plan import Plan
 from plausibly.federated.summary import Site, Summary, as_counts
 from plausibly.federated.tails import noise_terms, tail_bounds
 from plausibly.reference import Reference
@@ -28,9 +30,11 @@ from plausibly.split.regression import RealCalibration
 
 _ZIP_SIGNATURE = b"PK"
 
+Source = Summary | Calibration | str | os.PathLike
+
 
 def merge(
-    summaries: Iterable[Summary | Calibration | FilePath],
+    summaries: Iterable[Source] | Source,
     *,
     exchangeable: bool = False,
     consonance: Consonance = "stretch",
@@ -63,8 +67,7 @@ def merge(
     >>> merge(summaries).predict([[0.8, 0.2]]).sets(0.5)
     [[0]]
     """
-    alone = isinstance(summaries, str | os.PathLike | Summary | Calibration)
-    total = _add([summaries] if alone else summaries)
+    total = _add([summaries] if isinstance(summaries, Source) else summaries)
     plan, epsilons = total.plan, [site.epsilon for site in total.sites]
     rows, terms = sum(site.rows for site in total.sites), noise_terms(plan.bins)
     shortfall = expected_shortfall(epsilons, terms)
@@ -88,7 +91,7 @@ def merge(
         "count_noise": reference.count_noise,
     }
     shared: dict[str, Any] = {"reference": reference, "provenance": provenance}
-    if plan.kind == CLASSIFICATION:
+    if plan.kind == "classification":
         shape = (0,) if options.pop("binary") else (0, len(options["classes"]))
         scorer = ClassScorer.infer(np.empty(shape), **options)
         return ClassCalibration(scorer=scorer, consonance=consonance, **shared)
@@ -99,9 +102,8 @@ def merge(
     )
 
 
-def _real_scorer(score: str, scaled: bool, targets: Any) -> RealScorer:
-    names = tuple(targets) if isinstance(targets, list) else None
-    count = targets if names is None else len(names)
+def _real_scorer(score: str, scaled: bool, targets: int | list[Hashable]) -> RealScorer:
+    names, count = (tuple(targets), len(targets)) if isinstance(targets, list) else (None, targets)
     return RealScorer(
         score=as_real_score(score),
         scaled=scaled,
@@ -120,7 +122,7 @@ class _Tally:
     counts: tuple[int, ...]
 
     @classmethod
-    def of(cls, source: Any) -> Self:
+    def of(cls, source: object) -> Self:
         if isinstance(source, str | os.PathLike):
             content = documents.read(source)
             merged = content.startswith(_ZIP_SIGNATURE)
@@ -134,24 +136,22 @@ class _Tally:
             raise InputError(
                 "It is neither a summary nor a merged calibration. Summarize that site's rows."
             )
-        fields = documents.take(provenance["federation"], "Its record", "sites", "plan", "counts")
-        if not isinstance(fields[0], list) or not fields[0]:
-            raise InputError("Its record lists no sites.")
-        sites = [Site(*documents.take(s, "A site", "site", "rows", "epsilon")) for s in fields[0]]
-        plan = Plan.restore(fields[1])
-        return cls(plan, tuple(sites), as_counts(fields[2], plan, sites))
+        saved = SavedFederation.checked(provenance["federation"])
+        sites, plan = tuple(Site(**site.fields()) for site in saved.sites), Plan.restore(saved.plan)
+        return cls(plan, sites, as_counts(saved.counts, plan, sites))
 
     def describe(self) -> dict[str, Any]:
         sites = [asdict(site) for site in self.sites]
         return {"sites": sites, "plan": self.plan.describe(), "counts": list(self.counts)}
 
 
-def _add(sources: Any) -> _Tally:
+def _add(sources: Iterable[object]) -> _Tally:
     tallies: dict[str, _Tally] = {}
     seen_in: dict[str, str] = {}
     for position, source in enumerate(sources):
-        is_file = isinstance(source, str | os.PathLike)
-        name = os.fspath(source) if is_file else f"summaries[{position}]"
+        name = (
+            os.fspath(source) if isinstance(source, str | os.PathLike) else f"summaries[{position}]"
+        )
         with attempting(f"merge {name}"):
             tally = _Tally.of(source)
             first = next(iter(tallies), name)

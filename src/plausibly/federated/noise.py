@@ -1,7 +1,7 @@
 """The privacy noise: how it is drawn, and what it does to a sum of counts."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from math import exp, expm1, inf, nextafter, pi
 from numbers import Real
 from typing import Any
@@ -16,7 +16,7 @@ LEAST_EPSILON = 1e-6
 MOST_EPSILON = 1e12
 
 
-def check_epsilon(epsilon: Any) -> float:
+def check_epsilon(epsilon: float) -> float:
     """Return a privacy budget as a float."""
     number = isinstance(epsilon, Real) and not isinstance(epsilon, bool)
     if not (number and LEAST_EPSILON <= epsilon <= MOST_EPSILON):
@@ -28,7 +28,7 @@ def check_epsilon(epsilon: Any) -> float:
     return float(epsilon)
 
 
-def mechanism(epsilon: float) -> Any:
+def mechanism(epsilon: float) -> Callable[[list[int]], Any]:
     """Return OpenDP's measurement that adds z to each count, with ``P(z) ~ e^(-epsilon|z|/2)``.
 
     It samples exactly, from a secure generator that cannot be seeded.

@@ -2,19 +2,25 @@
 
 import os
 import reprlib
-from collections.abc import Iterable, Mapping
+from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
 from functools import partial
 from operator import index
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 
 from plausibly._inputs.class_columns import as_classes
 from plausibly._inputs.errors import InputError, Option, attempting
+from plausibly._inputs.types import Data, FilePath
 from plausibly.federated import documents
 from plausibly.federated.bins import DEFAULT_BINS, as_edges, probability_edges, range_edges
-from plausibly.federated.documents import FilePath
+from plausibly.federated.documents import (
+    PlanFile,
+    SavedClassPlan,
+    SavedRealPlan,
+    SummaryFile,
+)
 from plausibly.scores.base import Score
 from plausibly.scores.class_scorer import ClassScorer
 from plausibly.scores.registry import (
@@ -26,12 +32,6 @@ from plausibly.scores.registry import (
     restore_score,
     score_name,
 )
-
-CLASSIFICATION, REGRESSION = "classification", "regression"
-_SETTINGS = {
-    CLASSIFICATION: ("classes", "score", "logits", "normalize", "binary"),
-    REGRESSION: ("score", "scaled", "targets"),
-}
 
 
 @dataclass(frozen=True, repr=False)
@@ -57,21 +57,21 @@ class Plan:
     (-0.864, -0.414, -0.073)
     """
 
-    kind: str
+    kind: Literal["classification", "regression"]
     settings: dict[str, Any]
     edges: tuple[float, ...]
 
     @classmethod
     def for_classes(
         cls,
-        classes: Iterable[Any],
+        classes: Iterable[Hashable],
         *,
         score: ScoreLike = "lac",
         logits: bool = False,
         normalize: bool = False,
         binary: bool = False,
-        bins: Any = DEFAULT_BINS,
-        score_range: Any = None,
+        bins: int | Data = DEFAULT_BINS,
+        score_range: Data | None = None,
     ) -> Self:
         """Plan for a classifier.
 
@@ -104,17 +104,17 @@ class Plan:
             "normalize": scorer.normalize,
             "binary": scorer.binary,
         }
-        return cls(CLASSIFICATION, settings, as_edges(bins, place))
+        return cls("classification", settings, as_edges(bins, place))
 
     @classmethod
     def for_regression(
         cls,
-        score_range: Any = None,
+        score_range: Data | None = None,
         *,
         score: RealScoreLike = "absolute",
         scaled: bool = False,
-        targets: int | Iterable[Any] = 1,
-        bins: Any = DEFAULT_BINS,
+        targets: int | Iterable[Hashable] = 1,
+        bins: int | Data = DEFAULT_BINS,
     ) -> Self:
         """Plan for a regression model.
 
@@ -145,7 +145,7 @@ class Plan:
             )
         settings = {"score": name, "scaled": bool(scaled), "targets": recorded if count > 1 else 1}
         place = partial(range_edges, score_range, negative=name != "absolute")
-        return cls(REGRESSION, settings, as_edges(bins, place))
+        return cls("regression", settings, as_edges(bins, place))
 
     @property
     def bins(self) -> int:
@@ -154,7 +154,7 @@ class Plan:
 
     def options(self) -> dict[str, Any]:
         """Return the settings as arguments of `for_classes` or `for_regression`."""
-        if self.kind == REGRESSION:
+        if self.kind == "regression":
             return dict(self.settings)
         return self.settings | {"score": restore_score(self.settings["score"])}
 
@@ -174,25 +174,23 @@ class Plan:
         return {"kind": self.kind, **self.settings, "edges": list(self.edges)}
 
     @classmethod
-    def restore(cls, description: Any) -> Self:
+    def restore(cls, saved: SavedClassPlan | SavedRealPlan) -> Self:
         """Undo `describe`, refusing whatever it could not have written."""
-        kind = description.get("kind") if isinstance(description, Mapping) else None
-        if kind not in (CLASSIFICATION, REGRESSION):
-            raise InputError(f"The plan's kind must be {CLASSIFICATION!r} or {REGRESSION!r}.")
-        names = _SETTINGS[kind]
-        _, edges, *values = documents.take(description, "The plan", "kind", "edges", *names)
-        if not isinstance(edges, list) or any(type(edge) not in (int, float) for edge in edges):
-            raise InputError("The plan's edges must be a list of numbers.")
-        make: Any = cls.for_classes if kind == CLASSIFICATION else cls.for_regression
+        settings = saved.fields()
+        edges = tuple(settings.pop("edges"))
         try:
-            written = cls(kind, dict(zip(names, values, strict=True)), tuple(map(float, edges)))
-            plan = make(**written.options(), bins=edges)
+            if isinstance(saved, SavedRealPlan):
+                written = cls("regression", settings, edges)
+                plan = cls.for_regression(**written.options(), bins=edges)
+            else:
+                written = cls("classification", settings, edges)
+                plan = cls.for_classes(**written.options(), bins=edges)
         except InputError:
             raise
         except (KeyError, OverflowError, TypeError, ValueError) as error:
             raise InputError(
-                f"The plan is malformed: its score {reprlib.repr(description['score'])} is not "
-                "one that this release knows, or its classes, targets or edges cannot be used."
+                f"The plan is malformed: its score {reprlib.repr(saved.score)} is not "
+                "one that this release knows, or its classes or targets cannot be used."
             ) from error
         if difference := written.difference(plan):
             raise InputError(f"The plan is malformed: it has {difference}.")
@@ -200,14 +198,13 @@ class Plan:
 
     def save(self, path: FilePath) -> None:
         """Write the plan as JSON, to be sent to every site."""
-        documents.write(path, documents.to_json(documents.PLAN, {"plan": self.describe()}))
+        documents.write(path, documents.to_json(PlanFile, plan=self.describe()))
 
     @classmethod
     def load(cls, path: FilePath) -> Self:
         """Read the plan in a plan file, or the one that a summary followed."""
         with attempting(f"read a plan from {os.fspath(path)}"):
-            fields = documents.parse(documents.read(path), documents.PLAN, documents.SUMMARY)
-            return cls.restore(fields.get("plan"))
+            return cls.restore(documents.parse(documents.read(path), PlanFile, SummaryFile).plan)
 
     def __repr__(self) -> str:
         settings = "".join(

@@ -1,6 +1,6 @@
 """A site's half of the protocol: count the scores in public bins, and add noise."""
 
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable
 from typing import Any
 
 import numpy as np
@@ -10,11 +10,10 @@ from plausibly._inputs.class_columns import missing_columns
 from plausibly._inputs.dask_collections import no_rows
 from plausibly._inputs.errors import InputError, Option
 from plausibly._inputs.numbers import as_numbers
-from plausibly._inputs.types import Data, Names, Seed
+from plausibly._inputs.types import Data, FilePath, Names, Seed
 from plausibly.federated.bins import DEFAULT_BINS
-from plausibly.federated.documents import FilePath
 from plausibly.federated.noise import check_epsilon, mechanism
-from plausibly.federated.plan import CLASSIFICATION, REGRESSION, Plan
+from plausibly.federated.plan import Plan
 from plausibly.federated.summary import Summary, check_site_name
 from plausibly.scores.class_scorer import ClassScorer
 from plausibly.scores.real_scorer import RealScorer
@@ -32,7 +31,7 @@ def summarize(
     epsilon: float | None = None,
     not_private: bool = False,
     plan: Plan | FilePath | None = None,
-    classes: Iterable[Any] | None = None,
+    classes: Iterable[Hashable] | None = None,
     score: ScoreLike | None = None,
     logits: bool | None = None,
     normalize: bool | None = None,
@@ -70,7 +69,7 @@ def summarize(
     >>> summarize([[0.9, 0.1], [0.3, 0.7]], [0, 1], site="north")
     Summary(site: 'north'; rows: 2; epsilon: 1; Plan(classification; classes: [0, 1]; ...))
     """
-    release = _Release(site, epsilon, not_private, plan, CLASSIFICATION)
+    release = _Release(site, epsilon, not_private, plan, "classification")
     options = release.options(classes=classes, score=score, logits=logits, normalize=normalize)
     # No row has a say in the classes.
     scorer = ClassScorer.infer(_without_rows(probs), **options)
@@ -119,7 +118,7 @@ def summarize_regression(
     >>> summarize_regression([1.0, 2.0], [1.5, 1.0], site="north", score_range=10).plan
     Plan(regression; score: 'absolute'; targets: 1; bins: 64)
     """
-    release = _Release(site, epsilon, not_private, plan, REGRESSION)
+    release = _Release(site, epsilon, not_private, plan, "regression")
     batch = {"predictions": predictions, "targets": targets, "scale": scale}
     options = release.options(score=score, scaled=scale is not None)
     scorer = RealScorer.infer(no_rows(predictions), no_rows(targets), **options)
@@ -147,7 +146,7 @@ def _without_rows(probs: Any) -> Any:
     return probs.head(0) if hasattr(probs, "head") else as_numbers(probs, "probs")[:0]
 
 
-def _targets(scorer: RealScorer, plan: Plan | None) -> Any:
+def _targets(scorer: RealScorer, plan: Plan | None) -> int | Iterable[Hashable]:
     """Return the plan's targets if these are they. A row's score is the same in any order."""
     names, count = scorer.target_names, max((1, *scorer.target_shape))
     planned = None if plan is None else plan.settings["targets"]
@@ -159,7 +158,14 @@ def _targets(scorer: RealScorer, plan: Plan | None) -> Any:
 class _Release:
     """The terms of a release, checked before any row is read."""
 
-    def __init__(self, site: str, epsilon: Any, not_private: bool, plan: Any, kind: str) -> None:
+    def __init__(
+        self,
+        site: str,
+        epsilon: float | None,
+        not_private: bool,
+        plan: Plan | FilePath | None,
+        kind: str,
+    ) -> None:
         check_site_name(site)
         if not isinstance(not_private, bool | np.bool_):
             raise InputError(Option("not_private", not_private), " must be True or False.")
@@ -178,7 +184,7 @@ class _Release:
         chosen = {name: planned.get(name) if v is None else v for name, v in given.items()}
         return {name: value for name, value in chosen.items() if value is not None}
 
-    def bins(self, score_range: Any) -> Any:
+    def bins(self, score_range: Data | None) -> int | tuple[float, ...]:
         if self.plan is None:
             return DEFAULT_BINS
         if score_range is not None:

@@ -9,8 +9,11 @@ from numbers import Integral
 from typing import Any, Self
 
 from plausibly._inputs.errors import InputError, Option, attempting
+from plausibly._inputs.types import FilePath
 from plausibly.federated import documents
-from plausibly.federated.documents import FilePath
+from plausibly.federated.documents import (
+    SummaryFile,
+)
 from plausibly.federated.noise import check_epsilon, variance
 from plausibly.federated.plan import Plan
 
@@ -37,7 +40,7 @@ class Site:
             object.__setattr__(self, "epsilon", check_epsilon(self.epsilon))
 
 
-def check_site_name(name: Any) -> None:
+def check_site_name(name: object) -> None:
     """Refuse a name that could not be shown as it is."""
     if not (
         isinstance(name, str) and name.strip() and name.isprintable() and len(name) <= LONGEST_NAME
@@ -47,7 +50,7 @@ def check_site_name(name: Any) -> None:
         )
 
 
-def _is_whole(value: Any) -> bool:
+def _is_whole(value: object) -> bool:
     return type(value) is int or (isinstance(value, Integral) and not isinstance(value, bool))
 
 
@@ -103,25 +106,23 @@ class Summary(Site):
 
     def to_json(self) -> str:
         """Return the text that `save` writes."""
-        fields = {
-            "site": self.site,
-            "rows": self.rows,
-            "private": self.private,
-            "epsilon": self.epsilon,
-            "plan": self.plan.describe(),
-            "counts": list(self.counts),
-        }
-        return documents.to_json(documents.SUMMARY, fields)
+        return documents.to_json(
+            SummaryFile,
+            site=self.site,
+            rows=self.rows,
+            private=self.private,
+            epsilon=self.epsilon,
+            plan=self.plan.describe(),
+            counts=list(self.counts),
+        )
 
     @classmethod
     def from_json(cls, text: str | bytes) -> Self:
         """Undo `to_json`."""
-        names = ("site", "rows", "private", "epsilon", "plan", "counts")
-        fields = documents.parse(text, documents.SUMMARY)
-        site, rows, private, epsilon, plan, counts = documents.take(fields, "It", *names)
-        if private is not (epsilon is not None):
+        saved = documents.parse(text, SummaryFile)
+        if saved.private is not (saved.epsilon is not None):
             raise InputError('"private" must be true with an epsilon, and false with null.')
-        return cls(site, rows, epsilon, Plan.restore(plan), counts)
+        return cls(saved.site, saved.rows, saved.epsilon, Plan.restore(saved.plan), saved.counts)
 
     def save(self, path: FilePath) -> None:
         """Write the summary as JSON, atomically. Saving it again spends no more privacy."""
