@@ -13,8 +13,7 @@ from polars.testing import assert_frame_equal
 from scipy.stats import kstest
 
 import plausibly
-from plausibly.cli import main
-from plausibly.cli.commands import draws
+from plausibly.cli import draws, main
 from plausibly.cli.model import load_model
 from plausibly.scores import APS, RAPS
 

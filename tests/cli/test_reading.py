@@ -17,8 +17,8 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from polars.testing import assert_frame_equal
 
-from plausibly import InputError
 import plausibly
+from plausibly import InputError
 from plausibly.cli.tables.numbers import Notation, parse_numbers
 from plausibly.cli.tables.opening import open_table
 from plausibly.cli.tables.options import Reading

@@ -1,111 +1,88 @@
-"""A saved calibration, as the commands see it. No other file of theirs looks inside one."""
+"""A saved calibration, with what it remembers of the table that it was made from."""
 
-from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-import polars as pl
-
 import plausibly
 from plausibly._inputs.errors import InputError
-from plausibly.scores import Quantile
-
-
-@dataclass(frozen=True)
-class ClassOutputs:
-    """What a classifier gives. If ``binary``, that is one number, for the second class."""
-
-    classes: Sequence[object]
-    binary: bool
-    logits: bool
-
-
-@dataclass(frozen=True)
-class RealOutputs:
-    """What a regression model gives for each target: a value, or a low and a high quantile."""
-
-    targets: Sequence[str]
-    quantiles: bool
+from plausibly.cli.columns.labelled import Labelled
+from plausibly.cli.columns.layout import Layout
+from plausibly.cli.columns.options import Columns, Truth, positions
+from plausibly.cli.draws import table_generator
+from plausibly.cli.tables.opening import open_table
+from plausibly.cli.tables.options import Reading
+from plausibly.cli.tables.table import Rows, Table
+from plausibly.cli.tasks import TASKS
+from plausibly.split.calibration import Calibration
 
 
 @dataclass(frozen=True)
 class Model:
-    """A calibration, and what it needs of a table.
+    """A calibration, and the seed that it predicts with."""
 
-    Attributes
-    ----------
-    columns, fingerprint
-        Each role's column names, and a digest of the numbers, if ``plausibly calibrate`` made it.
-    """
+    calibration: Calibration
+    seed: int | None
 
-    calibration: Any
-    outputs: ClassOutputs | RealOutputs
-    scaled: bool
-    weighted: bool
-    randomized: bool
-    by_class: bool
-    group_names: Sequence[object] | None
-    columns: Mapping[str, Sequence[str]]
-    fingerprint: object
+    def layout(self, table: Table, columns: Columns, truth: Truth | None = None) -> Layout:
+        """Return the columns that options name, or else those with the names seen at calibration.
 
-    def needed(self, conditions: Mapping[str, object]) -> dict[str, Any]:
-        """Return the arguments of ``predict``, less groups that only break results down."""
-        unused = "groups" if self.group_names is None else None
-        return {name: values for name, values in conditions.items() if name != unused}
+        Without ``truth`` the table needs no labels, and may have no groups unless calibration had.
+        """
+        calibration = self.calibration
+        # Python code is free to replace the provenance.
+        record = calibration.provenance.get("columns")
+        items = record.items() if isinstance(record, dict) else ()
+        saved = {role: list(map(str, names)) for role, names in items if isinstance(names, list)}
+        needs = {
+            "scale": getattr(calibration, "scaled", False),
+            "group": calibration.group_names is not None or bool(truth and columns.group),
+            "weight": calibration.weighted,
+        }
+        roles: dict[str, Any] = {"group_names": calibration.group_names or ()}
+        for role, needed in needs.items():
+            if (given := getattr(columns, role)) and not needed:
+                raise InputError(
+                    f"Calibration had no --{role}. Leave it out, or calibrate with it."
+                )
+            names = (given or saved.get(role) or role) if needed else None
+            roles[role] = positions(table, names, f"--{role}")
+        task = TASKS[calibration.kind](truth, columns)
+        return task.known_layout(table, calibration, saved, **roles)
 
-    def results(self, prediction: Any, alpha: float, allow_empty: bool) -> pl.DataFrame:
-        """Return the columns that ``predict`` adds to a table."""
-        table = prediction.to_frame(alpha, allow_empty=allow_empty)
-        if isinstance(self.outputs, ClassOutputs):
-            return table
-        # The table has the predictions already, and knows several targets by its own names.
-        ends = table.select(pl.col("^(lower|upper).*$")).fill_nan(None)
-        if len(self.outputs.targets) > 1:
-            ends.columns = [
-                f"{end}_{y}" for y in self.outputs.targets for end in ("lower", "upper")
-            ]
-        return ends
+    def draws(self, path: Path, layout: Layout, rows: Rows) -> dict[str, Any]:
+        """Return the ``rng`` for a table that starts with these rows, if one is needed."""
+        if not self.calibration.randomized:
+            return {}
+        return {"rng": table_generator(self.seed, path, layout, rows)}
+
+    def read(
+        self, path: Path, reading: Reading, truth: Truth, columns: Columns
+    ) -> tuple[Labelled, dict[str, Any]]:
+        """Read a labelled table. Also return the arguments of ``predict`` for its rows."""
+        with open_table(path, reading) as table:
+            data = Labelled.of(self.layout(table, columns, truth))
+        arguments = data.conditions | self.draws(path, data.layout, data.rows)
+        if self.calibration.group_names is None:  # They only break results down.
+            arguments.pop("groups", None)
+        return data, arguments
+
+    def was_made_from(self, data: Labelled) -> bool:
+        return data.fingerprint == self.calibration.provenance.get("fingerprint")
 
 
-def save_model(calibration: Any, path: Path, columns: object, fingerprint: str) -> None:
+def save_model(calibration: Calibration, data: Labelled, path: Path) -> None:
     """Save a calibration with the names of its table's columns and a digest of the numbers."""
-    provenance = calibration.provenance | {"columns": columns, "fingerprint": fingerprint}
-    replace(calibration, provenance=provenance).save(path)
+    table = {"columns": data.layout.names(), "fingerprint": data.fingerprint}
+    replace(calibration, provenance=calibration.provenance | table).save(path)
 
 
 def load_model(path: Path, seed: int | None) -> Model:
     """Open a calibration, and make sure that it can predict with this seed."""
     try:
-        model = _described(plausibly.load(path))
+        calibration = plausibly.load(path)
     except InputError as error:
         raise InputError(str(error)) from None  # Its options are Python's, and not the command's.
-    if model.randomized and seed is None:
+    if calibration.randomized and seed is None:
         raise InputError("This calibration is smoothed or randomised. Pass --seed, as in --seed 0.")
-    return model
-
-
-def _described(calibration: Any) -> Model:
-    # Python code is free to replace the provenance.
-    saved = calibration.provenance.get("columns")
-    roles = saved.items() if isinstance(saved, dict) else ()
-    columns = {role: list(map(str, names)) for role, names in roles if isinstance(names, list)}
-    outputs: ClassOutputs | RealOutputs
-    if calibration.kind == "regression":
-        usual = range(calibration.target_shape[0]) if calibration.target_shape else ["target"]
-        targets = columns.get("truth") or calibration.target_names or usual
-        outputs = RealOutputs(list(map(str, targets)), isinstance(calibration.score, Quantile))
-    else:
-        scorer = calibration.scorer
-        outputs = ClassOutputs(scorer.known, scorer.binary, scorer.logits)
-    return Model(
-        calibration,
-        outputs,
-        scaled=getattr(calibration, "scaled", False),
-        weighted=calibration.weighted,
-        randomized=calibration.randomized,
-        by_class=calibration.basis.class_names is not None,
-        group_names=calibration.group_names,
-        columns=columns,
-        fingerprint=calibration.provenance.get("fingerprint"),
-    )
+    return Model(calibration, seed)

@@ -122,7 +122,8 @@ class Summary(Site):
         saved = documents.parse(text, SummaryFile)
         if saved.private is not (saved.epsilon is not None):
             raise InputError('"private" must be true with an epsilon, and false with null.')
-        return cls(saved.site, saved.rows, saved.epsilon, Plan.restore(saved.plan), saved.counts)
+        plan = Plan.restore(saved.plan)
+        return cls(saved.site, saved.rows, saved.epsilon, plan, tuple(saved.counts))
 
     def save(self, path: FilePath) -> None:
         """Write the summary as JSON, atomically. Saving it again spends no more privacy."""

@@ -1,12 +1,14 @@
 """A classifier's outputs, from the options and the header alone."""
 
+import re
+from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 from plausibly._inputs.errors import InputError
 from plausibly._inputs.names import preview
 from plausibly.cli.columns.families import Family, between, families, without_output_words
-from plausibly.cli.columns.layout import Layout
+from plausibly.cli.columns.layout import ClassLayout
 from plausibly.cli.columns.options import Columns, entries
 from plausibly.cli.columns.single import lone_outputs, two_classes, with_one_column
 from plausibly.cli.columns.vocabulary import LOGIT, may_hold_labels, output_words, words
@@ -20,7 +22,9 @@ HOW_TO_NAME = (
 )
 
 
-def by_options(layout: Layout, columns: Columns, names: Sequence[str], *, logits: bool) -> Layout:
+def by_options(
+    layout: ClassLayout, columns: Columns, names: Sequence[str], *, logits: bool
+) -> ClassLayout:
     """Return the layout with the outputs that ``--classes`` or ``--probability`` names.
 
     ``names`` are labels or classes known so far, by which ``new_cat`` is read as ``cat``.
@@ -70,13 +74,13 @@ def _expand(table: Table, entry: str, free: Collection[int]) -> dict[int, str]:
 
 
 def by_names(
-    layout: Layout,
+    layout: ClassLayout,
     classes: Sequence[str],
     *,
     logits: bool,
     binary: bool | None = None,
     in_order: bool = False,
-) -> Layout:
+) -> ClassLayout:
     """Return the layout with the outputs for these classes whose names are unmistakable.
 
     ``binary`` says whether they are one number, if that is known, and ``in_order`` that a list
@@ -99,7 +103,7 @@ def by_names(
     return with_one_column(layout, column, classes, order)
 
 
-def class_family(layout: Layout, names: Sequence[str], *, logits: bool) -> Family | None:
+def class_family(layout: ClassLayout, names: Sequence[str], *, logits: bool) -> Family | None:
     """Return the pattern that names most classes: alone, or beside a word for an output."""
     table, marks = layout.table, output_words(logits=logits)
     found = families(table.header, layout.free, names)
@@ -116,7 +120,9 @@ def class_family(layout: Layout, names: Sequence[str], *, logits: bool) -> Famil
     return best
 
 
-def only_output(layout: Layout, found: list[int], names: Sequence[str], *, logits: bool) -> int:
+def only_output(
+    layout: ClassLayout, found: list[int], names: Sequence[str], *, logits: bool
+) -> int:
     """Return the one column that was found, or else say what was looked for."""
     table = layout.table
     if len(found) == 1:
@@ -143,15 +149,15 @@ def _two_readings(table: Table, readings: Sequence[Sequence[int]]) -> InputError
     )
 
 
-def with_columns(layout: Layout, classes: dict[int, str]) -> Layout:
+def with_columns(layout: ClassLayout, classes: dict[int, str]) -> ClassLayout:
     """Return the layout with a column for each class."""
     return replace(layout, outputs=list(classes), classes=list(classes.values()))
 
 
-def conformed(layout: Layout, classes: Sequence[object]) -> Layout:
+def conformed(layout: ClassLayout, classes: Sequence[object]) -> ClassLayout:
     """Return the layout with its outputs in the order of these classes, and spelled as they are."""
     table, wanted = layout.table, [str(name) for name in classes]
-    names = Names(own := layout.classes or ())
+    names = Names(own := layout.classes)
     found = [names.find(name) for name in wanted]
     if missing := [name for name, matches in zip(wanted, found, strict=True) if not matches]:
         which = "the class" if len(missing) == 1 else f"{count(len(missing), 'class')}:"
@@ -176,3 +182,19 @@ def conformed(layout: Layout, classes: Sequence[object]) -> Layout:
         return replace(layout, classes=classes, listed=[layout.listed[at] for at in order])
     outputs = layout.outputs if layout.is_binary else [layout.outputs[at] for at in order]
     return replace(layout, outputs=outputs, classes=classes)
+
+
+def spelled(layout: ClassLayout, labels: Sequence[str]) -> ClassLayout:
+    """Return the layout with classes spelled as the labels are, or as numbers if all are whole."""
+    classes = [str(name) for name in layout.classes]
+    names = Names(classes)
+    for label in reversed(labels):
+        if len(found := names.find(label)) == 1:
+            classes[found[0]] = label
+    for name, times in Counter(classes).most_common(1):
+        if times > 1:
+            raise InputError(
+                f"Two outputs in {layout.table.name} stand for the class {name!r}. Remove one."
+            )
+    whole = all(re.fullmatch(r"0|-?[1-9][0-9]{0,17}", name) for name in classes)
+    return replace(layout, classes=[int(name) for name in classes] if whole else classes)

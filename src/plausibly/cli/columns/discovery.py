@@ -8,7 +8,7 @@ from plausibly._inputs.errors import InputError
 from plausibly._inputs.names import preview
 from plausibly.cli.columns.classes import HOW_TO_NAME, class_family, only_output, with_columns
 from plausibly.cli.columns.families import Family
-from plausibly.cli.columns.layout import Layout
+from plausibly.cli.columns.layout import ClassLayout
 from plausibly.cli.columns.single import lone_outputs, with_one_column
 from plausibly.cli.tables.spelling import key
 from plausibly.cli.tables.table import Rows
@@ -18,8 +18,8 @@ SLACK = 0.05
 
 
 def by_labels(
-    layout: Layout, rows: Rows, labels: Sequence[str], *, logits: bool, summing: bool
-) -> Layout:
+    layout: ClassLayout, rows: Rows, labels: Sequence[str], *, logits: bool, summing: bool
+) -> ClassLayout:
     """Return the layout with the outputs that have unmistakable names.
 
     ``summing`` says that the outputs are probabilities.

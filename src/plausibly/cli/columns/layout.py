@@ -1,9 +1,12 @@
 """The part that each column plays, and the arrays that the library takes from them."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+import polars as pl
 
 from plausibly._arrays.lazy import lazy
 from plausibly._inputs.errors import InputError
@@ -18,17 +21,11 @@ ROLES = ("outputs", "truth", "scale", "group", "weight")
 
 
 @dataclass(frozen=True)
-class Layout:
+class Layout(ABC):
     """The positions of the columns that play each role.
 
     Attributes
     ----------
-    classes
-        None for regression. A binary model's one column belongs to the second.
-    listed
-        Where each class stands in the lists, if the outputs are one column of lists.
-    paired
-        Whether the outputs are a low and a high quantile for each target.
     group_names
         The groups of the calibration, whose spelling the table's groups take.
     """
@@ -39,9 +36,6 @@ class Layout:
     scale: Sequence[int] = ()
     group: Sequence[int] = ()
     weight: Sequence[int] = ()
-    classes: Sequence[object] | None = None
-    listed: Sequence[int] = ()
-    paired: bool = False
     group_names: Sequence[object] = ()
 
     def __post_init__(self) -> None:
@@ -58,20 +52,22 @@ class Layout:
         return [column for column in range(len(self.table.header)) if column not in taken]
 
     @property
-    def is_binary(self) -> bool:
-        """Whether one number stands for two classes."""
-        return len(self.classes or ()) == 2 and len(self.outputs) == 1 and not self.listed
+    def kept(self) -> list[int]:
+        """The columns that ``predict`` passes on."""
+        return list(range(len(self.table.header)))
+
+    @property
+    def numeric_truth(self) -> Sequence[int]:
+        return ()
 
     @lazy
     def notation(self) -> Notation:
-        targets = self.truth if self.classes is None else ()
-        return self.table.notation([*self.outputs, *targets, *self.scale, *self.weight])
+        return self.table.notation([*self.outputs, *self.numeric_truth, *self.scale, *self.weight])
 
     @property
     def plain_numbers(self) -> list[int]:
         """The columns that Polars may parse as it reads them."""
-        targets = self.truth if self.classes is None else ()
-        return [*self.outputs, *targets] if self.notation.is_plain else []
+        return [*self.outputs, *self.numeric_truth] if self.notation.is_plain else []
 
     def names(self) -> dict[str, list[str]]:
         """Return each role's column names, by which a later command finds the same columns."""
@@ -80,44 +76,31 @@ class Layout:
 
     def announce(self) -> None:
         """Say which columns were taken."""
-        names = self.names()
-        outputs, truth = "predictions", "targets"
-        if self.classes is not None:
-            outputs, truth = count(len(self.classes), "class"), "labels"
-            if self.is_binary:
-                outputs = f"class {self.classes[1]!r} against {self.classes[0]!r}"
-        parts = zip([outputs, truth, "scales", "groups", "weights"], names.values(), strict=True)
+        captions = [*self._captions, "scales", "groups", "weights"]
+        parts = zip(captions, self.names().values(), strict=True)
         taken = "; ".join(f"{what} from {preview(columns)}" for what, columns in parts if columns)
         say(f"Reading {self.table.name}: {taken}.")
 
+    @property
+    @abstractmethod
+    def _captions(self) -> tuple[str, str]:
+        """What to call the outputs and the truth."""
+
     def read_outputs(self, rows: Rows, totals: Totals | None = None) -> np.ndarray:
-        """Return the model's outputs, without a class axis where there is one column."""
-        if self.listed:
-            return rows.lists(self.outputs[0], len(self.listed))[:, list(self.listed)]
+        """Return the model's outputs in the shape that the library takes."""
         values = rows.numbers(self.outputs, self.notation)
         (totals or Totals()).check(rows, values, self.outputs)
-        if self.paired and len(self.outputs) > 2:
-            return values.reshape(len(values), len(self.outputs) // 2, 2)
-        return values if len(self.classes or ()) == 1 else _squeezed(values)
+        return values
 
+    @abstractmethod
     def read_truth(self, rows: Rows) -> np.ndarray:
         """Return the targets, or the labels spelled as their classes are."""
-        if self.classes is None:
-            return _squeezed(rows.numbers(self.truth, self.notation))
-        labels, codes = rows.distinct(self.truth[0])
-        classes = Names(self.classes)
-        found = [classes.find(label) for label in labels]
-        if (unknown := np.array([len(matches) != 1 for matches in found])).any():
-            row = int(unknown[codes].argmax())
-            raise rows.refuse(
-                row,
-                self.truth[0],
-                f"{labels[codes[row]]!r} is not among the classes {preview(self.classes)}. Correct "
-                "the label, or name every class's column with --classes.",
-            )
-        return _objects([self.classes[matches[0]] for matches in found])[codes]
 
-    def read_conditions(self, rows: Rows) -> dict[str, np.ndarray]:
+    def results(self, frame: pl.DataFrame) -> pl.DataFrame:
+        """Return those columns of a prediction's frame that ``predict`` adds."""
+        return frame
+
+    def read_conditions(self, rows: Rows) -> dict[str, Any]:
         """Return the groups, weights and scales, as keyword arguments of the library."""
         conditions = {"scale": rows.numbers(self.scale, self.notation)} if self.scale else {}
         if self.weight:
@@ -140,8 +123,83 @@ class Layout:
         return _objects(names)[codes]
 
 
-def _squeezed(values: np.ndarray) -> np.ndarray:
-    return values[:, 0] if values.shape[1] == 1 else values
+@dataclass(frozen=True)
+class ClassLayout(Layout):
+    """The columns of a classifier.
+
+    Attributes
+    ----------
+    classes
+        A binary model's one column belongs to the second.
+    listed
+        Where each class stands in the lists, if the outputs are one column of lists.
+    """
+
+    classes: Sequence[Any] = ()
+    listed: Sequence[int] = ()
+
+    @property
+    def is_binary(self) -> bool:
+        """Whether one number stands for two classes."""
+        return len(self.classes) == 2 and len(self.outputs) == 1 and not self.listed
+
+    @property
+    def kept(self) -> list[int]:
+        return sorted(set(super().kept) - set(self.outputs))  # The p-values stand for them.
+
+    @property
+    def _captions(self) -> tuple[str, str]:
+        if self.is_binary:
+            return f"class {self.classes[1]!r} against {self.classes[0]!r}", "labels"
+        return count(len(self.classes), "class"), "labels"
+
+    def read_outputs(self, rows: Rows, totals: Totals | None = None) -> np.ndarray:
+        if self.listed:
+            return rows.lists(self.outputs[0], len(self.listed))[:, list(self.listed)]
+        values = super().read_outputs(rows, totals)
+        return values[:, 0] if self.is_binary else values
+
+    def read_truth(self, rows: Rows) -> np.ndarray:
+        labels, codes = rows.distinct(self.truth[0])
+        classes = Names(self.classes)
+        found = [classes.find(label) for label in labels]
+        if (unknown := np.array([len(matches) != 1 for matches in found])).any():
+            row = int(unknown[codes].argmax())
+            raise rows.refuse(
+                row,
+                self.truth[0],
+                f"{labels[codes[row]]!r} is not among the classes {preview(self.classes)}. Correct "
+                "the label, or name every class's column with --classes.",
+            )
+        return _objects([self.classes[matches[0]] for matches in found])[codes]
+
+
+@dataclass(frozen=True)
+class RealLayout(Layout):
+    """The columns of a regression model: a prediction or two quantiles for each of ``targets``."""
+
+    targets: Sequence[str] = ()
+    _captions = ("predictions", "targets")
+
+    @property
+    def numeric_truth(self) -> Sequence[int]:
+        return self.truth
+
+    def read_outputs(self, rows: Rows, totals: Totals | None = None) -> np.ndarray:
+        values = super().read_outputs(rows, totals)
+        axes = len(self.targets), len(self.outputs) // len(self.targets)
+        return values.reshape(len(values), *(length for length in axes if length > 1))
+
+    def read_truth(self, rows: Rows) -> np.ndarray:
+        values = rows.numbers(self.truth, self.notation)
+        return values[:, 0] if len(self.truth) == 1 else values
+
+    def results(self, frame: pl.DataFrame) -> pl.DataFrame:
+        # The table has the predictions already, and knows several targets by its own names.
+        ends = frame.select(pl.col("^(lower|upper).*$")).fill_nan(None)
+        if len(self.targets) > 1:
+            ends.columns = [f"{end}_{y}" for y in self.targets for end in ("lower", "upper")]
+        return ends
 
 
 def _objects(names: list[object]) -> np.ndarray:

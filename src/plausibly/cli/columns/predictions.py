@@ -1,11 +1,9 @@
 """Finding a regression model's predictions by their usual names."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 from plausibly._inputs.errors import InputError
 from plausibly._inputs.names import preview
-from plausibly.cli.columns.layout import Layout
 from plausibly.cli.tables.table import Table
 
 POINT = ("prediction", "predicted", "predict", "pred", ".pred", "forecast", "estimate", "hat")
@@ -38,17 +36,3 @@ def prediction_columns(table: Table, targets: Sequence[str], *, quantiles: bool)
                 )
             columns += found
     return columns
-
-
-def with_predictions(
-    layout: Layout, outputs: list[int], targets: int, *, quantiles: bool
-) -> Layout:
-    """Return the layout with these predictions, which must be as many as the targets need."""
-    if len(layout.scale) not in (0, 1, targets):
-        raise InputError("--scale must name one column, or one for each target.")
-    if len(outputs) != (needed := 2 * targets if quantiles else targets):
-        raise InputError(
-            f"--prediction must name {needed}, not {len(outputs)}: one column for each target, or "
-            "with --score quantile a low and a high one."
-        )
-    return replace(layout, outputs=outputs, paired=quantiles)

@@ -6,7 +6,7 @@ from dataclasses import replace
 from plausibly._inputs.errors import InputError
 from plausibly._inputs.names import preview
 from plausibly.cli.columns.families import families
-from plausibly.cli.columns.layout import Layout
+from plausibly.cli.columns.layout import ClassLayout
 from plausibly.cli.columns.vocabulary import NEGATIVE, says_only_output, words
 from plausibly.cli.tables.spelling import key
 from plausibly.cli.tables.table import Table
@@ -27,8 +27,8 @@ def lone_outputs(
 
 
 def with_one_column(
-    layout: Layout, column: int, names: Sequence[str], order: Sequence[str] = ()
-) -> Layout:
+    layout: ClassLayout, column: int, names: Sequence[str], order: Sequence[str] = ()
+) -> ClassLayout:
     """Return the layout with this output. Without an ``order``, the classes must be plain.
 
     ``names`` are the labels, or the classes of a calibration.

@@ -5,15 +5,14 @@ from pathlib import Path
 from plausibly._inputs.errors import InputError
 from plausibly._inputs.numbers import check_alpha
 from plausibly.cli.columns.options import NO_COLUMNS, NO_TRUTH, Columns, Truth
-from plausibly.cli.commands.draws import table_generator
-from plausibly.cli.commands.labelled import read_known
-from plausibly.cli.commands.options import ModelPath, Output, Seed, TablePath
-from plausibly.cli.model import ClassOutputs, load_model
+from plausibly.cli.model import load_model
+from plausibly.cli.options import ModelPath, Output, Seed, TablePath
 from plausibly.cli.paths import check_output
 from plausibly.cli.tables.options import AS_FOUND, Reading
 from plausibly.cli.terminal import say
 from plausibly.cli.wording import naming_lines
 from plausibly.evaluate import calibrate_abstention
+from plausibly.split.classification import ClassCalibration
 
 
 def abstain(
@@ -46,17 +45,14 @@ def abstain(
     check_alpha(error, "error"), check_alpha(delta, "delta")
     check_output(output, [model, table])
     saved = load_model(model, seed)
-    if not isinstance(saved.outputs, ClassOutputs):
+    if not isinstance(saved.calibration, ClassCalibration):
         raise InputError(f"{model} is for regression, and abstention is for classification.")
-    data = read_known(table, reading, truth, columns, saved)
-    if data.fingerprint == saved.fingerprint:
+    data, options = saved.read(table, reading, truth, columns)
+    if saved.was_made_from(data):
         raise InputError(
             f"{data.rows.table.name} holds the rows that {model} was calibrated on. The guarantee "
             "needs labelled rows that calibration did not use."
         )
-    options = saved.needed(data.conditions)
-    if saved.randomized:
-        options["rng"] = table_generator(seed, table, data.layout, data.rows)
     with naming_lines(data.rows.place, calibrated=True):
         result = calibrate_abstention(
             saved.calibration, data.outputs, data.truth, error=error, delta=delta, **options

@@ -1,7 +1,5 @@
 """``plausibly demo``."""
 
-from typing import Any
-
 import numpy as np
 
 import plausibly
@@ -49,7 +47,9 @@ def demo() -> None:
     )
 
 
-def _same_size(prediction: Any, images: np.ndarray, digits: np.ndarray) -> str:
+def _same_size(
+    prediction: plausibly.ClassPrediction, images: np.ndarray, digits: np.ndarray
+) -> str:
     """Draw the least and the most uncertain of the rows whose set has one digit."""
     sets = prediction.sets(SHOWN_LEVEL)
     single = np.flatnonzero([len(members) == 1 for members in sets])

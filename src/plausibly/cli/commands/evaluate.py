@@ -14,16 +14,17 @@ from plausibly._inputs.errors import InputError, warn
 from plausibly._inputs.names import preview
 from plausibly._inputs.numbers import check_alpha
 from plausibly._saved.files import atomic_write
+from plausibly.cli.columns.labelled import Labelled
 from plausibly.cli.columns.options import COLUMNS, NO_COLUMNS, NO_TRUTH, Columns, Truth
-from plausibly.cli.commands.draws import table_generator
-from plausibly.cli.commands.labelled import Labelled, read_known
-from plausibly.cli.commands.options import AllowEmpty, Alpha, ModelPath, Seed, TablePath, refuse
-from plausibly.cli.model import Model, load_model
+from plausibly.cli.model import load_model
+from plausibly.cli.options import AllowEmpty, Alpha, ModelPath, Seed, TablePath, refuse
 from plausibly.cli.paths import check_output
 from plausibly.cli.tables.options import AS_FOUND, Reading
 from plausibly.cli.terminal import say, show
 from plausibly.cli.wording import naming_lines
 from plausibly.evaluate import Breakdown, Coverage, coverage, is_correct, rejection_curve
+from plausibly.prediction.basis import Basis
+from plausibly.prediction.classes import ClassPrediction
 from plausibly.prediction.neglect import warn_if_never_found
 
 NOT_HELD = 3
@@ -69,23 +70,20 @@ def evaluate(
             refuse(["allow_empty"], "--report")
     saved = load_model(model, seed)
     calibration = saved.calibration
-    data = read_known(table, reading, truth, columns, saved)
-    if data.fingerprint == saved.fingerprint:
+    data, options = saved.read(table, reading, truth, columns)
+    if saved.was_made_from(data):
         reused = f"These are the rows that {model} was calibrated on, so they test nothing."
         if check:
             raise InputError(f"{reused} Give --check other rows.")
         warn(reused)
-    options = saved.needed(data.conditions)
-    if saved.randomized:
-        options["rng"] = table_generator(seed, table, data.layout, data.rows)
-    context = {"groups": data.conditions.get("groups"), "calibration": calibration}
+    context: dict[str, Any] = {"groups": data.conditions.get("groups"), "calibration": calibration}
     with naming_lines(data.rows.place, calibrated=True):
         prediction = calibration.predict(data.outputs, **options)
         measure = partial(
             coverage, prediction, data.truth, alpha, allow_empty=allow_empty, **context
         )
         summary = measure()
-    ranking = {} if summary.by_class is None else _ranking(prediction, data.truth)
+    ranking = _ranking(prediction, data.truth) if isinstance(prediction, ClassPrediction) else {}
     if report is not None:
         page = plausibly.plot.report(prediction, data.truth, alpha, ids=_ids(data, id), **context)
         with atomic_write(report) as file:
@@ -95,24 +93,25 @@ def evaluate(
         show(dumps(summary.to_dict() | ranking, indent=2, allow_nan=False))
     else:
         show("\n\n".join(_paragraphs(summary, ranking)))
-    return NOT_HELD if check and not (summary.held and _each_held(summary, measure, saved)) else 0
+    return (
+        NOT_HELD
+        if check and not (summary.held and _each_held(summary, measure, calibration.basis))
+        else 0
+    )
 
 
-def _each_held(summary: Coverage, measure: Callable[..., Coverage], model: Model) -> bool:
+def _each_held(summary: Coverage, measure: Callable[..., Coverage], basis: Basis) -> bool:
     """Whether each class and group that has a guarantee of its own got it, allowing for chance."""
 
     def promised(result: Coverage) -> list[Breakdown]:
-        by_class = result.by_class if model.by_class else None
-        by_group = None if model.group_names is None else result.by_group
+        by_class = None if basis.class_names is None else result.by_class
+        by_group = None if basis.group_names is None else result.by_group
         return [table for table in (by_class, by_group) if table is not None]
 
     if not (tests := sum(map(len, promised(summary)))):
         return True
     tables = promised(measure(confidence=1 - (1 - summary.confidence) / tests))
-    short = [
-        table.names[at] for table in tables for at in np.flatnonzero(table.coverage < table.low)
-    ]
-    if short:
+    if short := [name for table in tables for name in table.undercovered]:
         say(f"The guarantee did not hold for {preview(short)}.")
     return not short
 
@@ -125,7 +124,7 @@ def _ids(data: Labelled, name: str | None) -> list[str]:
     return data.rows.text(column).to_list()
 
 
-def _ranking(prediction: Any, labels: Any) -> dict[str, Any]:
+def _ranking(prediction: ClassPrediction, labels: np.ndarray) -> dict[str, Any]:
     """Return how often the single prediction is right, and what abstaining buys."""
     correct = is_correct(prediction, labels)
     if prediction.basis.class_names is None:

@@ -1,12 +1,12 @@
 """``plausibly merge``."""
 
 from pathlib import Path
-from typing import Literal
 
 from plausibly import federated
 from plausibly._inputs.errors import warn
 from plausibly._inputs.names import preview
-from plausibly.cli.commands.options import Output
+from plausibly._inputs.types import Consonance
+from plausibly.cli.options import Output
 from plausibly.cli.paths import check_output
 from plausibly.cli.terminal import count, say
 
@@ -17,7 +17,7 @@ def merge(
     *,
     output: Output,
     exchangeable: bool = False,
-    consonance: Literal["stretch", "rescale"] = "stretch",
+    consonance: Consonance = "stretch",
 ) -> None:
     """Merge the summaries of several sites into one calibration.
 

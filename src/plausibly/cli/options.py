@@ -8,7 +8,8 @@ from typing import Annotated, Any, Literal, cast
 from cyclopts import Group, Parameter, validators
 
 from plausibly._inputs.errors import InputError
-from plausibly.scores.registry import SCORES, RealScoreName
+from plausibly._inputs.types import Consonance
+from plausibly.scores.registry import SCORES, RealScoreName, ScoreName
 
 TablePath = Annotated[
     Path, Parameter(help="CSV, TSV, Parquet, Arrow, JSON Lines or xlsx; - for standard input.")
@@ -52,21 +53,7 @@ class Scoring:
         The ranks that cost nothing in raps (default: 5).
     """
 
-    score: (
-        Literal[
-            "lac",
-            "aps",
-            "raps",
-            "saps",
-            "margin",
-            "precomputed",
-            "absolute",
-            "signed",
-            "quantile",
-            "cqr",
-        ]
-        | None
-    ) = None
+    score: Literal[ScoreName, "absolute", "signed", "quantile", "cqr"] | None = None
     logits: bool = False
     normalize: bool = False
     randomized: bool = False
@@ -77,6 +64,10 @@ class Scoring:
     def summing(self) -> bool:
         """Whether each row of outputs should sum to 1."""
         return not (self.logits or self.normalize or self.score == "precomputed")
+
+    def or_else(self, **planned: Any) -> "Scoring":
+        """Return the options, with these values for those that were left out."""
+        return Scoring(**planned | given(self))
 
     def check_seed(self, seed: int | None) -> None:
         if self.randomized and seed is None:
@@ -106,12 +97,70 @@ class Scoring:
         return "quantile" if self.score == "cqr" else cast(RealScoreName, self.score or "absolute")
 
 
-USUAL_SCORING = Scoring()
+@Parameter(name="*", group=METHOD)
+@dataclass(frozen=True, kw_only=True)
+class Ranking:
+    """How scores become p-values.
+
+    Parameters
+    ----------
+    by_class
+        Guarantee coverage within each true class.
+    smooth
+        Break ties at random.
+    consonance
+        Raise a row's best p-value to 1 (stretch, the default), or divide by it (rescale).
+    """
+
+    by_class: bool = False
+    smooth: bool = False
+    consonance: Consonance | None = None
+
+
+@Parameter(name="*", group=Group("Privacy and bins", sort_key=4))
+@dataclass(frozen=True, kw_only=True)
+class Release:
+    """The terms on which counts leave the site.
+
+    Parameters
+    ----------
+    epsilon
+        The privacy budget (default: 1). Every summary that is released spends it again.
+    not_private
+        Release the exact counts, which protects nobody.
+    plan
+        A plan, or another site's summary, whose score, classes and bins to follow.
+    bins
+        The number of bins, on which all sites must agree.
+    score_range
+        The size of a very large error, or the lowest and highest score. Regression and precomputed
+        scores need it. It is public, so do not take it from these rows.
+    """
+
+    epsilon: float | None = None
+    not_private: bool = False
+    plan: Path | None = None
+    bins: int | None = None
+    score_range: Annotated[list[float] | None, Parameter(consume_multiple=True)] = None
+
+    @property
+    def privacy(self) -> dict[str, Any]:
+        """The keyword arguments of a summary."""
+        return given(self, "epsilon", "not_private")
+
+    @property
+    def binning(self) -> dict[str, Any]:
+        """The keyword arguments of a plan."""
+        ends = self.score_range
+        return given(self, "bins") | {"score_range": ends[0] if ends and len(ends) == 1 else ends}
+
+
+USUAL_SCORING, USUAL_RANKING, USUAL_RELEASE = Scoring(), Ranking(), Release()
 
 
 def given(options: object, *names: str) -> dict[str, Any]:
-    """Return those of the named options that were passed."""
-    values = {name: getattr(options, name) for name in names}
+    """Return those of the named options, or else of all, that were passed."""
+    values = {name: getattr(options, name) for name in names or vars(options)}
     return {
         name: value for name, value in values.items() if value is not None and value is not False
     }
