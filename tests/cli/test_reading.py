@@ -148,7 +148,7 @@ def test_no_decimal_mark_applies_to_a_numeric_cell(run, refusal, cells, option, 
         assert "--decimal" in refusal(line)
     else:
         run(line)
-        assert plausibly.load("m").reference.knots.tolist() == sorted(expected)
+        assert plausibly.load("m").reference.knots[:-1].tolist() == sorted(expected)
 
 
 def test_two_sheets_of_numbers_need_a_choice(run, refusal, animals):

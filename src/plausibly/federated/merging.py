@@ -29,6 +29,8 @@ from plausibly.split.classification import ClassCalibration
 from plausibly.split.regression import RealCalibration
 
 _ZIP_SIGNATURE = b"PK"
+LOGIT_SIZE = 128.0
+"""The logits whose rounding to float32 is allowed for. How large a site's were is private."""
 
 Source = Summary | Calibration | str | os.PathLike
 
@@ -94,7 +96,8 @@ def merge(
     if plan.kind == "classification":
         shape = (0,) if options.pop("binary") else (0, len(options["classes"]))
         scorer = ClassScorer.infer(np.empty(shape), **options)
-        return ClassCalibration(scorer=scorer, consonance=consonance, **shared)
+        size = LOGIT_SIZE if scorer.logits else 0.0
+        return ClassCalibration(scorer=scorer, logit_size=size, consonance=consonance, **shared)
     # A site cannot round one signed score up for both sides, so regions allow for its float32.
     score_precision = "float32" if len(sides) == 2 else "float64"
     return RealCalibration(
