@@ -132,13 +132,13 @@ def has_unit_sums(values: Array, tolerance: float, least: float) -> bool:
 
 
 def row_counts(mask: Array) -> Array:
-    """Return how many cells of each row are true."""
+    """Return how many cells of each row are true, in the smallest type of NumPy that will do."""
     if type(mask) is not np.ndarray:
         return namespace(mask).sum(mask, axis=1)
 
     def count(rows: np.ndarray) -> np.ndarray:
         # Unlike sum, einsum is quick on short rows, and adds bytes without widening them.
         total = np.min_scalar_type(rows.shape[1])
-        return np.einsum("ij->i", rows.view(np.uint8), dtype=total).astype(np.intp)
+        return np.einsum("ij->i", rows.view(np.uint8), dtype=total)
 
     return map_rows(count, mask)

@@ -92,8 +92,11 @@ def positions(distinct: Iterable[Any], known: Iterable[Any]) -> np.ndarray:
     Failing an equal name, a number matches its text, as a label 3 does the column "3" of a frame.
     """
     exact = {item: position for position, item in enumerate(known)}
-    spelled = {spelling(item): position for item, position in exact.items()}
-    found = [exact.get(item, spelled.get(spelling(item), -1)) for item in distinct]
+    names = list(distinct)
+    found = [exact.get(item, -1) for item in names]
+    if -1 in found:
+        spelled = {spelling(item): position for item, position in exact.items()}
+        found = [exact.get(item, spelled.get(spelling(item), -1)) for item in names]
     return np.array(found, dtype=np.intp)
 
 

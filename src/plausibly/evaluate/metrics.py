@@ -48,7 +48,7 @@ def summarize(
         ranked = np.sort(sizes)
         by_size, median = table(*width_ranges(sizes, ranked)), ranked[middle].mean()
     else:
-        by_size = table(range(outcomes.sizes.max() + 1), outcomes.sizes.astype(np.intp, copy=False))
+        by_size = table(range(int(outcomes.sizes.max()) + 1), outcomes.sizes.astype(np.intp))
         median = np.take(by_size.names, by_size.rows.cumsum().searchsorted(middle, "right")).mean()
     by_class = None if outcomes.classes is None else table(outcomes.classes, outcomes.columns)
     low, high = noise.overall_bands(sizes.size, [alpha], confidence)

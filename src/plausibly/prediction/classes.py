@@ -178,7 +178,8 @@ class ClassPrediction(Prediction):
 
     def size(self, alpha: float, *, allow_empty: bool = False) -> Array:
         """Return the number of classes in each row's set."""
-        return map_batch(row_counts, self.region(alpha, allow_empty=allow_empty))
+        counts = map_batch(row_counts, self.region(alpha, allow_empty=allow_empty))
+        return counts.astype(np.intp) if type(counts) is np.ndarray else counts
 
     def outcomes(self, truth: Names, alpha: float, *, allow_empty: bool = False) -> Outcomes:
         columns, sets = self.read_truth(truth), self.region(alpha, allow_empty=allow_empty)

@@ -5,7 +5,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import reduce
 
-from plausibly._arrays.libraries import Array, namespace
+import numpy as np
+
+from plausibly._arrays.libraries import Array, like, namespace
 from plausibly._arrays.rows import row_sums, top_two
 from plausibly.scores.rounding import Rounded
 
@@ -40,7 +42,7 @@ class Score(ABC):
 
     def observed(self, scores: Array, truth: Array, /) -> Array:
         """Return the score of each row's truth: here, of a column."""
-        return namespace(scores).take_along_axis(scores, truth[:, None], axis=1)[:, 0]
+        return scores[like(np.arange(len(scores)), truth), truth]
 
     def below(self, scores: Array, threshold: Array, /) -> Array:
         """Return the truths that score at most the threshold: here, as a mask."""

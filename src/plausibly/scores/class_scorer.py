@@ -121,8 +121,10 @@ class ClassScorer(ClassColumns, Scorer):
 
         def on_chunk(chunk: Array, rows: range, noise: Array | None) -> Array:
             own, scores = columns[rows.start : rows.stop], scorer._score_chunk(chunk, rows, noise)
-            if not found.all():
-                found[own[to_numpy(least_column(scores)) == own]] = True
+            for part in (slice(256), slice(256, None)):  # A few rows usually find every class.
+                if not found.all():
+                    right = to_numpy(least_column(scores[part])) == own[part]
+                    found[own[part][right]] = True
             if at_most and outputs.precision != "float64":
                 return scorer._greatest(outputs.precision, chunk, like(own, chunk), noise)
             return self.score.observed(scores, like(own, scores))

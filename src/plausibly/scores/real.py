@@ -192,6 +192,6 @@ class Quantile(Residual):
 
     def __call__(self, predictions: Array, noise: Array | None = None) -> Band:
         xp, first, second = namespace(predictions), predictions[..., 0], predictions[..., 1]
-        if not self.sort:
+        if not self.sort or (xp is np and not (first > second).any()):
             return Band(first, second)
         return Band(xp.minimum(first, second), xp.maximum(first, second))
