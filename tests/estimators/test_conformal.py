@@ -241,18 +241,21 @@ def test_p_values_are_cross_conformal(rng, splitter, by_class, grouped):
         fitted = GaussianNB(var_smoothing=0.1).fit(X[train], labels[train])
         table = pd.DataFrame(fitted.predict_proba(np.vstack([X, new])), columns=fitted.classes_)
         table = table.reindex(columns=classes, fill_value=0)
-        probabilities.append(table[40:].to_numpy())
+        probabilities.append(table[40:].to_numpy().copy())
+        seen_once = np.sum(np.unique(labels[train], return_counts=True)[1] == 1) / len(train)
+        share = np.minimum(seen_once, table.max(axis=1) / 2)
+        for name in set(classes) - set(fitted.classes_):
+            table[name] = share
         for row in held_out:
             group = (new_groups == groups[row]) | (not grouped)
             peers = np.outer(group, (classes == labels[row]) | (not by_class))
-            counts += peers & (table[labels[row]][row] <= probabilities[-1])
+            counts += peers & (table[labels[row]][row] <= table[40:].to_numpy())
             totals += peers
-    width = 4 if any(0 in held_out for _, held_out in cv.split(X)) else 3
     p_values = (repeats + counts) / (repeats + totals)
-    np.testing.assert_allclose(prediction.p_values, p_values[:, :width])
+    np.testing.assert_allclose(prediction.p_values, p_values)
     np.testing.assert_allclose(model.predict_proba(new), np.mean(probabilities, axis=0)[:, :3])
     np.testing.assert_array_equal(prediction.label, model.predict(new))
-    np.testing.assert_array_equal(prediction.classes, classes[:width])
+    np.testing.assert_array_equal(prediction.classes, classes)
 
 
 @pytest.mark.parametrize("cv", [None, 3])

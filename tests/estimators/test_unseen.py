@@ -2,11 +2,12 @@
 
 import numpy as np
 import pytest
+from sklearn.linear_model import LogisticRegression
 from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.tree import DecisionTreeClassifier
 
-from plausibly import UNSEEN, ConformalClassifier, InputError
+from plausibly import UNSEEN, ConformalClassifier, InputError, load, scores
 
 pytestmark = pytest.mark.filterwarnings("ignore:The number of unique classes")
 
@@ -96,3 +97,45 @@ def test_dates_are_classes_too(rng):
     model = ConformalClassifier(GaussianNB(), cv=3)
     assert len(model.fit(X[1:], days[1:]).predict_credal(X).classes) == 3
     assert len(model.fit(X, days).predict_credal(X).classes) == 5
+
+
+def long_tail(rng, rows, classes):
+    shares, centers = 1 / np.arange(1, classes + 1), 3 * rng.normal(size=(classes, 8))
+    labels = rng.choice(classes, rows, p=shares / shares.sum())
+    return centers[labels] + rng.normal(size=(rows, 8)), labels
+
+
+@pytest.mark.parametrize("classes", [None, range(60)])
+@pytest.mark.parametrize("score", ["lac", "aps", "raps", "saps", "margin"])
+def test_p_values_are_ranks_in_one_order_of_all_rows(rng, score, classes):
+    (X, labels), p_values = long_tail(rng, 60, 60), []
+    assert not np.isin(labels[40:], labels[:40]).all()
+    options = {"nonconformity": score, "classes": classes, "cv": [(range(40), range(40, 59))]}
+    for row in range(40, 60):
+        model = ConformalClassifier(GaussianNB(var_smoothing=0.5), **options)
+        prediction = model.fit(np.delete(X, row, 0), np.delete(labels, row)).predict_credal(X)
+        assert (prediction.label == model.predict(X)).all()
+        p_values.append(prediction.p_value(labels)[row])
+    counts = np.rint(20 * np.array(p_values))
+    assert all(np.sum(counts <= count) == count for count in counts)
+
+
+@pytest.mark.parametrize("score", ["lac", scores.APS(randomized=True)])
+@pytest.mark.parametrize("cv", [None, 5])
+def test_a_class_never_seen_enters_a_set_without_all_others(rng, cv, score):
+    X, labels = long_tail(rng, 1500, 300)
+    model = ConformalClassifier(LogisticRegression(max_iter=500), cv=cv, nonconformity=score)
+    prediction = model.fit(X[:500], labels[:500]).predict_credal(X[500:], rng=1)
+    assert 0.9 < prediction.covers(labels[500:], 0.05).mean() < 0.99
+    assert prediction.size(0.05).mean() < len(prediction.classes) / 3
+    assert prediction.label.dtype == labels.dtype
+
+
+def test_a_saved_calibration_scores_it_alike(rng, tmp_path):
+    X, labels = long_tail(rng, 200, 60)
+    model = ConformalClassifier(GaussianNB(var_smoothing=0.5)).fit(X, labels)
+    model.calibration_.save(tmp_path / "saved")
+    loaded, probs = load(tmp_path / "saved"), model.predict_proba(X)
+    p_values = model.predict_credal(X).p_values
+    np.testing.assert_array_equal(loaded.predict(probs).p_values, p_values)
+    assert (loaded.predict(probs.astype(np.float16)).p_values >= p_values).all()

@@ -90,6 +90,13 @@ def test_point_predictions_stay_whole_numbers_that_scikit_learn_can_score(model)
     assert search.predict(X).dtype == Y.dtype
 
 
+@each_model
+def test_it_is_neither_among_the_classes_nor_in_the_type_of_the_label(model):
+    data = [Y] if isinstance(model, bayes.DirichletCategorical) else [X, Y]
+    assert clone(model).fit(*data).classes_.tolist() == list(range(7))
+    assert predict(model, slice(20), [0]).label.dtype == Y.dtype
+
+
 def test_the_bayesian_region_never_holds_it():
     regions = bayes.compare(bayes.DirichletCategorical().fit(list("aaaaaaabc")), alpha=0.2)
     assert regions.conformal_only.tolist() == [[False, False, False, True]]

@@ -40,7 +40,7 @@ class Model(Learner):
     outcome_
         "real", "count" or "class".
     classes_
-        The columns of a prediction, if the outcome is a class; the last may be `UNSEEN`.
+        The classes, if the outcome is one. A prediction may have `UNSEEN` besides.
     size_
         The number of training rows.
     """
@@ -85,7 +85,7 @@ class Model(Learner):
 
     @property
     def classes_(self) -> np.ndarray:
-        return self._labels.columns
+        return self._labels.classes
 
     def _learn(self, X: Array, y: Array) -> None:
         X, y = (None, as_names(X, "y")) if y is None else (X, as_names(y, "y"))

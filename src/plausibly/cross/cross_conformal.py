@@ -20,9 +20,9 @@ from plausibly.split.samples import Sample
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class CrossClassCalibration(CrossCalibration):
-    """A calibration of classes across folds."""
+    """A calibration of classes across folds, with a scorer for the model of each."""
 
-    scorer: ClassScorer
+    scorers: tuple[ClassScorer, ...]
     consonance: Consonance
 
     @classmethod
@@ -33,20 +33,28 @@ class CrossClassCalibration(CrossCalibration):
         rows: list[np.ndarray],
         groups: Names | None,
         *,
-        scorer: ClassScorer,
+        scorers: tuple[ClassScorer, ...],
         by_class: bool,
         consonance: Consonance,
         rng: Seed,
     ) -> Self:
         """Take each fold's probabilities for its ``rows`` among the labels and groups."""
+        scorer = scorers[0]
+        generator = as_generator(rng, stream=0) if scorer.score.randomized else None
         held_out = {"probs": np.concatenate(probs), "labels": labels[np.concatenate(rows)]}
-        scores, columns, found, _ = Sample.of(scorer, [held_out], rng).observed
+        scores, columns, found, _ = Sample.of(scorer, [held_out], generator).observed
+        cuts = np.cumsum([len(fold) for fold in rows])[:-1]
+        for own, given, fold, part in zip(
+            scorers, probs, rows, np.split(scores, cuts), strict=True
+        ):
+            if own != scorer:  # Its model lacks other classes than the first.
+                batch = {"probs": given, "labels": labels[fold]}
+                part[:] = Sample.of(own, [batch], generator).observed.scores
         named, strata, count = held_out_groups(groups, rows, len(labels))
         if by_class:
             strata, count = strata * len(scorer.classes) + columns, count * len(scorer.classes)
         else:
             warn_if_never_found(scorer.classes, columns, found)
-        cuts = np.cumsum([len(fold) for fold in rows])[:-1]
         folds = zip(np.split(scores, cuts), np.split(strata, cuts), strict=True)
         return cls.pooled(
             scores,
@@ -55,7 +63,7 @@ class CrossClassCalibration(CrossCalibration):
             columns if by_class else None,
             scorer.classes if by_class else None,
             by_fold=tuple(Reference.of(own, part=part, parts=count) for own, part in folds),
-            scorer=scorer,
+            scorers=scorers,
             consonance=consonance,
         )
 
@@ -67,22 +75,23 @@ class CrossClassCalibration(CrossCalibration):
         Its scores are the means over the folds, and its label has the largest mean probability.
         """
         counts = score_sum = mass = np.zeros(())
-        for number, (table, given) in enumerate(zip(self.by_fold, probs, strict=True)):
-            outputs = self.scorer.read(given)
+        folds = zip(self.scorers, self.by_fold, probs, strict=True)
+        for number, (scorer, table, given) in enumerate(folds):
+            outputs = scorer.read(given)
             if number == 0:
                 codes, _ = self.reference.place(outputs.shape, given, groups, None)
                 (column,) = as_columns(codes)
                 strata = self.reference.strata(given, column)
-                randomized = self.scorer.score.randomized
+                randomized = scorer.score.randomized
                 draws = (
                     draw_pairs(as_generator(rng, 1), outputs.shape, given) if randomized else None
                 )
-            scores = self.scorer.scores(outputs, draws, outputs.precision).astype(float, copy=False)
+            scores = scorer.scores(outputs, draws, outputs.precision).astype(float, copy=False)
             counts = counts + table.at_least(scores, strata)
             score_sum, mass = score_sum + scores, mass + given
         sizes = np.sum([table.sizes for table in self.by_fold], axis=0)
         p_values = (self.repeats + counts) / (self.repeats + sizes[0 if strata is None else strata])
         inputs = (score_sum / self.folds, column, p_values, mass.argmax(axis=1)[:, None])
         return ClassPrediction(
-            Known(self.size, self.basis), inputs, self.scorer.classes, self.consonance
+            Known(self.size, self.basis), inputs, scorer.classes, self.consonance
         )

@@ -23,12 +23,16 @@ from plausibly.estimators.folds import take_rows
 from plausibly.estimators.outputs import Member, class_probabilities, classes_of
 from plausibly.estimators.protocols import Folds, Model, Rows, Seed
 from plausibly.estimators.refusals import in_own_words
+from plausibly.estimators.training import TrainingRows
 from plausibly.prediction.classes import ClassPrediction
+from plausibly.prediction.neglect import warn_if_never_found
+from plausibly.reference import Reference
 from plausibly.scores.base import Precomputed
 from plausibly.scores.class_scorer import ClassScorer
 from plausibly.scores.registry import ScoreLike, as_score
 from plausibly.split.calibration import Calibration
-from plausibly.split.classification import calibrate
+from plausibly.split.classification import ClassCalibration
+from plausibly.split.samples import Sample
 
 CLOSEST_CALLS = 256
 """How many held-out rows are tried to find out whether a model has a decision rule of its own."""
@@ -41,8 +45,9 @@ class ConformalClassifier(ClassifierMixin, ConformalEstimator[np.ndarray]):
     at most ``alpha`` after one split or `calibrate`. Across K folds of N rows in all, the bound is
     ``2 alpha + 2 (1 - alpha) (K - 1) / (N + K)``, though the rate is usually near ``alpha``.
 
-    If some held-out row has a class that its model never saw, new rows may too. Predictions then
-    have one more class, `plausibly.UNSEEN`, which stands for every label outside `classes_`.
+    If a model saw some class only once, or never saw that of a held-out row, predictions have one
+    more class, `plausibly.UNSEEN`, which stands for every label outside `classes_`. A class that a
+    model never saw is scored as if its probability were the share of training labels seen once.
 
     Parameters
     ----------
@@ -160,6 +165,11 @@ class ConformalClassifier(ClassifierMixin, ConformalEstimator[np.ndarray]):
             encode_labels(labels, self.classes_, "y")  # It refuses the first that is no class.
         return labels
 
+    def _train(self, training: TrainingRows, rows: np.ndarray) -> Member:
+        counts = np.bincount(factorize(take_rows(training.y, rows), "y")[1].ravel())
+        share = int(np.count_nonzero(counts == 1)) / len(rows)
+        return replace(super()._train(training, rows), share_seen_once=share)
+
     def _outputs(self, member: Member, X: Rows) -> np.ndarray:
         return class_probabilities(member.model, member.view(X), self.classes_)
 
@@ -171,9 +181,9 @@ class ConformalClassifier(ClassifierMixin, ConformalEstimator[np.ndarray]):
         outputs: list[np.ndarray],
         per_row: dict[str, Rows],
     ) -> Calibration | CrossCalibration:
-        # Without such a row, a class never seen is stranger than all n, and has p = 1 / (n + 1).
+        # Otherwise a class never seen is stranger than all n rows, and has p = 1 / (n + 1).
         self._meets_unseen = self.classes is None and any(
-            self._lacks_a_class(member.model, np.asarray(truth)[held_out])
+            member.share_seen_once or self._lacks_a_class(member.model, np.asarray(truth)[held_out])
             for member, held_out in zip(self._members, rows, strict=True)
         )
         calibration = super()._calibration(X, truth, rows, outputs, per_row)
@@ -202,19 +212,43 @@ class ConformalClassifier(ClassifierMixin, ConformalEstimator[np.ndarray]):
     def _calibrate_split(
         self, outputs: np.ndarray, y: Rows, options: dict[str, Any]
     ) -> Calibration:
-        return calibrate(outputs, y, **self._reading(), **self._options(), **options)
+        (scorer,), own = self._scorers(outputs), self._options()
+        batch = {"probs": outputs, "labels": y, **options}
+        observed, groups, weights, precision = Sample.of(scorer, [batch], own["rng"])
+        parts: dict[str, Any] = {}
+        if self.by_class:
+            names = scorer.classes
+            parts = {"part": observed.columns, "parts": len(names), "part_names": names}
+        else:
+            warn_if_never_found(scorer.classes, observed.columns, observed.found)
+        reference = Reference.of(observed.scores, groups, weights, **parts)
+        return ClassCalibration(
+            scorer=scorer, reference=reference, precision=precision, consonance=self.consonance
+        )
 
     def _calibrate_across(
         self, outputs: list[np.ndarray], y: np.ndarray, rows: list[np.ndarray], groups: Rows | None
     ) -> CrossCalibration:
-        scorer = ClassScorer.infer(outputs[0], **self._reading())
         return CrossClassCalibration.of_folds(
-            outputs, y, rows, groups, scorer=scorer, **self._options()
+            outputs, y, rows, groups, scorers=self._scorers(outputs[0]), **self._options()
         )
 
-    def _reading(self) -> dict[str, Any]:
+    def _scorers(self, example: np.ndarray) -> tuple[ClassScorer, ...]:
+        """Return a scorer for each model, which its training rows alone decide."""
         classes = [*as_classes(self.classes_), UNSEEN] if self._meets_unseen else self.classes_
-        return {"classes": classes, "score": self.nonconformity}
+        scorer = ClassScorer.infer(example, classes=classes, score=self.nonconformity)
+
+        def for_model(member: Member) -> ClassScorer:
+            if not member.share_seen_once:
+                return scorer
+            seen = as_classes(getattr(member.model, "classes_", self.classes_))
+            untrained = tuple(np.flatnonzero(positions(scorer.classes, seen) < 0).tolist())
+            # Listed classes divide the chance. Others cannot: held-out rows decide their number.
+            takers = 1 if self.classes is None else max(len(untrained), 1)
+            probability = member.share_seen_once / takers
+            return replace(scorer, untrained=untrained, untrained_probability=probability)
+
+        return tuple(map(for_model, self._members))
 
     def _options(self) -> dict[str, Any]:
         rng = np.random.default_rng() if self.random_state is None else self.random_state

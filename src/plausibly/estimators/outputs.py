@@ -68,12 +68,16 @@ class Member:
         The training rows, where X is a precomputed kernel and so has a column for each row.
     scale_model, least_scale
         A model of the size of this one's errors, and the floor under its predictions.
+    share_seen_once
+        The share of a classifier's training rows that are alone in their class. It estimates the
+        chance of a class never seen (Good, 1953).
     """
 
     model: Model
     columns: np.ndarray | None = None
     scale_model: Model | None = None
     least_scale: float | np.ndarray = -np.inf
+    share_seen_once: float = 0.0
 
     def view(self, X: Rows) -> Rows:
         """Return X as this model expects it."""

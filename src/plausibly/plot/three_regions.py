@@ -68,7 +68,7 @@ def _classes(ax: Axes, model: Any, X: Any, prediction: Any, three: list[Any]) ->
     for mask, (height, color) in zip(three, TRACKS.values(), strict=True):
         kept = places[to_numpy(mask)[shown]]
         ax.hlines(np.full(len(kept), height), kept - 0.36, kept + 0.36, color=color, linewidth=7)
-    names = [as_text(name, 12) for name in model.classes_[shown].tolist()]
+    names = [as_text(name, 12) for name in prediction.classes[shown].tolist()]
     ax.set_xticks(places, names, rotation=90 * (len(shown) > 6))
     return (
         ax.bar(places + 0.18, to_numpy(prediction.p_values)[shown], 0.36, color=BLUE),

@@ -20,7 +20,7 @@ from plausibly._arrays.libraries import (
     widest_float,
 )
 from plausibly._arrays.precision import HALF, PRECISIONS, precision_of, rounded, spacing_at
-from plausibly._arrays.rows import column_mask, least_column, row_sums
+from plausibly._arrays.rows import column_mask, least_column, row_sums, top_two
 from plausibly._inputs import probabilities as checks
 from plausibly._inputs.class_columns import ClassColumns
 from plausibly._inputs.errors import InputError, Option
@@ -44,6 +44,9 @@ class ClassScorer(ClassColumns, Scorer):
     ----------
     refuses_probabilities
         Whether logits that are evidently probabilities are refused.
+    untrained, untrained_probability
+        The columns of classes that the model never saw. Each is scored as if it alone had this
+        probability, or half of the row's largest if that is less, so that it is never the label.
     """
 
     arguments = ("probs", "labels")
@@ -52,6 +55,8 @@ class ClassScorer(ClassColumns, Scorer):
     logits: bool = False
     normalize: bool = False
     refuses_probabilities: bool = True
+    untrained: tuple[int, ...] = ()
+    untrained_probability: float = 0.0
 
     @classmethod
     def infer(
@@ -98,7 +103,8 @@ class ClassScorer(ClassColumns, Scorer):
         matrix, numbers, noise = self._as_rows(outputs, draws)
         precisions = outputs.precision, calibrated_in
         mixed = precisions[0] != precisions[1] and any(one in HALF for one in precisions)
-        if type(self.score) is LAC and self.is_exact and type(matrix) is np.ndarray and not mixed:
+        plain = type(self.score) is LAC and self.is_exact and not self.untrained
+        if plain and type(matrix) is np.ndarray and not mixed:
             scores = self._negated(matrix)
         else:
             scorer, in_chunks = self._for(outputs)
@@ -205,7 +211,19 @@ class ClassScorer(ClassColumns, Scorer):
             chunk = self._both_classes(chunk)
         if self.logits:
             return self.score.of_logits(chunk, noise)
-        return self.score(chunk / row_sums(chunk)[:, None] if self.normalize else chunk, noise)
+        chunk = chunk / row_sums(chunk)[:, None] if self.normalize else chunk
+        return self._with_untrained(self.score, chunk, noise)
+
+    def _with_untrained(
+        self, score: Callable[[Array, Array | None], Array], chunk: Array, noise: Array | None
+    ) -> Array:
+        """Score the chunk. No score depends on how many of its columns are `untrained`."""
+        if not self.untrained:
+            return score(chunk, noise)
+        xp, last, columns = namespace(chunk), self.untrained[-1], np.arange(chunk.shape[1])
+        share = (top_two(chunk)[0][:, None] / 2).clip(None, self.untrained_probability)
+        theirs = score(xp.where(like(columns == last, chunk), share, chunk), noise)[:, last, None]
+        return xp.where(like(np.isin(columns, self.untrained), chunk), theirs, score(chunk, noise))
 
     def _score_rounded(
         self, given: str, calibrated: str, chunk: Array, rows: range, noise: Array | None
@@ -218,8 +236,11 @@ class ClassScorer(ClassColumns, Scorer):
                 chunk = xp.astype(chunk, xp.float32)
         if given not in HALF:
             return self._score(chunk, noise)
-        chunk = xp.astype(chunk, widest_float(xp))
-        error = spacing_at(chunk, given) / 2
+        least = partial(self._least, given, calibrated)
+        return self._with_untrained(least, xp.astype(chunk, widest_float(xp)), noise)
+
+    def _least(self, given: str, calibrated: str, chunk: Array, noise: Array | None) -> Array:
+        xp, error = namespace(chunk), spacing_at(chunk, given) / 2
         if calibrated in HALF:  # Two roundings in turn may part from the one by a whole step.
             error = error + spacing_at(chunk, calibrated)
         ends = [
