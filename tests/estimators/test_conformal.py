@@ -140,7 +140,7 @@ def test_many_folds_are_asked_block_by_block(rng, monkeypatch):
     (X, y, _), (new, truth, _) = sample(rng, 34), sample(rng, 9)
     model = ConformalRegressor(DecisionTreeRegressor(max_depth=2), cv=LeaveOneOut()).fit(X, y)
     whole = model.predict_credal(new)
-    monkeypatch.setattr("plausibly.estimators.regressor.TABLE_CELLS", 34 * 4)
+    monkeypatch.setattr("plausibly.cross.cv_plus.TABLE_CELLS", 34 * 4)
     blocks = model.predict_credal(new)
     assert not hasattr(blocks.functions, "low")
     new[:] = 0

@@ -236,7 +236,7 @@ def test_a_calibration_records_that_predict_is_not_the_most_probable_class(rng, 
 @pytest.mark.parametrize("cv", [None, 3, LeaveOneOut()])
 @pytest.mark.parametrize("grouped", [False, True])
 def test_every_prediction_survives_a_pickle(rng, cv, grouped, monkeypatch):
-    monkeypatch.setattr("plausibly.estimators.regressor.TABLE_CELLS", 400)
+    monkeypatch.setattr("plausibly.cross.cv_plus.TABLE_CELLS", 400)
     X, y = rng.normal(size=(40, 2)), np.r_[5, np.arange(39) % 2]
     options = {"coverage_groups": np.where(X[:, 0] > 0, "a", "b")} if grouped else {}
     for model, read in [

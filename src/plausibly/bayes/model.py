@@ -10,7 +10,6 @@ from numpy.typing import ArrayLike
 
 from plausibly._arrays.libraries import Array, home_of, to_numpy
 from plausibly._inputs.errors import InputError
-from plausibly._inputs.index import index_of
 from plausibly._inputs.names import as_names, encode_labels
 from plausibly._inputs.numbers import LEVEL_TOLERANCE, check_alpha
 from plausibly._inputs.parameters import check_choice
@@ -110,14 +109,12 @@ class Model(Learner):
         self, X: ArrayLike | None = None, *, consonance: Consonance = "stretch"
     ) -> ClassPrediction | RealPrediction:
         """Return the conformal p-values, regions and credal set of each new row."""
-        rows, home = self._new_rows(X), home_of(X)
+        rows = self._new_rows(X)
         if self.outcome_ != "class":
             require_stretch(consonance)
-            return RealPrediction(self._functions(rows), home=home, index=index_of(X))
+            return RealPrediction(self._functions(rows), home=home_of(X)).indexed_like(X)
         scores = -self._class_log_densities(rows)
-        return self._labels.prediction(
-            self._class_p_values(rows), scores, home, index_of(X), consonance
-        )
+        return self._labels.prediction(self._class_p_values(rows), scores, X, consonance)
 
     def predict(self, X: ArrayLike | None = None) -> Array:
         """Return the y, or the class, of highest predictive density for each new row."""

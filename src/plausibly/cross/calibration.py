@@ -8,13 +8,13 @@ import numpy as np
 
 from plausibly._inputs.errors import InputError
 from plausibly._inputs.groups import Groups
-from plausibly._inputs.types import FilePath, Names
-from plausibly.prediction.basis import Basis
+from plausibly._inputs.types import FilePath
 from plausibly.reference import Reference
+from plausibly.split.calibration import Calibration
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class CrossCalibration:
+class CrossCalibration(Calibration):
     """The held-out scores of K folds, N in all.
 
     A new row has ``p = (c + sum over folds of #{held-out scores >= its score}) / (c + N)``. The
@@ -30,9 +30,6 @@ class CrossCalibration:
         The scores that rank new rows: for each fold, or for each side of an interval.
     """
 
-    weighted = False
-
-    reference: Reference
     folds: int
     repeats: int
     by_fold: tuple[Reference, ...]
@@ -59,21 +56,6 @@ class CrossCalibration:
         repeats = -(-len(scores) // len(first))
         return cls(reference=reference, folds=len(rows), repeats=repeats, **settings)
 
-    @property
-    def basis(self) -> Basis:
-        """How many rows stand behind each group and class."""
-        return self.reference.basis
-
-    @property
-    def size(self) -> int:
-        """The number of rows that were held out."""
-        return self.reference.size
-
-    @property
-    def group_names(self) -> tuple[Hashable, ...] | None:
-        """The groups, or None."""
-        return self.reference.group_names
-
     def save(self, path: FilePath) -> NoReturn:
         """Refuse: the scores mean nothing without the model of each fold."""
         raise InputError(
@@ -86,12 +68,6 @@ class CrossCalibration:
         return f"{type(self).__name__}(rows: {self.size:,}; folds: {self.folds:,}{groups})"
 
 
-def held_out_groups(
-    groups: Names | None, rows: Sequence[np.ndarray], count: int
-) -> tuple[Groups | None, np.ndarray, int]:
-    """Return the group of each held-out score, its code, and the codes that a new row can have."""
-    order = np.concatenate(rows)
-    if groups is None:
-        return None, np.zeros(len(order), np.intp), 1
-    names, codes = Groups.read(groups, (count,))
-    return Groups(names, codes[order]), codes[order], len(names) + 1
+def group_codes(groups: Groups | None, rows: int) -> tuple[np.ndarray, int]:
+    """Return each held-out score's group code, and the number of codes that a new row can have."""
+    return (np.zeros(rows, np.intp), 1) if groups is None else (groups.codes, len(groups.names) + 1)

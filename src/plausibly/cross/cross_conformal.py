@@ -7,9 +7,9 @@ from typing import Self
 import numpy as np
 
 from plausibly._arrays.indexing import as_columns
-from plausibly._inputs.per_row import as_generator, draw_pairs
+from plausibly._inputs.per_row import as_generator
 from plausibly._inputs.types import Consonance, Names, Seed
-from plausibly.cross.calibration import CrossCalibration, held_out_groups
+from plausibly.cross.calibration import CrossCalibration, group_codes
 from plausibly.prediction.class_functions import Known
 from plausibly.prediction.classes import ClassPrediction
 from plausibly.prediction.neglect import warn_if_never_found
@@ -22,6 +22,7 @@ from plausibly.split.samples import Sample
 class CrossClassCalibration(CrossCalibration):
     """A calibration of classes across folds, with a scorer for the model of each."""
 
+    scorer: ClassScorer
     scorers: tuple[ClassScorer, ...]
     consonance: Consonance
 
@@ -31,31 +32,29 @@ class CrossClassCalibration(CrossCalibration):
         probs: list[np.ndarray],
         labels: np.ndarray,
         rows: list[np.ndarray],
-        groups: Names | None,
+        groups: Names | None = None,
         *,
         scorers: tuple[ClassScorer, ...],
         by_class: bool,
         consonance: Consonance,
         rng: Seed,
     ) -> Self:
-        """Take each fold's probabilities for its ``rows`` among the labels and groups."""
-        scorer = scorers[0]
+        """Take each fold's probabilities for its ``rows``, and their labels and groups in turn."""
+        scorer, cuts = scorers[0], np.cumsum([len(fold) for fold in rows])[:-1]
         generator = as_generator(rng, stream=0) if scorer.score.randomized else None
-        held_out = {"probs": np.concatenate(probs), "labels": labels[np.concatenate(rows)]}
-        scores, columns, found, _ = Sample.of(scorer, [held_out], generator).observed
-        cuts = np.cumsum([len(fold) for fold in rows])[:-1]
-        for own, given, fold, part in zip(
-            scorers, probs, rows, np.split(scores, cuts), strict=True
-        ):
-            if own != scorer:  # Its model lacks other classes than the first.
-                batch = {"probs": given, "labels": labels[fold]}
+        held_out = {"probs": np.concatenate(probs), "labels": labels, "groups": groups}
+        (scores, columns, found, _), named, *_ = Sample.of(scorer, [held_out], generator)
+        truths, parts = np.split(labels, cuts), np.split(scores, cuts)
+        for own, given, truth, part in zip(scorers, probs, truths, parts, strict=True):
+            if own is not scorer:  # Its model lacks other classes than the first.
+                batch = {"probs": given, "labels": truth}
                 part[:] = Sample.of(own, [batch], generator).observed.scores
-        named, strata, count = held_out_groups(groups, rows, len(labels))
+        strata, count = group_codes(named, len(labels))
         if by_class:
             strata, count = strata * len(scorer.classes) + columns, count * len(scorer.classes)
         else:
             warn_if_never_found(scorer.classes, columns, found)
-        folds = zip(np.split(scores, cuts), np.split(strata, cuts), strict=True)
+        folds = zip(parts, np.split(strata, cuts), strict=True)
         return cls.pooled(
             scores,
             rows,
@@ -63,6 +62,7 @@ class CrossClassCalibration(CrossCalibration):
             columns if by_class else None,
             scorer.classes if by_class else None,
             by_fold=tuple(Reference.of(own, part=part, parts=count) for own, part in folds),
+            scorer=scorer,
             scorers=scorers,
             consonance=consonance,
         )
@@ -78,14 +78,10 @@ class CrossClassCalibration(CrossCalibration):
         folds = zip(self.scorers, self.by_fold, probs, strict=True)
         for number, (scorer, table, given) in enumerate(folds):
             outputs = scorer.read(given)
-            if number == 0:
-                codes, _ = self.reference.place(outputs.shape, given, groups, None)
-                (column,) = as_columns(codes)
+            if number == 0:  # A row keeps its draws and its group from fold to fold.
+                draws = self._read(given, rng)[1]
+                column, *_ = as_columns(self.reference.place(outputs.shape, given, groups, None)[0])
                 strata = self.reference.strata(given, column)
-                randomized = scorer.score.randomized
-                draws = (
-                    draw_pairs(as_generator(rng, 1), outputs.shape, given) if randomized else None
-                )
             scores = scorer.scores(outputs, draws, outputs.precision).astype(float, copy=False)
             counts = counts + table.at_least(scores, strata)
             score_sum, mass = score_sum + scores, mass + given

@@ -1,17 +1,20 @@
 """CV+ and jackknife+ (Barber, Candès, Ramdas and Tibshirani, 2021) as p-value functions."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
 
 from plausibly._inputs.errors import InputError, Option
+from plausibly._inputs.frames import row_count
+from plausibly._inputs.groups import Groups
 from plausibly._inputs.types import Data, Names
-from plausibly.cross.calibration import CrossCalibration, held_out_groups
+from plausibly.cross.calibration import CrossCalibration, group_codes
 from plausibly.cross.ends import Ends
 from plausibly.prediction.basis import Basis
 from plausibly.prediction.level import allowed_misses
+from plausibly.prediction.real import RealPrediction
 from plausibly.prediction.real_functions import PValueFunctions
 from plausibly.prediction.real_steps import Steps, merge_ends
 from plausibly.prediction.region import Region
@@ -19,6 +22,15 @@ from plausibly.reference import Reference
 from plausibly.scores.real import Residual
 from plausibly.scores.real_scorer import RealScorer
 from plausibly.scores.scorer import Outputs
+
+TABLE_CELLS = 2**22
+"""How many of the folds' predictions are held at once, where there are more than `FEW_FOLDS`."""
+FEW_FOLDS = 32
+
+FoldOutputs = Iterable[tuple[Data, Data | None]]
+"""Each fold's predictions for some rows, and their scale if there is one."""
+Ask = Callable[[np.ndarray, np.ndarray], "CVPlus"]
+"""Takes the positions of some new rows and their group codes, and returns their functions."""
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -30,35 +42,55 @@ class CrossRealCalibration(CrossCalibration):
     @classmethod
     def of_folds(
         cls,
-        outputs: Iterable[tuple[Data, Data | None]],
+        outputs: FoldOutputs,
         targets: np.ndarray,
         rows: list[np.ndarray],
-        groups: Names | None,
+        groups: Names | None = None,
         *,
         scorer: RealScorer,
     ) -> Self:
-        """Take each fold's predictions and scale for its ``rows`` among the targets and groups."""
+        """Take each fold's outputs for its ``rows``, and their targets and groups in turn."""
         if not isinstance(scorer.score, Residual):
             raise InputError(
                 "CV+ needs the ends of intervals in closed form. Leave ",
                 *(Option("cv"), " out, or choose a built-in ", Option("score"), "."),
             )
         held_out = scorer.read(*_joined(outputs, scorer, np.concatenate))
-        scores = scorer.observe(held_out, targets[np.concatenate(rows)].astype(np.float64)).scores
-        named, codes, count = held_out_groups(groups, rows, len(targets))
+        scores = scorer.observe(held_out, targets.astype(np.float64)).scores
+        named = None if groups is None else Groups.read(groups, targets.shape)
+        codes, count = group_codes(named, len(targets))
         folds = np.repeat(np.arange(len(rows)), [len(fold) for fold in rows])
         strata, sides = codes * len(rows) + folds, scores.reshape(len(scores), -1).T
         by_fold = tuple(Reference.of(-side, part=strata, parts=count * len(rows)) for side in sides)
         return cls.pooled(scores, rows, named, by_fold=by_fold, scorer=scorer)
 
-    def functions(self, outputs: Iterable[tuple[Data, Data | None]], codes: np.ndarray) -> "CVPlus":
-        """Return the p-value functions, given each fold's predictions and scale."""
+    def needs_blocks(self, rows: int) -> bool:
+        """Whether the outputs of all folds for this many rows are too many to hold at once."""
+        return self.folds > FEW_FOLDS and self.folds * rows > TABLE_CELLS
+
+    def predict(self, outputs: FoldOutputs, *, groups: Names | None = None) -> RealPrediction:
+        """Return the prediction, given what each fold's model says of the new rows."""
+        outputs = list(outputs)
+        codes = self._codes(row_count(outputs[0][0]), groups)
+        return RealPrediction(self.functions(outputs, codes))
+
+    def predict_in_blocks(self, ask: Ask, rows: int, groups: Names | None) -> RealPrediction:
+        """Return the prediction for this many new rows, asking about a few at a time."""
+        return RealPrediction(InBlocks(np.arange(rows), self._codes(rows, groups), self, ask))
+
+    def _codes(self, rows: int, groups: Names | None) -> np.ndarray:
+        ungrouped = np.zeros(rows, np.intp)
+        codes, _ = self.reference.place((rows,), ungrouped, groups, None)
+        return ungrouped if codes is None else codes
+
+    def functions(self, outputs: FoldOutputs, codes: np.ndarray) -> "CVPlus":
+        """Return the p-value functions of rows with these outputs and group codes."""
         table, scale = _joined(outputs, self.scorer, lambda parts: np.stack(parts, axis=1))
         band = self.scorer.band(Outputs(table, table.shape[:2], "float64", None, scale), "float64")
         return CVPlus(*band, codes, self)
 
 
-def _joined(outputs: Iterable[tuple[Any, Any]], scorer: RealScorer, join: Any) -> tuple[Any, Any]:
+def _joined(outputs: FoldOutputs, scorer: RealScorer, join: Any) -> tuple[Any, Any]:
     predictions, scales = zip(*outputs, strict=True)
     return join(list(map(scorer.numbers, predictions))), join(scales) if scorer.scaled else None
 
@@ -165,3 +197,26 @@ class CVPlus(FoldFunctions):
         repeats, sides = self.calibration.repeats, self.calibration.basis.sides
         counts = sides * (repeats + np.minimum(at_most, at_least))
         return np.minimum(counts / (repeats + self._sizes[:, None]), 1)
+
+
+@dataclass(frozen=True, eq=False)
+class InBlocks(FoldFunctions):
+    """CV+ with so many folds that their models are asked anew for each block of new rows."""
+
+    positions: np.ndarray
+    groups: np.ndarray
+    calibration: CrossRealCalibration
+    ask: Ask
+
+    per_row = ("positions", "groups")
+
+    def in_chunks(self, compute: Callable[..., Any], *arrays: np.ndarray) -> list[Any]:
+        step = max(1, TABLE_CELLS // self.calibration.folds)
+        blocks = [slice(start, start + step) for start in range(0, max(self.shape[0], 1), step)]
+        return [compute(self.take(rows), *(values[rows] for values in arrays)) for rows in blocks]
+
+    def steps(self) -> CVPlus:
+        return self.ask(self.positions, self.groups)
+
+    def center(self) -> np.ndarray:
+        return self._from_steps("center")

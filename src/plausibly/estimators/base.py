@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from copy import deepcopy
-from dataclasses import replace
+from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any, ClassVar, Generic, Self, TypeVar, cast
 
 import numpy as np
@@ -18,7 +18,6 @@ from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_dat
 from plausibly._inputs.errors import InputError, Option
 from plausibly._inputs.frames import row_count
 from plausibly._inputs.per_row import as_weights, require_alike
-from plausibly.cross.calibration import CrossCalibration
 from plausibly.estimators.folds import (
     checked_folds,
     is_listed,
@@ -39,9 +38,9 @@ from plausibly.split.calibration import Calibration
 
 Outputs = TypeVar("Outputs")
 """What one model says of some rows."""
-Answer = TypeVar("Answer")
 
 
+@dataclass(eq=False, repr=False)
 class ConformalEstimator(MetaEstimatorMixin, BaseEstimator, Generic[Outputs]):
     """Trains a model on each fold, and calibrates on what it says of the rows that it did not see.
 
@@ -50,12 +49,11 @@ class ConformalEstimator(MetaEstimatorMixin, BaseEstimator, Generic[Outputs]):
     """
 
     estimator: Model
-    calibration_size: float
-    cv: Folds
-    random_state: Seed
-    n_jobs: int | None
-    calibration_: Any
-    _trained_from: Model | None
+    _: KW_ONLY
+    calibration_size: float = 0.25
+    cv: Folds = None
+    n_jobs: int | None = None
+    random_state: Seed = 0
 
     # Under metadata routing, a search or a pipeline hands over its groups unasked.
     __metadata_request__fit: ClassVar = {"groups": True}
@@ -90,8 +88,8 @@ class ConformalEstimator(MetaEstimatorMixin, BaseEstimator, Generic[Outputs]):
         if self.cv is not None and weights is not None:
             raise InputError("weights need a single split. Leave ", Option("cv"), " out.")
         with restored_on_error(self):
-            self._trained_from = self.estimator
-            X, truth, per_row = self._read(
+            self._trained_from: Model | None = self.estimator
+            X, per_row = self._read(
                 X, y, coverage_groups, weights, {"groups": groups, **fit_params}, model=None
             )
             training = self._training_rows(X, y, groups, fit_params)
@@ -101,10 +99,10 @@ class ConformalEstimator(MetaEstimatorMixin, BaseEstimator, Generic[Outputs]):
                 splitter = make_splitter(self.cv, X, groups, self.random_state)
             results = Parallel(self.n_jobs)(
                 delayed(self._fit_fold)(training, *fold)
-                for fold in checked_folds(splitter, X, truth, groups)
+                for fold in checked_folds(splitter, X, per_row["y"], groups)
             )
             self._members, rows, outputs = map(list, zip(*results, strict=True))
-            self.calibration_ = self._calibration(X, truth, rows, outputs, per_row)
+            self._calibrate(X, per_row, rows, outputs)
         return self
 
     def calibrate(
@@ -121,7 +119,8 @@ class ConformalEstimator(MetaEstimatorMixin, BaseEstimator, Generic[Outputs]):
         """
         with restored_on_error(self):
             if getattr(self, "_trained_from", None) is not self.estimator:
-                member, self._trained_from = self._given_member(), None
+                member = Member(self.estimator, scale_model=self._models().get("scale_estimator"))
+                self._trained_from = None
                 if not is_fitted(member.model):
                     name = type(member.model).__name__
                     raise NotFittedError(f"{name} is not fitted. Fit it, or call fit.")
@@ -129,10 +128,9 @@ class ConformalEstimator(MetaEstimatorMixin, BaseEstimator, Generic[Outputs]):
                 member = self._members[0]
             else:
                 raise InputError("calibrate is for one model, and cv trained several. Fit again.")
-            X, truth, per_row = self._read(X, y, coverage_groups, weights, {}, model=member.model)
+            X, per_row = self._read(X, y, coverage_groups, weights, {}, model=member.model)
             self._members, rows = [member], np.arange(row_count(X))
-            outputs = self._outputs(member, X)
-            self.calibration_ = self._calibration(X, truth, [rows], [outputs], per_row)
+            self._calibrate(X, per_row, [rows], [self._outputs(member, X)])
         return self
 
     @property
@@ -157,7 +155,7 @@ class ConformalEstimator(MetaEstimatorMixin, BaseEstimator, Generic[Outputs]):
         others: FitParameters,
         *,
         model: Model | None,
-    ) -> tuple[Rows, Rows, dict[str, Rows]]:
+    ) -> tuple[Rows, dict[str, Rows]]:
         """Check all that can be checked before a model is trained."""
         for name in ("calibration_", "_members"):  # Workers get no models of an earlier fit.
             self.__dict__.pop(name, None)
@@ -166,14 +164,13 @@ class ConformalEstimator(MetaEstimatorMixin, BaseEstimator, Generic[Outputs]):
         require_paired(
             {"X": X, "y": y, "coverage_groups": coverage_groups, "weights": weights, **others}
         )
-        X, truth = indexable(X)[0], self._read_targets(y, model)
-        _require_one_each(X, truth, "y")
-        per_row = {}
+        X = indexable(X)[0]
+        per_row = {"y": _require_one_each(X, self._read_targets(y, model), "y")}
         if coverage_groups is not None:
             per_row["groups"] = _require_one_each(X, coverage_groups, "coverage_groups")
         if weights is not None:
             per_row["weights"] = np.asarray(as_weights(weights, (row_count(X),)))
-        return X, truth, per_row
+        return X, per_row
 
     def _as_vector(self, y: Rows) -> np.ndarray:
         """Flatten one target. scikit-learn expects a column to draw a warning from someone."""
@@ -188,7 +185,7 @@ class ConformalEstimator(MetaEstimatorMixin, BaseEstimator, Generic[Outputs]):
             raise InputError(f"A precomputed kernel must be square, not {shape}.")
         if groups is not None:
             _require_one_each(X, groups, "groups")
-        parameters = parameters_by_model(self, self._models(), fit_params, groups, self._divide)
+        parameters = parameters_by_model(self, self._models(), fit_params, groups)
         y = y if hasattr(y, "shape") else np.asarray(y)
         return TrainingRows(X, y, groups, parameters, pairwise)
 
@@ -198,23 +195,14 @@ class ConformalEstimator(MetaEstimatorMixin, BaseEstimator, Generic[Outputs]):
         member = self._train(training, train)
         return member, held_out, self._outputs(member, take_rows(training.X, held_out))
 
-    def _calibration(
-        self,
-        X: Rows,
-        truth: Rows,
-        rows: list[np.ndarray],
-        outputs: list[Outputs],
-        per_row: dict[str, Rows],
-    ) -> Calibration | CrossCalibration:
+    def _calibrate(
+        self, X: Rows, per_row: dict[str, Rows], rows: list[np.ndarray], outputs: list[Outputs]
+    ) -> None:
         """Calibrate on each model's outputs for its rows of X."""
-        if len(outputs) > 1:
-            with in_own_words(np.concatenate(rows)):
-                return self._calibrate_across(
-                    outputs, np.asarray(truth), rows, per_row.get("groups")
-                )
-        options = {name: take_rows(values, rows[0]) for name, values in per_row.items()}
-        with in_own_words(rows[0]):
-            return self._calibrate_split(outputs[0], take_rows(truth, rows[0]), options)
+        order = np.concatenate(rows)
+        held_out = {name: take_rows(values, order) for name, values in per_row.items()}
+        with in_own_words(order):
+            self.calibration_: Any = self._calibration(X, rows, outputs, **held_out)
 
     def _ready(self, X: Rows) -> Rows:
         """Return new rows, once it is certain that there are models for them."""
@@ -224,6 +212,7 @@ class ConformalEstimator(MetaEstimatorMixin, BaseEstimator, Generic[Outputs]):
         return X
 
     def _check_new_rows(self, X: Rows, coverage_groups: object, weights: object) -> None:
+        self._ready(X)
         require_alike("weights", weights, self.calibration_.weighted)
         grouped = self.calibration_.group_names is not None
         require_alike("coverage_groups", coverage_groups, grouped)
@@ -231,23 +220,17 @@ class ConformalEstimator(MetaEstimatorMixin, BaseEstimator, Generic[Outputs]):
         if is_listed(coverage_groups):
             _require_one_each(X, coverage_groups, "coverage_groups")
 
-    def _each(self, ask: Callable[[Member], Answer]) -> Iterator[Answer]:
-        """Yield what each fold's model answers, holding only a few answers at a time."""
+    def _each(self, X: Rows, ask: Callable[[Member, Rows], Any] | None = None) -> Iterator[Any]:
+        """Yield each model's `_outputs` for X, or another answer, holding only a few at a time."""
+        ask = ask or self._outputs
         if self.n_jobs is None or len(self._members) == 1:
-            return map(ask, self._members)
+            return (ask(member, X) for member in self._members)
         pool = Parallel(self.n_jobs, prefer="threads", return_as="generator")
-        return pool(delayed(ask)(member) for member in self._members)
+        return pool(delayed(ask)(member, X) for member in self._members)
 
     def _models(self) -> dict[str, Model]:
         """Return the models that `fit` trains, by the name of their option."""
         return {"estimator": self.estimator}
-
-    def _divide(self, fit_params: FitParameters) -> dict[str, FitParameters]:
-        """Share the fit parameters among `_models`, where metadata routing does not."""
-        return {"estimator": fit_params}
-
-    def _given_member(self) -> Member:
-        return Member(self.estimator)
 
     def _train(self, training: TrainingRows, rows: np.ndarray) -> Member:
         return training.train(self.estimator, rows)
@@ -259,12 +242,10 @@ class ConformalEstimator(MetaEstimatorMixin, BaseEstimator, Generic[Outputs]):
     def _outputs(self, member: Member, X: Rows) -> Outputs:
         raise NotImplementedError
 
-    def _calibrate_split(self, outputs: Outputs, y: Rows, options: dict[str, Any]) -> Calibration:
-        raise NotImplementedError
-
-    def _calibrate_across(
-        self, outputs: list[Outputs], y: np.ndarray, rows: list[np.ndarray], groups: Rows | None
-    ) -> CrossCalibration:
+    def _calibration(
+        self, X: Rows, rows: list[np.ndarray], outputs: list[Outputs], y: Rows, **beside: Any
+    ) -> Calibration:
+        """Take the targets of the folds' ``rows`` in turn, with any groups and weights."""
         raise NotImplementedError
 
     def get_metadata_routing(self) -> MetadataRouter:

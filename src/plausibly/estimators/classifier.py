@@ -1,7 +1,7 @@
 """Conformal prediction around any classifier."""
 
-from collections.abc import Hashable, Iterable, Iterator
-from dataclasses import replace
+from collections.abc import Hashable, Iterable
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -16,12 +16,11 @@ from plausibly._inputs.errors import InputError, Option
 from plausibly._inputs.names import UNSEEN, encode_labels, factorize, name_array, positions
 from plausibly._inputs.parameters import check_consonance
 from plausibly._inputs.types import Consonance
-from plausibly.cross.calibration import CrossCalibration
 from plausibly.cross.cross_conformal import CrossClassCalibration
 from plausibly.estimators.base import ConformalEstimator
 from plausibly.estimators.folds import take_rows
 from plausibly.estimators.outputs import Member, class_probabilities, classes_of
-from plausibly.estimators.protocols import Folds, Model, Rows, Seed
+from plausibly.estimators.protocols import Model, Rows
 from plausibly.estimators.refusals import in_own_words
 from plausibly.estimators.training import TrainingRows
 from plausibly.prediction.classes import ClassPrediction
@@ -38,6 +37,7 @@ CLOSEST_CALLS = 256
 """How many held-out rows are tried to find out whether a model has a decision rule of its own."""
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class ConformalClassifier(ClassifierMixin, ConformalEstimator[np.ndarray]):
     """A classifier that also predicts sets of classes, and the credal set behind them.
 
@@ -81,28 +81,10 @@ class ConformalClassifier(ClassifierMixin, ConformalEstimator[np.ndarray]):
     [[0]]
     """
 
-    def __init__(
-        self,
-        estimator: Model,
-        *,
-        calibration_size: float = 0.25,
-        cv: Folds = None,
-        classes: Iterable[Hashable] | None = None,
-        nonconformity: ScoreLike = "lac",
-        by_class: bool = False,
-        consonance: Consonance = "stretch",
-        n_jobs: int | None = None,
-        random_state: Seed = 0,
-    ) -> None:
-        self.estimator = estimator
-        self.calibration_size = calibration_size
-        self.cv = cv
-        self.classes = classes
-        self.nonconformity = nonconformity
-        self.by_class = by_class
-        self.consonance = consonance
-        self.n_jobs = n_jobs
-        self.random_state = random_state
+    classes: Iterable[Hashable] | None = None
+    nonconformity: ScoreLike = "lac"
+    by_class: bool = False
+    consonance: Consonance = "stretch"
 
     def predict(self, X: Rows) -> np.ndarray:
         """Return the model's own prediction; across folds, the class of top mean probability."""
@@ -113,7 +95,7 @@ class ConformalClassifier(ClassifierMixin, ConformalEstimator[np.ndarray]):
 
     def predict_proba(self, X: Rows) -> np.ndarray:
         """Return the model's probabilities, averaged over the folds. They are not p-values."""
-        return np.divide(sum(self._probabilities(self._ready(X))), len(self._members))
+        return np.divide(sum(self._each(self._ready(X))), len(self._members))
 
     def predict_credal(
         self,
@@ -127,20 +109,12 @@ class ConformalClassifier(ClassifierMixin, ConformalEstimator[np.ndarray]):
 
         ``rng`` is for a randomised score.
         """
-        self._check_new_rows(self._ready(X), coverage_groups, weights)
-        probabilities = self._probabilities(X)
+        self._check_new_rows(X, coverage_groups, weights)
+        each, options = self._each(X), {"groups": coverage_groups, "rng": rng}
         with in_own_words():
             if len(self._members) > 1:
-                prediction = self.calibration_.predict(
-                    probabilities, groups=coverage_groups, rng=rng
-                )
-            else:
-                options = {"groups": coverage_groups, "weights": weights, "rng": rng}
-                prediction = self.calibration_.predict(next(probabilities), **options)
-        return prediction.indexed_like(X)
-
-    def _probabilities(self, X: Rows) -> Iterator[np.ndarray]:
-        return self._each(lambda member: self._outputs(member, X))
+                return self.calibration_.predict(each, **options).indexed_like(X)
+            return self.calibration_.predict(next(each), weights=weights, **options).indexed_like(X)
 
     def _read_targets(self, y: Rows, model: Model | None) -> np.ndarray:
         check_consonance(self.consonance)
@@ -174,28 +148,52 @@ class ConformalClassifier(ClassifierMixin, ConformalEstimator[np.ndarray]):
         return class_probabilities(member.model, member.view(X), self.classes_)
 
     def _calibration(
-        self,
-        X: Rows,
-        truth: Rows,
-        rows: list[np.ndarray],
-        outputs: list[np.ndarray],
-        per_row: dict[str, Rows],
-    ) -> Calibration | CrossCalibration:
-        # Otherwise a class never seen is stranger than all n rows, and has p = 1 / (n + 1).
-        self._meets_unseen = self.classes is None and any(
-            member.share_seen_once or self._lacks_a_class(member.model, np.asarray(truth)[held_out])
-            for member, held_out in zip(self._members, rows, strict=True)
+        self, X: Rows, rows: list[np.ndarray], outputs: list[np.ndarray], y: Rows, **beside: Any
+    ) -> Calibration:
+        labels, by_class = np.asarray(y), bool(self.by_class)
+        scorers = self._scorers(outputs[0], np.split(labels, np.cumsum(list(map(len, rows)))[:-1]))
+        rng = np.random.default_rng() if self.random_state is None else self.random_state
+        if len(outputs) > 1:
+            options = {"by_class": by_class, "consonance": self.consonance, "rng": rng, **beside}
+            return CrossClassCalibration.of_folds(outputs, labels, rows, scorers=scorers, **options)
+        batch, names = {"probs": outputs[0], "labels": y, **beside}, scorers[0].classes
+        observed, groups, weights, precision = Sample.of(scorers[0], [batch], rng)
+        parts: dict[str, Any] = {}
+        if by_class:
+            parts = {"part": observed.columns, "parts": len(names), "part_names": names}
+        else:
+            warn_if_never_found(names, observed.columns, observed.found)
+        own_rule = self._has_own_decision_rule(X, rows[0], outputs[0])
+        return ClassCalibration(
+            scorer=scorers[0],
+            reference=Reference.of(observed.scores, groups, weights, **parts),
+            precision=precision,
+            consonance=self.consonance,
+            provenance={"own_decision_rule": True} if own_rule else {},
         )
-        calibration = super()._calibration(X, truth, rows, outputs, per_row)
-        if isinstance(calibration, Calibration) and self._has_own_decision_rule(
-            X, rows[0], outputs[0]
-        ):
-            return replace(calibration, provenance={"own_decision_rule": True})
-        return calibration
 
-    def _lacks_a_class(self, model: Model, labels: np.ndarray) -> bool:
-        seen = as_classes(getattr(model, "classes_", self.classes_))
-        return bool((positions(factorize(labels, "y")[0], seen) < 0).any())
+    def _scorers(self, example: np.ndarray, held_out: list[np.ndarray]) -> tuple[ClassScorer, ...]:
+        """Return a scorer for each model, which its training rows alone decide."""
+        seen = [as_classes(getattr(m.model, "classes_", self.classes_)) for m in self._members]
+        shares = [member.share_seen_once for member in self._members]
+        strangers = (
+            (positions(factorize(labels, "y")[0], known) < 0).any()
+            for labels, known in zip(held_out, seen, strict=True)
+        )
+        # Otherwise a class never seen is stranger than all n rows, and has p = 1 / (n + 1).
+        meets_unseen = self.classes is None and (any(shares) or any(strangers))
+        classes = [*as_classes(self.classes_), UNSEEN] if meets_unseen else self.classes_
+        scorer = ClassScorer.infer(example, classes=classes, score=self.nonconformity)
+
+        def for_model(known: tuple[Hashable, ...], share: float) -> ClassScorer:
+            if not share:
+                return scorer
+            untrained = tuple(np.flatnonzero(positions(scorer.classes, known) < 0).tolist())
+            # Listed classes divide the chance. Others cannot: held-out rows decide their number.
+            takers = 1 if self.classes is None else max(len(untrained), 1)
+            return replace(scorer, untrained=untrained, untrained_probability=share / takers)
+
+        return tuple(map(for_model, seen, shares))
 
     def _has_own_decision_rule(self, X: Rows, rows: np.ndarray, probabilities: np.ndarray) -> bool:
         """Whether `predict` passes over the most probable class, as a tuned threshold does."""
@@ -208,51 +206,6 @@ class ConformalClassifier(ClassifierMixin, ConformalEstimator[np.ndarray]):
             return False
         most_probable = self.classes_[probabilities[closest].argmax(axis=1)]
         return not np.array_equal(member.predict(take_rows(X, rows[closest])), most_probable)
-
-    def _calibrate_split(
-        self, outputs: np.ndarray, y: Rows, options: dict[str, Any]
-    ) -> Calibration:
-        (scorer,), own = self._scorers(outputs), self._options()
-        batch = {"probs": outputs, "labels": y, **options}
-        observed, groups, weights, precision = Sample.of(scorer, [batch], own["rng"])
-        parts: dict[str, Any] = {}
-        if self.by_class:
-            names = scorer.classes
-            parts = {"part": observed.columns, "parts": len(names), "part_names": names}
-        else:
-            warn_if_never_found(scorer.classes, observed.columns, observed.found)
-        reference = Reference.of(observed.scores, groups, weights, **parts)
-        return ClassCalibration(
-            scorer=scorer, reference=reference, precision=precision, consonance=self.consonance
-        )
-
-    def _calibrate_across(
-        self, outputs: list[np.ndarray], y: np.ndarray, rows: list[np.ndarray], groups: Rows | None
-    ) -> CrossCalibration:
-        return CrossClassCalibration.of_folds(
-            outputs, y, rows, groups, scorers=self._scorers(outputs[0]), **self._options()
-        )
-
-    def _scorers(self, example: np.ndarray) -> tuple[ClassScorer, ...]:
-        """Return a scorer for each model, which its training rows alone decide."""
-        classes = [*as_classes(self.classes_), UNSEEN] if self._meets_unseen else self.classes_
-        scorer = ClassScorer.infer(example, classes=classes, score=self.nonconformity)
-
-        def for_model(member: Member) -> ClassScorer:
-            if not member.share_seen_once:
-                return scorer
-            seen = as_classes(getattr(member.model, "classes_", self.classes_))
-            untrained = tuple(np.flatnonzero(positions(scorer.classes, seen) < 0).tolist())
-            # Listed classes divide the chance. Others cannot: held-out rows decide their number.
-            takers = 1 if self.classes is None else max(len(untrained), 1)
-            probability = member.share_seen_once / takers
-            return replace(scorer, untrained=untrained, untrained_probability=probability)
-
-        return tuple(map(for_model, self._members))
-
-    def _options(self) -> dict[str, Any]:
-        rng = np.random.default_rng() if self.random_state is None else self.random_state
-        return {"by_class": bool(self.by_class), "consonance": self.consonance, "rng": rng}
 
 
 def _are_coded_otherwise(labels: list[Hashable], classes: tuple[Hashable, ...]) -> bool:

@@ -1,5 +1,6 @@
 """Two quantile regressors as one estimator."""
 
+from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
@@ -12,6 +13,7 @@ from plausibly.estimators.protocols import Model, Rows
 from plausibly.estimators.training import fit_router, fitted_copy, parameters_by_model
 
 
+@dataclass(eq=False, repr=False)
 class QuantilePair(MetaEstimatorMixin, BaseEstimator):
     """Predicts a low and a high quantile, for `ConformalRegressor` with the "quantile" score.
 
@@ -25,16 +27,13 @@ class QuantilePair(MetaEstimatorMixin, BaseEstimator):
     array([[1., 3.]])
     """
 
-    def __init__(self, low: Model, high: Model) -> None:
-        self.low = low
-        self.high = high
+    low: Model
+    high: Model
 
     def fit(self, X: Rows, y: Rows, groups: Rows | None = None, **fit_params: object) -> Self:
         """Train a copy of each regressor. ``groups`` go to those that split by them."""
         models = {"low": self.low, "high": self.high}
-        parameters = parameters_by_model(
-            self, models, fit_params, groups, lambda given: dict.fromkeys(models, given)
-        )
+        parameters = parameters_by_model(self, models, fit_params, groups)
         self.low_, self.high_ = [fitted_copy(models[end], X, y, parameters[end]) for end in models]
         return self
 

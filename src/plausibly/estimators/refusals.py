@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from plausibly._inputs.errors import InputError, Option, Part, Row
+from plausibly._inputs.errors import InputError, Option, Part, Row, renaming
 from plausibly._inputs.index import index_of, require_same_order
 from plausibly._inputs.names import as_names
 
@@ -30,12 +30,12 @@ def in_own_words(rows: np.ndarray | None = None) -> Iterator[None]:
         if part.argument in ("logits", "normalize") and isinstance(part, Option):
             return f"them to plausibly.calibrate with {part}"
         if rows is not None and isinstance(part, Row):
-            part = replace(part, number=int(rows[part.number]))
-        name = _OWN_NAMES.get(part.argument or "")
-        return part if name is None else replace(part, argument=name)
+            return replace(part, number=int(rows[part.number]))
+        return part
 
     try:
-        yield
+        with renaming(**_OWN_NAMES):
+            yield
     except InputError as error:
         raise error.reworded(reword) from error.__cause__
 

@@ -1,8 +1,8 @@
 """Conformal prediction around any regressor."""
 
-from collections.abc import Callable
 from copy import copy, deepcopy
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -14,13 +14,13 @@ from plausibly._arrays.libraries import Array
 from plausibly._inputs.errors import InputError, Option
 from plausibly._inputs.frames import column_names, row_count
 from plausibly._inputs.numbers import as_finite
-from plausibly.cross.cv_plus import CrossRealCalibration, CVPlus, FoldFunctions
+from plausibly.cross.cv_plus import CrossRealCalibration, CVPlus
 from plausibly.estimators.base import ConformalEstimator
 from plausibly.estimators.folds import take_rows
 from plausibly.estimators.outputs import Member
-from plausibly.estimators.protocols import FitParameters, Folds, Model, Rows, Seed
+from plausibly.estimators.protocols import Model, Rows
 from plausibly.estimators.refusals import in_own_words
-from plausibly.estimators.scales import divide_parameters, out_of_fold_errors, with_scale
+from plausibly.estimators.scales import out_of_fold_errors, with_scale
 from plausibly.estimators.training import TrainingRows
 from plausibly.prediction.real import RealPrediction
 from plausibly.scores.real_scorer import RealScorer
@@ -28,14 +28,11 @@ from plausibly.scores.registry import RealScoreLike, as_real_score
 from plausibly.split.calibration import Calibration
 from plausibly.split.regression import calibrate_regression
 
-TABLE_CELLS = 2**22
-"""How many of the folds' predictions are held at once, where there are more than `FEW_FOLDS`."""
-FEW_FOLDS = 32
-
 Scaled: TypeAlias = tuple[Array, np.ndarray | None]
 """A model's predictions, and their scale if there is one."""
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class ConformalRegressor(RegressorMixin, ConformalEstimator[Scaled]):
     """A regressor that also predicts intervals, and the credal set behind them.
 
@@ -79,55 +76,33 @@ class ConformalRegressor(RegressorMixin, ConformalEstimator[Scaled]):
     Region([-18, 18])
     """
 
-    def __init__(
-        self,
-        estimator: Model,
-        *,
-        calibration_size: float = 0.25,
-        cv: Folds = None,
-        nonconformity: RealScoreLike = "absolute",
-        scale_estimator: Model | None = None,
-        n_jobs: int | None = None,
-        random_state: Seed = 0,
-    ) -> None:
-        self.estimator = estimator
-        self.calibration_size = calibration_size
-        self.cv = cv
-        self.nonconformity = nonconformity
-        self.scale_estimator = scale_estimator
-        self.n_jobs = n_jobs
-        self.random_state = random_state
+    nonconformity: RealScoreLike = "absolute"
+    scale_estimator: Model | None = None
 
     def predict(self, X: Rows) -> np.ndarray:
         """Return the model's prediction, averaged over the folds and over a pair of quantiles."""
-        X = self._ready(X)
-        return np.divide(sum(self._each(lambda member: self._point(member, X))), len(self._members))
+        return np.divide(sum(self._each(self._ready(X), self._point)), len(self._members))
 
     def predict_credal(
         self, X: Rows, *, coverage_groups: Rows | None = None, weights: ArrayLike | None = None
     ) -> RealPrediction:
         """Return p-values, intervals and the credal set. Options are required if `fit` had them."""
-        self._check_new_rows(self._ready(X), coverage_groups, weights)
+        self._check_new_rows(X, coverage_groups, weights)
+        calibration, count = self.calibration_, row_count(X)
         with in_own_words():
-            if len(self._members) > 1:
-                return self._predict_across(X, coverage_groups).indexed_like(X)
-            predictions, scale = self._outputs(self._members[0], X)
-            options = {"scale": scale, "groups": coverage_groups, "weights": weights}
-            return self.calibration_.predict(predictions, **options).indexed_like(X)
+            if len(self._members) == 1:
+                predictions, scale = self._outputs(self._members[0], X)
+                options = {"scale": scale, "groups": coverage_groups, "weights": weights}
+                return calibration.predict(predictions, **options).indexed_like(X)
+            if not calibration.needs_blocks(count):
+                return calibration.predict(self._each(X), groups=coverage_groups).indexed_like(X)
+            # Copies, so that neither a change to X nor a new fit can alter the result.
+            ask = partial(copy(self)._block, deepcopy(indexable(X)[0]))
+            return calibration.predict_in_blocks(ask, count, coverage_groups).indexed_like(X)
 
-    def _predict_across(self, X: Rows, groups: Rows | None) -> RealPrediction:
-        calibration, positions = self.calibration_, np.arange(row_count(X))
-        codes, _ = calibration.reference.place(positions.shape, positions, groups, None)
-        codes = np.zeros_like(positions) if codes is None else codes
-        if calibration.folds <= FEW_FOLDS or calibration.folds * len(positions) <= TABLE_CELLS:
-            return RealPrediction(self._functions(X, codes))
-        # Copies, so that neither a change to X nor a new fit can alter the result.
-        rows = deepcopy(indexable(X)[0])
-        return RealPrediction(InBlocks(positions, codes, calibration, rows, copy(self)._functions))
-
-    def _functions(self, X: Rows, codes: np.ndarray) -> CVPlus:
-        outputs = self._each(lambda member: self._outputs(member, X))
-        return self.calibration_.functions(outputs, codes)
+    def _block(self, X: Rows, positions: np.ndarray, codes: np.ndarray) -> CVPlus:
+        with in_own_words(positions):
+            return self.calibration_.functions(self._each(take_rows(X, positions)), codes)
 
     def _read_targets(self, y: Rows, model: Model | None) -> Rows:
         with in_own_words():
@@ -146,14 +121,6 @@ class ConformalRegressor(RegressorMixin, ConformalEstimator[Scaled]):
     def _models(self) -> dict[str, Model]:
         scale = {} if self.scale_estimator is None else {"scale_estimator": self.scale_estimator}
         return super()._models() | scale
-
-    def _divide(self, fit_params: FitParameters) -> dict[str, FitParameters]:
-        if self.scale_estimator is None:
-            return super()._divide(fit_params)
-        return divide_parameters(self.scale_estimator, fit_params)
-
-    def _given_member(self) -> Member:
-        return Member(self.estimator, scale_model=self.scale_estimator)
 
     def _train(self, training: TrainingRows, rows: np.ndarray) -> Member:
         member = super()._train(training, rows)
@@ -185,42 +152,17 @@ class ConformalRegressor(RegressorMixin, ConformalEstimator[Scaled]):
             return np.zeros(0), None if member.scale_model is None else nothing
         return self._predictions(member, X), member.scale(X)
 
-    def _calibrate_split(self, outputs: Scaled, y: Rows, options: dict[str, Any]) -> Calibration:
-        return calibrate_regression(outputs[0], y, score=self._score, scale=outputs[1], **options)
-
-    def _calibrate_across(
-        self, outputs: list[Scaled], y: np.ndarray, rows: list[np.ndarray], groups: Rows | None
-    ) -> CrossRealCalibration:
+    def _calibration(
+        self, X: Rows, rows: list[np.ndarray], outputs: list[Scaled], y: Rows, **beside: Any
+    ) -> Calibration:
+        if len(outputs) == 1:
+            predictions, scale = outputs[0]
+            return calibrate_regression(predictions, y, score=self._score, scale=scale, **beside)
         scorer = RealScorer(score=self._score, scaled=self.scale_estimator is not None)
-        return CrossRealCalibration.of_folds(outputs, y, rows, groups, scorer=scorer)
+        return CrossRealCalibration.of_folds(outputs, np.asarray(y), rows, scorer=scorer, **beside)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         if hasattr(self.estimator, "__sklearn_tags__") and self.cv is None:
             tags.target_tags.multi_output = get_tags(self.estimator).target_tags.multi_output
         return tags
-
-
-@dataclass(frozen=True, eq=False)
-class InBlocks(FoldFunctions):
-    """CV+ with so many folds that their models are asked anew for each block of new rows."""
-
-    positions: np.ndarray
-    groups: np.ndarray
-    calibration: CrossRealCalibration
-    X: Rows
-    functions: Callable[[Rows, np.ndarray], CVPlus]
-
-    per_row = ("positions", "groups")
-
-    def in_chunks(self, compute: Callable[..., Any], *arrays: np.ndarray) -> list[Any]:
-        step = max(1, TABLE_CELLS // self.calibration.folds)
-        blocks = [slice(start, start + step) for start in range(0, max(self.shape[0], 1), step)]
-        return [compute(self.take(rows), *(values[rows] for values in arrays)) for rows in blocks]
-
-    def steps(self) -> CVPlus:
-        with in_own_words(self.positions):
-            return self.functions(take_rows(self.X, self.positions), self.groups)
-
-    def center(self) -> np.ndarray:
-        return self._from_steps("center")

@@ -4,34 +4,17 @@ from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
-from sklearn.utils.validation import has_fit_parameter
 
 from plausibly._inputs.errors import InputError, Option
 from plausibly._inputs.frames import row_count
 from plausibly.estimators.folds import checked_folds, make_splitter, take_rows, unit_count
 from plausibly.estimators.outputs import Member
-from plausibly.estimators.protocols import FitParameters, Model, Rows, Seed
-from plausibly.estimators.training import TrainingRows, fitted_copy, last_step
+from plausibly.estimators.protocols import Model, Rows, Seed
+from plausibly.estimators.training import TrainingRows, fitted_copy
 
 SCALE_FOLDS = 5
 LEAST_SCALE = 0.1
 """The floor under a predicted scale, as a share of the mean error."""
-SHARED_PARAMETERS = ("sample_weight", "cat_features", "categorical_feature", "feature_name")
-"""Fit parameters that describe X. Others, such as ``eval_set``, speak of y and not of errors."""
-_PREFIX = "scale_estimator__"
-
-
-def divide_parameters(
-    scale_estimator: Model, parameters: FitParameters
-) -> dict[str, FitParameters]:
-    """Return the fit parameters of the estimator and of the scale estimator."""
-    main = {name: value for name, value in parameters.items() if not name.startswith(_PREFIX)}
-    own = {name.removeprefix(_PREFIX): parameters[name] for name in parameters if name not in main}
-    taken = (
-        name for name in SHARED_PARAMETERS if has_fit_parameter(last_step(scale_estimator), name)
-    )
-    shared = {name: main[name] for name in taken if name in main}
-    return {"estimator": main, "scale_estimator": shared | own}
 
 
 def out_of_fold_errors(

@@ -1,6 +1,6 @@
 """Training a copy of a model on some of the rows, with the fit parameters that are meant for it."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -22,6 +22,10 @@ from plausibly.estimators.folds import is_listed, take_rows
 from plausibly.estimators.outputs import Member
 from plausibly.estimators.protocols import FitParameters, Model, Rows
 from plausibly.estimators.renumbered import Renumbered, needs_renumbering
+
+SHARED_PARAMETERS = ("sample_weight", "cat_features", "categorical_feature", "feature_name")
+"""Fit parameters that describe X. Others, such as ``eval_set``, speak of y and not of errors."""
+_PREFIX = "scale_estimator__"
 
 
 def fitted_copy(estimator: Model, X: Rows, y: Rows, parameters: FitParameters) -> Model:
@@ -85,23 +89,26 @@ def fit_router(owner: object, models: Mapping[str, Model]) -> MetadataRouter:
 
 
 def parameters_by_model(
-    owner: object,
-    models: Mapping[str, Model],
-    parameters: FitParameters,
-    groups: Rows | None,
-    divide: Callable[[FitParameters], Mapping[str, FitParameters]],
+    owner: object, models: Mapping[str, Model], parameters: FitParameters, groups: Rows | None
 ) -> dict[str, FitParameters]:
-    """Return the arguments for each model's ``fit``.
-
-    Under metadata routing they are what it requests, and otherwise what ``divide`` gives it.
-    """
+    """Return the arguments for each model's ``fit``: under metadata routing, those it requests."""
     if not get_config()["enable_metadata_routing"]:
-        return {
-            name: _addressed(models[name], own, groups) for name, own in divide(parameters).items()
-        }
+        shares = _divided(models, parameters)
+        return {name: _addressed(model, shares[name], groups) for name, model in models.items()}
     offered = parameters if groups is None else {**parameters, "groups": groups}
     routes = process_routing(owner, "fit", **offered)
     return {name: routes[name]["fit"] for name in models}
+
+
+def _divided(models: Mapping[str, Model], parameters: FitParameters) -> dict[str, FitParameters]:
+    """Give every model all parameters, but a scale estimator only its own and those about X."""
+    if "scale_estimator" not in models:
+        return dict.fromkeys(models, parameters)
+    main = {name: value for name, value in parameters.items() if not name.startswith(_PREFIX)}
+    own = {name.removeprefix(_PREFIX): parameters[name] for name in parameters if name not in main}
+    last = _last_step(models["scale_estimator"])
+    taken = [name for name in SHARED_PARAMETERS if name in main and has_fit_parameter(last, name)]
+    return {"estimator": main, "scale_estimator": {name: main[name] for name in taken} | own}
 
 
 def _addressed(model: Model, parameters: FitParameters, groups: Rows | None) -> FitParameters:
@@ -120,6 +127,6 @@ def _addressed(model: Model, parameters: FitParameters, groups: Rows | None) -> 
     return parameters
 
 
-def last_step(model: Model) -> Model:
+def _last_step(model: Model) -> Model:
     """Return the model at the end of a pipeline, or else the model itself."""
-    return last_step(model.steps[-1][1]) if isinstance(model, Pipeline) else model
+    return _last_step(model.steps[-1][1]) if isinstance(model, Pipeline) else model

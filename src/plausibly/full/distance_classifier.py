@@ -10,7 +10,6 @@ from sklearn.utils.validation import check_is_fitted
 
 from plausibly._arrays.libraries import Array, home_of
 from plausibly._inputs.errors import InputError
-from plausibly._inputs.index import index_of
 from plausibly._inputs.types import Consonance
 from plausibly.full.features import Embedding, FeatureReader
 from plausibly.full.fitting import ScoredLearner
@@ -45,11 +44,13 @@ def count_at_least(sorted_scores: np.ndarray, thresholds: np.ndarray) -> np.ndar
     return len(sorted_scores) - np.searchsorted(sorted_scores, thresholds)
 
 
+@dataclass(eq=False, repr=False, kw_only=True)
 class DistanceClassifier(ScoredLearner, ClassifierMixin, BaseEstimator):
     """Tries each class on each new row. Runs in NumPy and returns the caller's kind of array."""
 
-    embedding: Embedding | None
-    classes: Classes | None
+    embedding: Embedding | None = None
+    classes: Classes | None = None
+
     _detects_novelty = True
 
     @abstractmethod
@@ -88,7 +89,7 @@ class DistanceClassifier(ScoredLearner, ClassifierMixin, BaseEstimator):
     ) -> ClassPrediction:
         """Return the p-values, regions and credal set of each row."""
         p_values, scores = self._p_values(X)
-        return self._labels.prediction(p_values, scores, home_of(X), index_of(X), consonance)
+        return self._labels.prediction(p_values, scores, X, consonance)
 
     def predict(self, X: ArrayLike) -> Array:
         """Return each row's class of lowest score."""

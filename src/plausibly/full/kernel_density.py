@@ -1,6 +1,6 @@
 """Kernel density: a new row adds one term to each sum of its class."""
 
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
@@ -9,8 +9,6 @@ from scipy.spatial.distance import cdist
 from plausibly._arrays.chunks import map_rows
 from plausibly._inputs.parameters import check_positive
 from plausibly.full.distance_classifier import Bag, DistanceClassifier, count_at_least
-from plausibly.full.features import Embedding
-from plausibly.full.labels import Classes
 from plausibly.full.ties import TOLERANCE
 
 NEGLIGIBLE = -700.0
@@ -85,9 +83,6 @@ class KernelDensity(DistanceClassifier):
     """
 
     bandwidth: float = 1.0
-    _: KW_ONLY
-    embedding: Embedding | None = None
-    classes: Classes | None = None
 
     def _fit(self, bag: Bag) -> None:
         self._bandwidth = check_positive(self.bandwidth, "bandwidth")

@@ -15,7 +15,6 @@ from sklearn.utils.validation import check_is_fitted
 from plausibly._arrays.chunks import CHUNK_CELLS, map_rows
 from plausibly._arrays.libraries import Array, home_of
 from plausibly._inputs.errors import InputError
-from plausibly._inputs.index import index_of
 from plausibly._inputs.parameters import check_choice, check_positive
 from plausibly.full.features import FeatureReader, as_doubles, read_targets
 from plausibly.full.fitting import ScoredLearner
@@ -201,4 +200,4 @@ class KernelRidge(ScoredLearner, RegressorMixin, BaseEstimator):
         shift = map_rows(fitted, features, row_cells=len(self._training))
         padding = self._slack + TOLERANCE * np.abs(shift)
         functions = self._functions(self.intercept_ + shift, padding=padding, features=features)
-        return RealPrediction(functions, home=home_of(X), index=index_of(X))
+        return RealPrediction(functions, home=home_of(X)).indexed_like(X)

@@ -9,15 +9,14 @@ region, so the column is left out.
 """
 
 from collections.abc import Hashable, Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from plausibly._arrays.libraries import Array, Home
+from plausibly._arrays.libraries import Array, Home, home_of
 from plausibly._inputs.errors import InputError, Option
-from plausibly._inputs.index import Index
 from plausibly._inputs.names import UNSEEN, as_names, encode_labels, factorize, name_array
 from plausibly._inputs.numbers import require
 from plausibly._inputs.types import Consonance
@@ -83,22 +82,17 @@ class Labels:
         return self.in_columns(of_seen, (1 + alone) / (len(self.codes) + 1))
 
     def prediction(
-        self,
-        p_values: np.ndarray,
-        scores: np.ndarray,
-        home: Home,
-        index: Index,
-        consonance: Consonance,
+        self, p_values: np.ndarray, scores: np.ndarray, X: ArrayLike | None, consonance: Consonance
     ) -> ClassPrediction:
         """Wrap results by row and class. One without any scores infinity, so is never the label."""
-        prediction = ClassPrediction.from_p_values(
+        home = home_of(X)
+        return ClassPrediction.from_p_values(
             home.put(self.p_values(p_values)),
             classes=self.columns,
             scores=home.put(self.in_columns(scores, np.inf)),
             consonance=consonance,
             calibration_size=len(self.codes),
-        )
-        return replace(prediction, index=index)
+        ).indexed_like(X)
 
 
 def give_labels(labels: np.ndarray, home: Home) -> Array:

@@ -1,6 +1,6 @@
 """Nearest-neighbour classification: a new row changes only the scores of rows that it is near."""
 
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import dataclass
 
 import numpy as np
 from scipy.spatial.distance import cdist
@@ -8,8 +8,6 @@ from scipy.spatial.distance import cdist
 from plausibly._arrays.chunks import CHUNK_CELLS, map_rows
 from plausibly._inputs.parameters import check_count
 from plausibly.full.distance_classifier import LARGE_CHUNKS, Bag, DistanceClassifier, count_at_least
-from plausibly.full.features import Embedding
-from plausibly.full.labels import Classes
 from plausibly.full.ties import TOLERANCE
 
 
@@ -84,9 +82,6 @@ class NearestNeighbors(DistanceClassifier):
     """
 
     k: int = 1
-    _: KW_ONLY
-    embedding: Embedding | None = None
-    classes: Classes | None = None
 
     _detects_novelty = False
 

@@ -1,6 +1,6 @@
 """The distance to a prototype under an embedding: Example 1 of Caprio's paper."""
 
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,7 +11,6 @@ from plausibly._arrays.chunks import CHUNK_CELLS, for_chunks, map_rows
 from plausibly._arrays.libraries import Array, home_of
 from plausibly.full.distance_classifier import Bag, DistanceClassifier, count_at_least
 from plausibly.full.features import Embedding
-from plausibly.full.labels import Classes
 from plausibly.full.ties import TOLERANCE, magnitude
 
 
@@ -89,8 +88,6 @@ class Prototype(DistanceClassifier):
     """
 
     embedding: Embedding | None = None
-    _: KW_ONLY
-    classes: Classes | None = None
 
     def _fit(self, bag: Bag) -> None:
         self._clusters = [Cluster.of(bag.points[members]) for members in bag.members]

@@ -14,7 +14,6 @@ from sklearn.utils.validation import check_is_fitted
 from plausibly._arrays.libraries import Array, home_of, library_of, to_numpy
 from plausibly._inputs.errors import InputError, Option
 from plausibly._inputs.frames import column_names, row_count
-from plausibly._inputs.index import index_of
 from plausibly._inputs.names import positions
 from plausibly._inputs.numbers import as_numbers, require, require_shape
 from plausibly._inputs.parameters import check_choice, check_consonance, check_count
@@ -210,24 +209,25 @@ class Refit(Learner, MetaEstimatorMixin, BaseEstimator):
     ) -> ClassPrediction | RealPrediction:
         """Return p-values, regions and credal sets. A regressor is refitted only on demand."""
         check_is_fitted(self)
-        home, index, X = home_of(X), index_of(X), self._read(X)
-        n, count, classifies = len(self._targets), row_count(X), is_classifier(self._template)
+        rows = self._read(X)
+        n, count, classifies = len(self._targets), row_count(rows), is_classifier(self._template)
         if not count:
-            X = Pool.of(self._training, self._training).take(np.arange(1))
-        outputs = class_scores(self.estimator_, X) if classifies else self.estimator_.predict(X)
+            rows = Pool.of(self._training, self._training).take(np.arange(1))
+        model = self.estimator_
+        outputs = class_scores(model, rows) if classifies else model.predict(rows)
         outputs = as_doubles(outputs, "the estimator's predictions")[:count]
         score = self.nonconformity or (label_scores if classifies else absolute_residuals)
-        pool, deleted = Pool.of(self._training, X), self.residual == "deleted"
+        pool, deleted = Pool.of(self._training, rows), self.residual == "deleted"
         open_classes = classifies and self._labels.meets_unseen
         options = score, deleted, open_classes, self.n_jobs, self.progress
         evaluate = Trial(self._template, pool, self._targets, *options).p_values
         if classifies:
             check_consonance(consonance)
-            columns = positions(self.classes_.tolist(), self.estimator_.classes_.tolist())
+            columns = positions(self.classes_.tolist(), model.classes_.tolist())
             scores = np.where(columns < 0, np.inf, outputs[:, columns])
-            rows, labels = np.indices(scores.shape).reshape(2, -1)
-            p_values = evaluate(rows, self.classes_[labels]).reshape(scores.shape)
-            return self._labels.prediction(p_values, scores, home, index, consonance)
+            row, labels = np.indices(scores.shape).reshape(2, -1)
+            p_values = evaluate(row, self.classes_[labels]).reshape(scores.shape)
+            return self._labels.prediction(p_values, scores, X, consonance)
         require_stretch(consonance)
         point = outputs.reshape(count)
         spread = self._targets.std() or np.abs(self._targets).max() or 1.0
@@ -236,4 +236,4 @@ class Refit(Learner, MetaEstimatorMixin, BaseEstimator):
         functions = RefitFunctions(
             point, np.arange(count), grid, table, n, False, evaluate, self.refinements
         )
-        return RealPrediction(functions, home=home, index=index)
+        return RealPrediction(functions, home=home_of(X)).indexed_like(X)

@@ -10,7 +10,6 @@ from sklearn.utils.validation import check_is_fitted
 from plausibly._arrays.libraries import Array, home_of
 from plausibly._inputs.errors import InputError
 from plausibly._inputs.frames import row_count
-from plausibly._inputs.index import index_of
 from plausibly._inputs.parameters import check_choice, check_positive
 from plausibly.full.features import FeatureReader, as_doubles, read_targets
 from plausibly.full.fitting import ScoredLearner
@@ -87,9 +86,7 @@ class Ridge(ScoredLearner, RegressorMixin, BaseEstimator):
 
     def predict_credal(self, X: ArrayLike) -> RealPrediction:
         """Return the p-value function, regions and credal set of each row."""
-        return RealPrediction(
-            self._functions(self._centered(X)), home=home_of(X), index=index_of(X)
-        )
+        return RealPrediction(self._functions(self._centered(X)), home=home_of(X)).indexed_like(X)
 
     def _functions(self, features: np.ndarray) -> RidgeFunctions:
         residuals, (whitened, leverage) = self._residuals, self._linear.whiten(features)
@@ -137,6 +134,5 @@ class Mean(ScoredLearner, RegressorMixin, BaseEstimator):
         """Return the prediction of the next number, once or for each row of X."""
         check_is_fitted(self)
         rows, home = (1, self._home) if X is None else (row_count(X), home_of(X))
-        return RealPrediction(
-            self._ridge._functions(np.empty((rows, 0))), home=home, index=index_of(X)
-        )
+        functions = self._ridge._functions(np.empty((rows, 0)))
+        return RealPrediction(functions, home=home).indexed_like(X)
