@@ -126,7 +126,7 @@ class ConformalClassifier(ClassifierMixin, ConformalEstimator[np.ndarray]):
                     " cannot be precomputed.",
                 )
         labels = self._as_vector(y)
-        names = factorize(labels, "y")[0]  # It names the row of a missing label.
+        names, self._codes = factorize(labels, "y")  # It names the row of a missing label.
         assert_all_finite(labels, input_name="y")
         check_classification_targets(labels)
         if self.classes is not None:
@@ -140,8 +140,7 @@ class ConformalClassifier(ClassifierMixin, ConformalEstimator[np.ndarray]):
         return labels
 
     def _train(self, training: TrainingRows, rows: np.ndarray) -> Member:
-        counts = np.bincount(factorize(take_rows(training.y, rows), "y")[1].ravel())
-        share = int(np.count_nonzero(counts == 1)) / len(rows)
+        share = int(np.count_nonzero(np.bincount(self._codes[rows]) == 1)) / len(rows)
         return replace(super()._train(training, rows), share_seen_once=share)
 
     def _outputs(self, member: Member, X: Rows) -> np.ndarray:
@@ -150,6 +149,7 @@ class ConformalClassifier(ClassifierMixin, ConformalEstimator[np.ndarray]):
     def _calibration(
         self, X: Rows, rows: list[np.ndarray], outputs: list[np.ndarray], y: Rows, **beside: Any
     ) -> Calibration:
+        del self._codes  # Only training needs them, and a fitted estimator keeps no labels.
         labels, by_class = np.asarray(y), bool(self.by_class)
         scorers = self._scorers(outputs[0], np.split(labels, np.cumsum(list(map(len, rows)))[:-1]))
         rng = np.random.default_rng() if self.random_state is None else self.random_state
