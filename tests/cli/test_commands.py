@@ -307,3 +307,19 @@ def test_an_edited_model_gives_no_traceback(run, animals, make_animals, houses, 
 def test_a_malformed_command_line_has_status_2(run):
     assert "--output" in run("calibrate t.csv", status=2).err
     assert "calibrate" in run("calibrat", status=2).err
+
+
+def test_check_agrees_with_the_table_that_it_prints(run):
+    def save(name, missed):
+        sites, rows = np.divmod(np.arange(2000), 100)
+        errors = np.where(sites == 0, 100.0 * (rows < missed), 0) if missed else rows
+        pl.DataFrame({"site": sites, "target": errors, "pred": 0.0}).write_csv(name)
+
+    save("old.csv", 0), run("calibrate old.csv --target target --group site -o m")
+    verdicts = set()
+    for missed in range(22, 38, 2):
+        save("new.csv", missed)
+        marked = json.loads(run("evaluate m new.csv --json").out)["by_group"][0]["undercovered"]
+        run("evaluate m new.csv --check", status=3 if marked else 0)
+        verdicts.add(marked)
+    assert verdicts == {False, True}

@@ -1,7 +1,5 @@
 """``plausibly evaluate``."""
 
-from collections.abc import Callable
-from functools import partial
 from json import dumps
 from pathlib import Path
 from typing import Annotated, Any
@@ -22,7 +20,7 @@ from plausibly.cli.paths import check_output
 from plausibly.cli.tables.options import AS_FOUND, Reading
 from plausibly.cli.terminal import say, show
 from plausibly.cli.wording import naming_lines
-from plausibly.evaluate import Breakdown, Coverage, coverage, is_correct, rejection_curve
+from plausibly.evaluate import Coverage, coverage, is_correct, rejection_curve
 from plausibly.prediction.basis import Basis
 from plausibly.prediction.classes import ClassPrediction
 from plausibly.prediction.neglect import warn_if_never_found
@@ -79,10 +77,7 @@ def evaluate(
     context: dict[str, Any] = {"groups": data.conditions.get("groups"), "calibration": calibration}
     with naming_lines(data.rows.place, calibrated=True):
         prediction = calibration.predict(data.outputs, **options)
-        measure = partial(
-            coverage, prediction, data.truth, alpha, allow_empty=allow_empty, **context
-        )
-        summary = measure()
+        summary = coverage(prediction, data.truth, alpha, allow_empty=allow_empty, **context)
     ranking = _ranking(prediction, data.truth) if isinstance(prediction, ClassPrediction) else {}
     if report is not None:
         page = plausibly.plot.report(prediction, data.truth, alpha, ids=_ids(data, id), **context)
@@ -93,25 +88,13 @@ def evaluate(
         show(dumps(summary.to_dict() | ranking, indent=2, allow_nan=False))
     else:
         show("\n\n".join(_paragraphs(summary, ranking)))
-    return (
-        NOT_HELD
-        if check and not (summary.held and _each_held(summary, measure, calibration.basis))
-        else 0
-    )
+    return NOT_HELD if check and not (summary.held and _each_held(summary, prediction.basis)) else 0
 
 
-def _each_held(summary: Coverage, measure: Callable[..., Coverage], basis: Basis) -> bool:
+def _each_held(summary: Coverage, basis: Basis) -> bool:
     """Whether each class and group that has a guarantee of its own got it, allowing for chance."""
-
-    def promised(result: Coverage) -> list[Breakdown]:
-        by_class = None if basis.class_names is None else result.by_class
-        by_group = None if basis.group_names is None else result.by_group
-        return [table for table in (by_class, by_group) if table is not None]
-
-    if not (tests := sum(map(len, promised(summary)))):
-        return True
-    tables = promised(measure(confidence=1 - (1 - summary.confidence) / tests))
-    if short := [name for table in tables for name in table.undercovered]:
+    tables = (basis.class_names and summary.by_class, basis.group_names and summary.by_group)
+    if short := [name for table in tables if table for name in table.undercovered]:
         say(f"The guarantee did not hold for {preview(short)}.")
     return not short
 
