@@ -22,9 +22,7 @@ HOW_TO_NAME = (
 )
 
 
-def by_options(
-    layout: ClassLayout, columns: Columns, names: Sequence[str], *, logits: bool
-) -> ClassLayout:
+def by_options(layout: ClassLayout, columns: Columns, names: Sequence[str]) -> ClassLayout:
     """Return the layout with the outputs that ``--classes`` or ``--probability`` names.
 
     ``names`` are labels or classes known so far, by which ``new_cat`` is read as ``cat``.
@@ -36,7 +34,7 @@ def by_options(
         return with_one_column(layout, column, names, asked)
     expanded = [_expand(table, entry, layout.free) for entry in asked]
     if not all(expanded):
-        return by_names(layout, asked, logits=logits, in_order=True)
+        return by_names(layout, asked, in_order=True)
     found = {column: name for part in expanded for column, name in part.items()}
     if len(found) < sum(map(len, expanded)):
         raise InputError(f"--classes names a column of {table.name} twice.")
@@ -77,7 +75,6 @@ def by_names(
     layout: ClassLayout,
     classes: Sequence[str],
     *,
-    logits: bool,
     binary: bool | None = None,
     in_order: bool = False,
 ) -> ClassLayout:
@@ -87,25 +84,25 @@ def by_names(
     follows the order of the classes.
     """
     table = layout.table
-    family = None if binary else class_family(layout, classes, logits=logits)
+    family = None if binary else class_family(layout, classes)
     may_be_binary = len(classes) == 2 and binary is not False
     candidates = [at for at in layout.free if may_be_binary or at in table.lists]
     found = [
         column
-        for column, name in lone_outputs(table, candidates, classes, logits=logits).items()
+        for column, name in lone_outputs(layout, candidates, classes).items()
         if name or column in table.lists or not may_hold_labels(table.header[column])
         if not (binary and key(name) == key(classes[0]))
     ]
     if family and (family.size > 1 or not found):
         return conformed(with_columns(layout, family.members), classes)
-    column = only_output(layout, found, classes, logits=logits)
+    column = only_output(layout, found, classes)
     order = classes if in_order and column in table.lists else ()
     return with_one_column(layout, column, classes, order)
 
 
-def class_family(layout: ClassLayout, names: Sequence[str], *, logits: bool) -> Family | None:
+def class_family(layout: ClassLayout, names: Sequence[str]) -> Family | None:
     """Return the pattern that names most classes: alone, or beside a word for an output."""
-    table, marks = layout.table, output_words(logits=logits)
+    table, marks = layout.table, output_words(logits=layout.logits)
     found = families(table.header, layout.free, names)
     found = [family for family in found if family.is_bare or words(family.pattern) & marks]
     if not found:
@@ -113,16 +110,14 @@ def class_family(layout: ClassLayout, names: Sequence[str], *, logits: bool) -> 
     best = found[0]
     readings = [list(family.members) for family in found if family.size == best.size]
     if best.is_bare and best.numbered and best.size == 2:  # Features are numbered so too.
-        lone = lone_outputs(table, layout.free, (), logits=logits)
+        lone = lone_outputs(layout, layout.free, ())
         readings += [[at] for at in lone if not may_hold_labels(table.header[at])]
     if len(readings) > 1 and best.size > 1:
         raise _two_readings(table, readings)
     return best
 
 
-def only_output(
-    layout: ClassLayout, found: list[int], names: Sequence[str], *, logits: bool
-) -> int:
+def only_output(layout: ClassLayout, found: list[int], names: Sequence[str]) -> int:
     """Return the one column that was found, or else say what was looked for."""
     table = layout.table
     if len(found) == 1:
@@ -134,7 +129,7 @@ def only_output(
         if family.size > 1:
             example = table.header[min(family.members)]
             remedies.insert(0, f"If {example!r} is one, pass --classes '{family.pattern}'.")
-    if not logits and any(words(name) & LOGIT for name in table.header):
+    if not layout.logits and any(words(name) & LOGIT for name in table.header):
         remedies.insert(0, "For logits, pass --logits.")
     if len(names) > len(table.header):
         remedies.append("For regression, pass --target in place of --label.")

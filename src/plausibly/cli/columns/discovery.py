@@ -18,24 +18,24 @@ SLACK = 0.05
 
 
 def by_labels(
-    layout: ClassLayout, rows: Rows, labels: Sequence[str], *, logits: bool, summing: bool
+    layout: ClassLayout, rows: Rows, labels: Sequence[str], *, summing: bool
 ) -> ClassLayout:
     """Return the layout with the outputs that have unmistakable names.
 
     ``summing`` says that the outputs are probabilities.
     """
     table, kinds = layout.table, len(set(map(key, labels)))
-    family = class_family(layout, labels, logits=logits)
+    family = class_family(layout, labels)
     if family and family.size >= min(2, kinds):
         members = family.members | _unlabelled(family, layout.free, rows, summing)
         if len(members) > 1:
             return with_columns(layout, dict(sorted(members.items())))
     candidates = layout.free if kinds <= 2 else [at for at in layout.free if at in table.lists]
-    named = lone_outputs(table, candidates, labels, logits=logits)
+    named = lone_outputs(layout, candidates, labels)
     values = {at: rows.parsed([at], table.notation([at])) for at in named if at not in table.lists}
     # Whole numbers under a name such as y_pred are predicted labels.
     found = [at for at in named if named[at] or at in table.lists or _has_fractions(values[at])]
-    column = only_output(layout, found, labels, logits=logits)
+    column = only_output(layout, found, labels)
     if summing and not named[column] and column in values and (values[column] >= 0.5).all():
         raise InputError(
             f"The column {table.header[column]!r} of {table.name} is never below 0.5, so it may be "

@@ -22,7 +22,6 @@ def with_known_classes(
     columns: Columns,
     classes: Sequence[object],
     binary: bool,
-    logits: bool,
     saved: Sequence[str] = (),
 ) -> ClassLayout:
     """Return the layout with outputs for these classes: one column, if ``binary``."""
@@ -38,7 +37,7 @@ def with_known_classes(
         order = two_classes(table, column, table.header[column], names, usual=names)
         layout = with_one_column(layout, column, names, order)
     elif columns.names_classes:
-        layout = by_options(layout, columns, names, logits=logits)
+        layout = by_options(layout, columns, names)
     elif len(present) == len(names) and not binary:
         return replace(layout, outputs=present, classes=classes)
     elif len(present) == 1 and (binary or present[0] in table.lists):
@@ -46,7 +45,7 @@ def with_known_classes(
     elif binary and saved:
         raise table.lacks(f"column {saved[0]!r}", "Name the right one with --probability.")
     else:
-        layout = by_names(layout, names, logits=logits, binary=binary)
+        layout = by_names(layout, names, binary=binary)
     if binary and not layout.is_binary:
         raise InputError(f"One column is needed, for {names[1]!r}. Name it with --probability.")
     if layout.is_binary and not binary:

@@ -137,6 +137,7 @@ class ClassLayout(Layout):
 
     classes: Sequence[Any] = ()
     listed: Sequence[int] = ()
+    logits: bool = False
 
     @property
     def is_binary(self) -> bool:

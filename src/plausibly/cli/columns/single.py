@@ -16,11 +16,12 @@ PAIRS = [("0", "1"), ("-1", "1"), ("false", "true"), ("no", "yes"), ("negative",
 
 
 def lone_outputs(
-    table: Table, columns: Collection[int], names: Sequence[str], *, logits: bool
+    layout: ClassLayout, columns: Collection[int], names: Sequence[str]
 ) -> dict[int, str]:
     """Return the columns named like ``prob`` or ``p_spam``, with the class that each names."""
-    found = {at: "" for at in columns if says_only_output(table.header[at], logits=logits)}
-    for family in families(table.header, columns, names):
+    header, logits = layout.table.header, layout.logits
+    found = {at: "" for at in columns if says_only_output(header[at], logits=logits)}
+    for family in families(header, columns, names):
         if family.is_bare or says_only_output(family.pattern, logits=logits):
             found |= family.members
     return dict(sorted(found.items()))

@@ -26,7 +26,8 @@ class Classification(Task):
     ) -> tuple[plausibly.ClassCalibration, Labelled]:
         self.scoring.check_seed(self.seed)
         options = self.scoring.for_classes() | given(ranking)
-        layout, rows, labels = self._by_labels(ClassLayout(table, **self.roles_in(table)))
+        layout = ClassLayout(table, **self.roles_in(table), logits=self.scoring.logits)
+        layout, rows, labels = self._by_labels(layout)
         layout = spelled(layout, labels)
         data = Labelled.of(layout, rows)
         options |= {"classes": layout.classes, "rng": self.seed, **data.conditions}
@@ -44,15 +45,15 @@ class Classification(Task):
         scoring = self.scoring if plan is None else _following(plan, self.scoring)
         scoring.check_seed(self.seed)
         options, rows = scoring.for_classes(), None
-        layout = ClassLayout(table, **self.roles_in(table))
+        layout = ClassLayout(table, **self.roles_in(table), logits=scoring.logits)
         if plan is not None:
             classes, binary = plan.settings["classes"], plan.settings["binary"]
-            layout = with_known_classes(layout, self.columns, classes, binary, scoring.logits)
+            layout = with_known_classes(layout, self.columns, classes, binary)
         else:
             if release.not_private:
                 layout, rows, _ = self._by_labels(layout)
             else:
-                layout = by_options(layout, self.columns, names=(), logits=scoring.logits)
+                layout = by_options(layout, self.columns, names=())
             # All sites arrive at this spelling and order.
             layout = spelled(layout, labels=())
             layout = layout if layout.is_binary else conformed(layout, sorted(layout.classes))
@@ -68,20 +69,20 @@ class Classification(Task):
     def known_layout(
         self, table: Table, calibration: plausibly.ClassCalibration, saved: Roles, **roles: Any
     ) -> ClassLayout:
-        truth = self.truth_in(table, saved.get("truth", ()))
-        layout, scorer = ClassLayout(table, truth=truth, **roles), calibration.scorer
-        expected = scorer.known, scorer.binary, scorer.logits
-        return with_known_classes(layout, self.columns, *expected, saved.get("outputs", ()))
+        scorer, truth = calibration.scorer, self.truth_in(table, saved.get("truth", ()))
+        layout = ClassLayout(table, truth=truth, logits=scorer.logits, **roles)
+        outputs = saved.get("outputs", ())
+        return with_known_classes(layout, self.columns, scorer.known, scorer.binary, outputs)
 
     def _by_labels(self, layout: ClassLayout) -> tuple[ClassLayout, Rows, list[str]]:
         """Find the outputs with the help of the labels. Also return the rows and the labels."""
-        rows, logits, summing = layout.table.whole(), self.scoring.logits, self.scoring.summing
+        rows, summing = layout.table.whole(), self.scoring.summing
         filled = rows.with_text_in(layout.truth[0])
         labels = filled.distinct(layout.truth[0])[0]
         if self.columns.names_classes:
-            layout = by_options(layout, self.columns, labels, logits=logits)
+            layout = by_options(layout, self.columns, labels)
         else:
-            layout = by_labels(layout, filled, labels, logits=logits, summing=summing)
+            layout = by_labels(layout, filled, labels, summing=summing)
         if len(layout.classes) == 1 and not summing:
             raise InputError(f"{layout.table.name} shows only one class. Name both with --classes.")
         return layout, rows, labels
