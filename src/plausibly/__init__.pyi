@@ -17,6 +17,7 @@ from .estimators import ConformalClassifier as ConformalClassifier
 from .estimators import ConformalRegressor as ConformalRegressor
 from .prediction.base import Prediction as Prediction
 from .prediction.classes import ClassPrediction as ClassPrediction
+from .prediction.distribution import Distribution as Distribution
 from .prediction.real import RealPrediction as RealPrediction
 from .prediction.region import Region as Region
 from .split.classification import ClassCalibration as ClassCalibration

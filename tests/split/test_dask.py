@@ -56,7 +56,10 @@ def assert_same(lazy, expected):
 def assert_same_calibration(ours, theirs):
     assert repr(ours) == repr(theirs)
     for name in (field.name for field in fields(ours) if field.name != "reference"):
-        assert getattr(ours, name) == getattr(theirs, name)
+        if name == "residuals" and theirs.residuals is not None:
+            assert_array_equal(ours.residuals.tails(), theirs.residuals.tails())
+        else:
+            assert getattr(ours, name) == getattr(theirs, name)
     for name in ("group_names", "weight_unit"):
         assert getattr(ours.reference, name) == getattr(theirs.reference, name)
     assert_array_equal(ours.reference.knots, theirs.reference.knots)

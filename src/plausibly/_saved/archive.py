@@ -42,18 +42,20 @@ def save(path: FilePath, kind: str, value: object) -> None:
             archive.writestr(zipfile.ZipInfo(name), array.tobytes())
 
 
-def load(path: FilePath, *, score: object = None) -> Any:
+def load(path: FilePath, *, score: object = None, transform: object = None) -> Any:
     """Open what ``save`` wrote, in this or any earlier release. No code is run.
 
     A calibration with a score of your own needs that ``score`` again, or its class if it is a
-    dataclass. One that scores a few made-up rows otherwise than the saved one did is refused.
+    dataclass. One that scores a few made-up rows otherwise than the saved one did is refused. The
+    same goes for a regression's ``transform`` of your own.
     """
     with attempting(f"load {os.fspath(path)}"):
         fields = _read(path)
         try:
             if fields["kind"] not in KINDS:
                 raise InputError(f"It holds a {fields['kind']!r}. Upgrade plausibly to open it.")
-            return resolve_name(KINDS[fields.pop("kind")]).read(fields).restore(score)
+            own = {} if transform is None else {"transform": transform}
+            return resolve_name(KINDS[fields.pop("kind")]).read(fields).restore(score, **own)
         except InputError:
             raise
         except _MALFORMED as error:

@@ -43,7 +43,7 @@ class CrossClassCalibration(CrossCalibration):
         scorer, cuts = scorers[0], np.cumsum([len(fold) for fold in rows])[:-1]
         generator = as_generator(rng, stream=0) if scorer.score.randomized else None
         held_out = {"probs": np.concatenate(probs), "labels": labels, "groups": groups}
-        (scores, columns, found, _), named, *_ = Sample.of(scorer, [held_out], generator)
+        (scores, columns, found, *_), named, *_ = Sample.of(scorer, [held_out], generator)
         truths, parts = np.split(labels, cuts), np.split(scores, cuts)
         for own, given, truth, part in zip(scorers, probs, truths, parts, strict=True):
             if own is not scorer:  # Its model lacks other classes than the first.

@@ -4,7 +4,8 @@ from collections.abc import Hashable
 from dataclasses import dataclass, replace
 from functools import partial
 from math import prod
-from typing import Any, Self
+from numbers import Real
+from typing import Any, Literal, Self
 
 import numpy as np
 
@@ -12,14 +13,16 @@ from plausibly._arrays.indexing import choose
 from plausibly._arrays.lazy import lazy
 from plausibly._arrays.libraries import Array, is_traced, to_numpy
 from plausibly._arrays.pytrees import pytree
-from plausibly._inputs.errors import InputError
+from plausibly._inputs.errors import InputError, Option
 from plausibly._inputs.frames import column_names, row_names, select_columns
 from plausibly._inputs.index import require_same_order
 from plausibly._inputs.names import positions, preview
 from plausibly._inputs.numbers import as_finite, check_alpha, require_shape
+from plausibly._inputs.parameters import check_choice
 from plausibly._inputs.types import Backend
 from plausibly.prediction.base import Prediction
 from plausibly.prediction.basis import Basis
+from plausibly.prediction.distribution import Distribution
 from plausibly.prediction.outcomes import Outcomes
 from plausibly.prediction.real_credal import RealPossibility
 from plausibly.prediction.real_functions import PValueFunctions
@@ -90,6 +93,7 @@ class RealPrediction(Prediction):
         targets, shape = to_numpy(as_finite(truth, "targets")), self.shape + self.target_shape
         targets = targets[..., 0] if targets.shape == (*shape, 1) else targets
         require_shape(targets, shape, "targets")
+        self.functions.support.require(targets)
         return targets
 
     def p_value(self, y: Any) -> Array:
@@ -100,12 +104,30 @@ class RealPrediction(Prediction):
     def plausibility(self, y: Any) -> Array:
         return self.credal_set.contour(y)
 
-    def region(self, alpha: float, *, allow_empty: bool = False) -> Region:
+    def region(
+        self,
+        alpha: float,
+        *,
+        side: Literal["both", "upper", "lower"] = "both",
+        below: float | None = None,
+        allow_empty: bool = False,
+    ) -> Region:
         """Return ``{y : p(y) > alpha}``, or the most plausible y where there is no such y.
 
-        With ``allow_empty`` that region stays empty.
+        Parameters
+        ----------
+        side
+            "upper" runs from the target's lowest value to an upper bound, and "lower" the reverse.
+        below
+            For unequal tails: the part of alpha that is the chance of a target below the region.
+            Like a ``side``, it cuts the region from the `distribution`.
+        allow_empty
+            Whether a region that holds no y stays empty.
         """
         alpha, functions = check_alpha(alpha), self.functions
+        if side != "both" or below is not None:
+            below = _lower_tail(alpha, side, below)
+            return self.distribution._region(below, alpha - below, allow_empty)
         if not is_traced(self._sample):
             functions.basis.warn_if_vacuous(alpha, functions.group_codes)
         region = functions.above(alpha) if allow_empty else functions.nonempty_above(alpha)
@@ -123,6 +145,11 @@ class RealPrediction(Prediction):
     def outcomes(self, truth: Any, alpha: float, *, allow_empty: bool = False) -> Outcomes:
         targets, region = self.read_truth(truth), self.region(alpha, allow_empty=allow_empty)
         return Outcomes.of_region(region, targets, self.region(alpha) if allow_empty else region)
+
+    @lazy
+    def distribution(self) -> Distribution:
+        """Bounds on the distribution function and on quantiles, and what to order. One target."""
+        return Distribution.of(self.functions, self._layout)
 
     @property
     def credal_set(self) -> RealPossibility:
@@ -200,3 +227,15 @@ class RealPrediction(Prediction):
         rows = " x ".join(f"{length:,}" for length in self.shape or (1,))
         targets = "".join(f", {count} targets" for count in self.target_shape)
         return f"RealPrediction({rows} {'row' if rows == '1' else 'rows'}{targets})"
+
+
+def _lower_tail(alpha: float, side: str, below: float | None) -> float:
+    """Return the part of alpha that is spent below the region."""
+    check_choice(side, "side", ("both", "upper", "lower"))
+    if below is None:
+        return alpha if side == "lower" else 0.0
+    if side != "both":
+        raise InputError("Pass either ", Option("side"), " or ", Option("below"), ".")
+    if not (isinstance(below, Real) and 0 <= float(below) <= alpha):
+        raise InputError(Option("below", below), f" must be a part of alpha, from 0 to {alpha:g}.")
+    return float(below)

@@ -1,20 +1,20 @@
 """What a method for real targets supplies: a raw p-value function for each new row."""
 
-from collections.abc import Callable
-from copy import copy
-from typing import Any, ClassVar, Self
+from typing import Self
 
 import numpy as np
 
-from plausibly._arrays.chunks import for_chunks
-from plausibly._arrays.indexing import choose
 from plausibly._arrays.libraries import Array, namespace
 from plausibly._arrays.precision import raised
+from plausibly._inputs.errors import InputError
+from plausibly.prediction.atoms import Atoms
 from plausibly.prediction.basis import Basis
 from plausibly.prediction.region import Region
+from plausibly.prediction.rows import RowBatch
+from plausibly.prediction.support import WHOLE_LINE, Support
 
 
-class PValueFunctions:
+class PValueFunctions(RowBatch):
     """A batch of functions ``y -> p(y)``, which `RealPrediction` presents to the user.
 
     A subclass is a frozen dataclass that sets `per_row` and defines `row_cells` and `steps`.
@@ -23,13 +23,8 @@ class PValueFunctions:
     all needs no steps. Arguments arrive checked.
     """
 
-    per_row: ClassVar[tuple[str, ...]]
-    """The fields that hold one entry for each new row, or None. The first is never None."""
-
-    @property
-    def row_cells(self) -> int:
-        """About how many numbers `steps` handles for one row."""
-        raise NotImplementedError
+    support: Support = WHOLE_LINE
+    """What the target can be. `real_restricted.restricted` gives any functions another."""
 
     def steps(self) -> "PValueFunctions":
         """Return the functions of all these rows in an explicit form, as a rule `Steps`."""
@@ -56,32 +51,16 @@ class PValueFunctions:
         return False
 
     @property
-    def shape(self) -> tuple[int, ...]:
-        """The shape of the batch."""
-        return (len(getattr(self, self.per_row[0])),)
-
-    @property
     def target_shape(self) -> tuple[int, ...]:
         """The shape of one y."""
         return ()
 
-    def take(self, rows: slice | np.ndarray) -> Self:
-        """Return the functions of some rows."""
-        part = copy(self)
-        for name in self.per_row:
-            if (values := getattr(self, name)) is not None:
-                vars(part)[name] = choose(values, rows)
-        return part
-
-    def in_chunks(self, compute: Callable[..., Any], *arrays: Array) -> list[Any]:
-        """Return ``compute(functions, *arrays)`` for each chunk of the rows, in order."""
-        results = {}
-
-        def work(rows: slice) -> None:
-            results[rows.start] = compute(self.take(rows), *(values[rows] for values in arrays))
-
-        for_chunks(work, self.shape[0], self.row_cells)
-        return [results[start] for start in sorted(results)]
+    def atoms(self) -> Atoms:
+        """Return what the predictive distribution of each row is made of."""
+        raise InputError(
+            "This method gives no distribution, and so no one-sided region. Those come from "
+            "calibrate_regression, ConformalRegressor and full.Ridge."
+        )
 
     def _from_steps(self, method: str, *arrays: Array) -> Array:
         def compute(part: Self, *arrays: Array) -> Array:

@@ -3,7 +3,8 @@
 from plausibly.scores.adaptive import APS, RAPS, SAPS
 from plausibly.scores.base import Precomputed, Score
 from plausibly.scores.probability import LAC, Margin
-from plausibly.scores.real import Absolute, Quantile, RealScore, Signed
+from plausibly.scores.real import Absolute, Deviation, Quantile, RealScore, Signed
+from plausibly.scores.real_quantiles import Quantiles
 
 __all__ = [
     "APS",
@@ -11,9 +12,11 @@ __all__ = [
     "RAPS",
     "SAPS",
     "Absolute",
+    "Deviation",
     "Margin",
     "Precomputed",
     "Quantile",
+    "Quantiles",
     "RealScore",
     "Score",
     "Signed",

@@ -15,6 +15,7 @@ import numpy as np
 
 from plausibly._arrays.libraries import Array, namespace
 from plausibly._arrays.precision import raised
+from plausibly._inputs.numbers import require
 from plausibly.credal.bounds import Bounds
 from plausibly.scores.base import Score
 
@@ -70,6 +71,10 @@ class RealScore(Score):
         """Return the y of least score: the prediction, or the first of several outputs."""
         middle = band.low if band.low is band.high else band.low / 2 + band.high / 2
         return middle[(..., *(0,) * len(self.output_shape))] if self.output_shape else middle
+
+    def landmarks(self, band: Band, /) -> Array:
+        """Return what signed residuals are measured from, ascending along a further axis."""
+        return self.center(band)[..., None]
 
     @property
     def tails(self) -> tuple["RealScore", ...]:
@@ -195,3 +200,24 @@ class Quantile(Residual):
         if not self.sort or (xp is np and not (first > second).any()):
             return Band(first, second)
         return Band(xp.minimum(first, second), xp.maximum(first, second))
+
+    def landmarks(self, band: Band) -> Array:
+        xp = namespace(band.low)
+        return xp.stack([band.low, band.high if self.sort else xp.maximum(*band[:2])], axis=-1)
+
+
+@dataclass(frozen=True)
+class Deviation(Residual):
+    """``|y - mean| / deviation``, for a model that predicts both, in that order.
+
+    >>> Deviation().distance(np.array([[10.0, 2.0]]), np.array([7.0]))
+    array([1.5])
+    """
+
+    output_shape = (2,)
+
+    def __call__(self, predictions: Array, noise: Array | None = None) -> Band:
+        mean, deviation = predictions[..., 0], predictions[..., 1]
+        remedy = "The second output is a deviation, and must be above 0."
+        require(deviation > 0, deviation, "predictions", remedy)
+        return Band(mean, mean, deviation)

@@ -17,7 +17,10 @@ from plausibly._inputs.index import index_of, require_same_order
 from plausibly._inputs.numbers import as_numbers, checked_copy, numbers_beside, require_shape
 from plausibly._inputs.per_row import require_alike
 from plausibly._inputs.types import Data, Names
-from plausibly.scores.real import Band, RealScore, Residual
+from plausibly.prediction.support import WHOLE_LINE, Support
+from plausibly.scores.real import Band, Quantile, RealScore, Residual
+from plausibly.scores.real_quantiles import Quantiles
+from plausibly.scores.real_residuals import Misses
 from plausibly.scores.registry import RealScoreLike, as_real_score
 from plausibly.scores.scorer import Observed, Outputs, Scorer
 
@@ -45,6 +48,8 @@ class RealScorer(Scorer):
         () for one target, or (targets,). A row's score is then the largest of theirs.
     target_names, columns
         The names of several targets, and of the predictions' columns, where they came in frames.
+    support
+        What the targets can be, and the transform on whose scale they are scored.
     """
 
     arguments = ("predictions", "targets")
@@ -54,6 +59,17 @@ class RealScorer(Scorer):
     target_shape: tuple[int, ...] = ()
     target_names: tuple[Hashable, ...] | None = None
     columns: tuple[Hashable, ...] | None = None
+    support: Support = WHOLE_LINE
+
+    def __post_init__(self) -> None:
+        in_units = not self.score.output_shape or isinstance(self.score, Quantile | Quantiles)
+        if self.support.transform is not None and not in_units:
+            raise InputError(
+                Option("transform"),
+                " applies to predictions in the target's units, and this score reads other outputs "
+                "too. Pass the point predictions alone, and any deviation as ",
+                *(Option("scale"), "."),
+            )
 
     @classmethod
     def infer(
@@ -64,17 +80,20 @@ class RealScorer(Scorer):
         score: RealScoreLike = "absolute",
         scaled: bool = False,
         joint: bool = True,
+        support: Support = WHOLE_LINE,
     ) -> Self:
         """Work out the targets from their shape and their names."""
         rule = as_real_score(score, scaled)
+        if isinstance(score, str) and isinstance(rule, Quantile):
+            rule = fitting_outputs(rule, _shape_of(predictions, "predictions"), targets)
         columns, names = several_columns(predictions), several_columns(targets)
         if not joint:
             if names:
                 raise InputError(Option("joint", False), " takes arrays. Pass targets.to_numpy().")
-            return cls(score=rule, scaled=scaled, columns=columns)
+            return cls(score=rule, scaled=scaled, columns=columns, support=support)
         if columns and not rule.output_shape and (names is None or set(names) & set(columns)):
             names = columns
-        given = getattr(targets, "shape", None) or as_numbers(targets, "targets").shape
+        given = _shape_of(targets, "targets")
         shape = (0, len(names)) if names and several_columns(targets) else tuple(given)
         if len(shape) not in (1, 2) or 0 in shape[1:]:
             raise InputError(
@@ -89,6 +108,7 @@ class RealScorer(Scorer):
             target_shape=target_shape,
             target_names=names,
             columns=columns,
+            support=support,
         )
 
     @property
@@ -112,7 +132,7 @@ class RealScorer(Scorer):
     def _misshapen(self, given: tuple[int, ...]) -> InputError:
         wanted = ", ".join(map(str, ("rows", *self.row_shape)))
         problem = f"predictions has shape {given}, not ({wanted})."
-        if self.score.output_shape == (2,) and isinstance(self.score, Residual):
+        if isinstance(self.score, Quantile):
             return InputError(problem, " The last axis holds a low and a high quantile.")
         if given[1:] != (*self.row_shape, 2):
             return InputError(problem)
@@ -155,7 +175,17 @@ class RealScorer(Scorer):
             return band
         scale = checked_copy(outputs.scale, precision, "scale", positive=True)
         shape = band.low.shape[: outputs.values.ndim - len(self.score.output_shape)]
+        scale = scale if band.scale is None else scale * band.scale
         return band._replace(scale=namespace(scale).broadcast_to(scale, shape))
+
+    def transformed(self, band: Band) -> Band:
+        """Return the band on the scale on which the targets are scored."""
+        if self.support.transform is None:
+            return band
+        low = self.support.transformed(band.low, "predictions")
+        same = band.high is band.low
+        high = low if same else self.support.transformed(band.high, "predictions")
+        return Band(low, high, band.scale)
 
     def observe(
         self, outputs: Outputs, truth: Names, draws: Array | None = None, *, at_most: bool = False
@@ -167,9 +197,12 @@ class RealScorer(Scorer):
                 raise self._misshapen((*outputs.shape, *self.row_shape))
             require_shape(y, shape, "targets")
         precisions = precision_of(outputs.values), precision_of(given)
-        working = "float64" if at_most or "float64" in precisions else "float32"
+        wide = at_most or self.support.transform is not None or "float64" in precisions
+        working = "float64" if wide else "float32"
         y = checked_copy(y.reshape(-1, *self.target_shape), working, "targets")
-        low, high, scale = self.band(in_numpy(outputs), working)
+        if self.support.restricts:
+            y = self._transformed_targets(y, precisions[1])
+        low, high, scale = band = self.transformed(self.band(in_numpy(outputs), working))
         if at_most:  # Each end moves away from the truth by all that rounding can have hidden.
             error = spacing_at(np.maximum(abs(low), abs(high)), precisions[0])
             error = (error + spacing_at(y, precisions[1])) / 2
@@ -189,7 +222,18 @@ class RealScorer(Scorer):
         scores = map_rows(on_chunk, y, *columns, row_cells=4 * prod(self.target_shape))
         if at_most and scale is not None and outputs.precision != "float64":
             scores = scores + spacing_at(scores, outputs.precision)
-        return Observed(scores)
+        if self.target_shape:
+            return Observed(scores)
+        return Observed(scores, misses=(Misses(self.score.landmarks(band), y, scale),))
+
+    def _transformed_targets(self, y: np.ndarray, precision: str) -> np.ndarray:
+        # A target that was on a bound before float32 rounded it is on that bound.
+        self.support.require(y.astype(np.float32) if precision == "float32" else y)
+        if self.support.transform is None:
+            return y
+        transformed = self.support.transformed(y, "targets")
+        self.support.require_invertible(y)
+        return transformed
 
     def _require_rising(self, band: Band, y: Array, scores: Array, first_row: int) -> None:
         """Refuse a user's score whose regions would not be intervals, where these rows show it."""
@@ -211,6 +255,19 @@ class RealScorer(Scorer):
         center = self.score.center(band)
         y = center * np.resize([0.1, 1.5, 0.8, 30], center.shape)
         return self.score.observed(band, y).reshape(6, -1)[:, :4]
+
+
+def _shape_of(values: Data, name: str) -> tuple[int, ...]:
+    return tuple(getattr(values, "shape", None) or as_numbers(values, name).shape)
+
+
+def fitting_outputs(score: RealScore, outputs: tuple[int, ...], targets: Data) -> RealScore:
+    """Return the score, or `Quantiles` in place of `Quantile` for three or more to a target."""
+    if isinstance(score, Quantile) and len(outputs) > 1 and outputs[-1] > 2:
+        shape = _shape_of(targets, "targets")
+        if len(outputs) > len(shape) or shape[-1] == 1:
+            return Quantiles.evenly(outputs[-1])
+    return score
 
 
 def in_numpy(outputs: Outputs) -> Outputs:

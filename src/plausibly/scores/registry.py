@@ -11,10 +11,11 @@ from plausibly._saved.plain import can_be_saved
 from plausibly.scores.adaptive import APS, RAPS, SAPS
 from plausibly.scores.base import Function, Precomputed, Score
 from plausibly.scores.probability import LAC, Margin
-from plausibly.scores.real import Absolute, Quantile, RealFunction, RealScore, Signed
+from plausibly.scores.real import Absolute, Deviation, Quantile, RealFunction, RealScore, Signed
+from plausibly.scores.real_quantiles import Quantiles
 
 ScoreName: TypeAlias = Literal["lac", "aps", "raps", "saps", "margin", "precomputed"]
-RealScoreName: TypeAlias = Literal["absolute", "signed", "quantile", "cqr", "scaled"]
+RealScoreName: TypeAlias = Literal["absolute", "signed", "quantile", "cqr", "scaled", "deviation"]
 ScoreLike: TypeAlias = ScoreName | Score | type[Score] | Callable[[Array], Array]
 RealScoreLike: TypeAlias = (
     RealScoreName | RealScore | type[RealScore] | Callable[[Array, Array], Array]
@@ -34,8 +35,10 @@ REAL_SCORES: dict[str, type[Score]] = {
     "quantile": Quantile,
     "scaled": Absolute,
     "cqr": Quantile,
+    "deviation": Deviation,
 }
-_NAMES = {kind: name for name, kind in reversed((SCORES | REAL_SCORES).items())}
+_SAVED = SCORES | REAL_SCORES | {"quantiles": Quantiles}
+_NAMES = {kind: name for name, kind in reversed(_SAVED.items())}
 OWN = "own"
 
 
@@ -84,7 +87,7 @@ def restore_score(description: dict[str, Any], own: Any = None) -> Any:
     settings = dict(description)
     name = settings.pop("name")
     if name != OWN:
-        score = (SCORES | REAL_SCORES)[name](**settings)
+        score = _SAVED[name](**settings)
         if own is not None and own not in (score, name, type(score)):
             raise InputError(f"It was calibrated with {score}. Leave ", Option("score"), " out.")
         return score

@@ -10,6 +10,7 @@ from plausibly._arrays.libraries import Array
 from plausibly._inputs.index import Index
 from plausibly._inputs.types import Data, Names
 from plausibly.scores.base import Score
+from plausibly.scores.real_residuals import Misses
 
 
 @dataclass(slots=True)
@@ -44,12 +45,15 @@ class Observed(NamedTuple):
         For classes, whether each had the lowest score in some row of its own.
     logit_size
         How large the leading logits were, which bounds their rounding error.
+    misses
+        For one real target, what its signed residuals are computed from, batch by batch.
     """
 
     scores: np.ndarray
     columns: np.ndarray | None = None
     found: np.ndarray | None = None
     logit_size: float = 0.0
+    misses: tuple[Misses, ...] = ()
 
 
 class Scorer(ABC):

@@ -124,7 +124,7 @@ def _calibration(
 ) -> "ClassCalibration":
     scorer = ClassScorer.infer(example, **reading)
     observed, groups, weights, precision = Sample.of(scorer, batches, rng)
-    scores, columns, found, logit_size = observed
+    scores, columns, found, logit_size, _ = observed
     parts: dict[str, Any] = {}
     if by_class:
         parts = {"part": columns, "parts": len(scorer.classes), "part_names": scorer.classes}

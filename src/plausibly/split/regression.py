@@ -1,8 +1,8 @@
 """Split conformal prediction for real targets."""
 
 from collections.abc import Hashable, Iterable
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 import numpy as np
 
@@ -12,10 +12,14 @@ from plausibly._arrays.pytrees import pytree, register_pytrees
 from plausibly._inputs.dask_collections import is_dask
 from plausibly._inputs.types import Data, Names, Seed
 from plausibly.prediction.real import RealPrediction
+from plausibly.prediction.real_restricted import restricted
+from plausibly.prediction.support import Limits, Support, Transform
 from plausibly.reference import Reference
+from plausibly.scores.real import Residual
 from plausibly.scores.real_scorer import RealScorer, in_numpy
 from plausibly.scores.registry import OWN, RealScoreLike, score_name
 from plausibly.split.calibration import Calibration
+from plausibly.split.regression_atoms import Residuals
 from plausibly.split.regression_functions import SplitFunctions
 from plausibly.split.samples import Sample, named_batches
 
@@ -28,6 +32,9 @@ def calibrate_regression(
     scale: Data | None = None,
     groups: Names | None = None,
     weights: Data | None = None,
+    bounds: Limits | None = None,
+    integer: bool = False,
+    transform: Transform | None = None,
     joint: bool = True,
     smooth: bool = False,
 ) -> "RealCalibration":
@@ -40,14 +47,15 @@ def calibrate_regression(
     Parameters
     ----------
     predictions
-        In the shape of the targets. For quantiles, a further axis holds the two.
+        In the shape of the targets. A further axis holds quantiles, or a mean and a deviation.
     targets
         (rows,), or (rows, targets) for a box that holds all of a row's targets at once. Its score
         is the largest of theirs.
     score
         "absolute" is ``|y - prediction|``. "signed" spends ``alpha / 2`` on each side, for skewed
-        or biased errors. "quantile" (or "cqr") is ``max(low - y, y - high)``. Or a
-        `scores.RealScore`, or a function of the predictions and y.
+        or biased errors. "quantile" (or "cqr") is ``max(low - y, y - high)`` for two quantiles,
+        and `scores.Quantiles` for more, with the median in the middle. "deviation" is
+        ``|y - mean| / deviation``. Or a `scores.RealScore`, or a function of the predictions and y.
     scale
         A positive number that divides each score, so that harder rows get wider regions. Several
         targets take (rows, targets), (rows, 1) or (targets,). It must not be fitted on these rows.
@@ -55,6 +63,13 @@ def calibrate_regression(
         A name for each row, or several columns of them, to guarantee coverage within each group.
     weights
         For covariate shift: each row's density ratio of new to calibration inputs.
+    bounds
+        The least and the greatest possible target, such as ``(0, None)``. Regions end there.
+    integer
+        Whether the targets are whole numbers. A region then shrinks to the integers in it.
+    transform
+        "log", "log1p", or a rising function and its inverse. Scores, and so any ``scale``, are on
+        the transformed scale, while predictions, targets and results are in the original units.
     joint
         If false, the targets may have any shape, and every entry is a row, as a pixel is.
     smooth
@@ -67,17 +82,21 @@ def calibrate_regression(
     Region([9, 11])
     """
     batch = (predictions, targets, groups, weights, scale)
-    return calibrate_regression_batches([batch], score=score, joint=joint, smooth=smooth)
+    support: dict[str, Any] = {"bounds": bounds, "integer": integer, "transform": transform}
+    return calibrate_regression_batches([batch], score=score, joint=joint, smooth=smooth, **support)
 
 
 def calibrate_regression_batches(
     batches: Iterable[Any],
     *,
     score: RealScoreLike = "absolute",
+    bounds: Limits | None = None,
+    integer: bool = False,
+    transform: Transform | None = None,
     joint: bool = True,
     smooth: bool = False,
 ) -> "RealCalibration":
-    """`calibrate_regression` on a stream of batches, keeping one score for each row.
+    """`calibrate_regression` on a stream of batches, keeping a few numbers for each row.
 
     A batch is ``(predictions, targets)``, optionally followed by groups, weights and scale, or a
     dictionary with those keys.
@@ -87,13 +106,15 @@ def calibrate_regression_batches(
     """
     first, named = named_batches(batches, "predictions", "targets", "groups", "weights", "scale")
     given, scaled = (first["predictions"], first["targets"]), first.get("scale") is not None
-    scorer = RealScorer.infer(*given, score=score, scaled=scaled, joint=joint)
+    support = Support.of(bounds, integer=integer, transform=transform)
+    scorer = RealScorer.infer(*given, score=score, scaled=scaled, joint=joint, support=support)
     observed, groups, weights, precision = Sample.of(scorer, named)
     return RealCalibration(
         scorer=scorer,
         reference=Reference.of(observed.scores, groups, weights, smooth=bool(smooth)),
         precision=precision,
         score_precision=precision_of(observed.scores),
+        residuals=Residuals.of(observed.misses, groups, weights),
     )
 
 
@@ -106,15 +127,21 @@ class RealCalibration(Calibration):
     ----------
     score_precision
         "float32" if neither predictions nor targets were in float64.
+    residuals
+        The signed residuals of a single target, for the predictive distribution, or None.
     """
 
     kind = "regression"
 
     scorer: RealScorer
     score_precision: str = "float64"
+    residuals: Residuals | None = None
 
     def __post_init__(self) -> None:
         register_pytrees()
+
+    def _as_pytree(self) -> Self:
+        return replace(self, residuals=None)  # They would have each calibration compiled anew.
 
     @property
     def scaled(self) -> bool:
@@ -163,14 +190,15 @@ class RealCalibration(Calibration):
             on_host(values) and not getattr(values, "requires_grad", False)
             for values in (given, outputs.scale, groups, weights, draws)
         )
-        low, high, scale = self.scorer.band(in_numpy(outputs) if to_host else outputs, working)
+        band = self.scorer.band(in_numpy(outputs) if to_host else outputs, working)
+        low, high, scale = self.scorer.transformed(band)
         rounding = 0.0
         if (outputs.precision, working) != (self.precision, self.score_precision):
             # A cast moves a value by half a step at most.
             halves = {outputs.precision, self.precision}.intersection(HALF)
             rounding = PRECISIONS["float32"][0] + sum(PRECISIONS[half][0] / 2 for half in halves)
         reference = self.reference
-        if error := self._relative_error(low, rounding):
+        if error := self._relative_error(low, rounding, scale is not None):
             reference = reference.beside(low, _share_of, error)
         else:
             reference = reference.beside(low)
@@ -178,22 +206,24 @@ class RealCalibration(Calibration):
         noise = like(draws, low)[..., 1] * 1 if reference.smooth else None
         codes, ratios, noise = [x if x is None else x.reshape(-1) for x in (codes, ratios, noise)]
         high = None if high is low else high
+        functions = SplitFunctions(
+            low, high, scale, codes, ratios, noise, reference, self.scorer, rounding, self.residuals
+        )
+        point = None if low is band.low else self.scorer.score.center(band)
         return RealPrediction(
-            SplitFunctions(
-                low, high, scale, codes, ratios, noise, reference, self.scorer, rounding
-            ),
+            restricted(functions, self.scorer.support, point),
             self.scorer.target_names,
             None if len(outputs.shape) == 1 else outputs.shape,
             home=home_of(given) if to_host else None,
             index=outputs.index,
         )
 
-    def _relative_error(self, low: Array, rounding: float) -> float:
+    def _relative_error(self, low: Array, rounding: float, scaled: bool) -> float:
         """Allow a score 4 ulps wherever rounding could split a tie, and what it does to a scale."""
         if rounding:
-            divided = self.scorer.scaled or score_name(self.score) == OWN
+            divided = scaled or not isinstance(self.score, Residual)
             return max(4 * PRECISIONS["float32"][0], 1.01 * rounding if divided else 0)
-        if self.scorer.scaled and type(low) is not np.ndarray:
+        if scaled and type(low) is not np.ndarray:
             # Devices and compilers each round a product and a sum in their own way.
             return 4 * PRECISIONS[precision_of(low)][0]
         return 0.0
@@ -201,6 +231,7 @@ class RealCalibration(Calibration):
     def __repr__(self) -> str:
         name = self.score if score_name(self.score) == OWN else score_name(self.score)
         traits = {"scaled": self.scaled} | {f"{n:,} targets": True for n in self.target_shape}
+        traits |= dict.fromkeys(self.scorer.support.traits, True)
         return f"RealCalibration(rows: {self.size:,}; score: {name}{self._notes(traits)})"
 
 

@@ -1,7 +1,7 @@
 """The p-value functions of split conformal regression, in closed form and in any array library."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import reduce
 from math import nan, prod
 from typing import Any, Self
@@ -13,14 +13,16 @@ from plausibly._arrays.indexing import as_columns
 from plausibly._arrays.libraries import Array, like, namespace, to_numpy
 from plausibly._arrays.precision import raised
 from plausibly._arrays.pytrees import pytree
+from plausibly._inputs.errors import InputError
 from plausibly._inputs.numbers import LEVEL_TOLERANCE
 from plausibly.prediction.basis import Basis
 from plausibly.prediction.real_functions import PValueFunctions
 from plausibly.prediction.region import Region
 from plausibly.reference import Reference
 from plausibly.reference.imprecision import gap_sums
-from plausibly.scores.real import Band, RealScore, Residual
+from plausibly.scores.real import Band, RealScore, Residual, Signed
 from plausibly.scores.real_scorer import RealScorer, over_targets
+from plausibly.split.regression_atoms import Residuals, SortedResiduals, SplitAtoms
 
 
 @pytree("low", "high", "scale", "groups", "weights", "noise", "reference")
@@ -40,6 +42,8 @@ class SplitFunctions(PValueFunctions):
         The calibration's, in the library and precision of these rows.
     rounding
         The relative error to allow in ``low`` and ``high``.
+    residuals
+        The calibration's, if it has them.
     """
 
     low: Array
@@ -51,6 +55,7 @@ class SplitFunctions(PValueFunctions):
     reference: Reference
     scorer: RealScorer
     rounding: float
+    residuals: Residuals | None
 
     per_row = ("low", "high", "scale", "groups", "weights", "noise")
     unimodal = True
@@ -68,9 +73,34 @@ class SplitFunctions(PValueFunctions):
         return self.groups
 
     def center(self) -> Array:
-        return self.scorer.score.center(
-            Band(self.low, self.low if self.high is None else self.high)
-        )
+        return self.scorer.score.center(self._as_read)
+
+    def atoms(self) -> SplitAtoms:
+        arrays = self.scorer.score.landmarks(self._as_read), self.scale, self.groups, self.weights
+        on_host: list[Any] = [x if x is None else to_numpy(x) for x in arrays]
+        return SplitAtoms.of(*on_host, residuals=self._sorted_residuals(), rounding=self.rounding)
+
+    def _sorted_residuals(self) -> SortedResiduals:
+        if self.residuals is not None:
+            return self.residuals.sorted
+        reference = self.reference
+        counted = reference.mass is None or reference.weight_unit is not None
+        if not (counted and isinstance(self.scorer.score, Signed)):
+            raise InputError(
+                "A distribution or a one-sided region needs the signs of the residuals. A file of "
+                "format 1 lacks them, as does what was merged from summaries or passed through "
+                "JAX as a pytree. Calibrate again."
+            )
+        mass = None if reference.mass is None else to_numpy(reference.mass)
+        knots = to_numpy(reference.knots).astype(np.float64)
+        return SortedResiduals(replace(reference, knots=knots, mass=mass))
+
+    def _as_pytree(self) -> Self:
+        return replace(self, residuals=None)
+
+    @property
+    def _as_read(self) -> Band:
+        return Band(self.low, self.low if self.high is None else self.high)
 
     def mode(self) -> Array:
         center = self.center()

@@ -86,8 +86,10 @@ class Sample(NamedTuple):
                 "The batches must agree in precision, and in having groups or weights."
             )
         observed, groups, weights, (precision, *_) = zip(*samples, strict=True)
-        scores, columns, found, logit_sizes = zip(*observed, strict=True)
-        joined = Observed(np.concatenate(scores), logit_size=max(logit_sizes))
+        scores, columns, found, logit_sizes, misses = zip(*observed, strict=True)
+        joined = Observed(
+            np.concatenate(scores), logit_size=max(logit_sizes), misses=tuple(chain(*misses))
+        )
         if found[0] is not None:
             joined = joined._replace(columns=np.concatenate(columns), found=np.any(found, axis=0))
         return cls(

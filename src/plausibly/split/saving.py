@@ -1,6 +1,7 @@
 """The saved form of a calibration, field by field, and the way up from each earlier version."""
 
 from contextlib import suppress
+from dataclasses import replace
 from typing import Annotated, Any, ClassVar, Literal, Self
 
 import numpy as np
@@ -8,8 +9,11 @@ from msgspec import Meta
 
 from plausibly._arrays.libraries import to_numpy
 from plausibly._inputs.errors import InputError, Option
+from plausibly._inputs.groups import Groups
+from plausibly._inputs.per_row import as_weights
 from plausibly._saved.schema import Schema
 from plausibly.prediction.acceptance import Acceptance
+from plausibly.prediction.support import WHOLE_LINE, Support
 from plausibly.reference import Reference
 from plausibly.scores.class_scorer import ClassScorer
 from plausibly.scores.real_scorer import RealScorer
@@ -24,10 +28,14 @@ from plausibly.scores.registry import (
 from plausibly.scores.scorer import Scorer
 from plausibly.split.classification import ClassCalibration
 from plausibly.split.regression import RealCalibration
+from plausibly.split.regression_atoms import Residuals
 
 Names = tuple[Any, ...]
 Share = Annotated[float, Meta(gt=0, lt=1)]
 Precision = Literal["bfloat16", "float16", "float32", "float64"]
+
+MOST_RESIDUALS = 20_000_000
+"""The signed residuals of more rows are not saved, since they might not fit in an archive."""
 
 
 class SavedReference(Schema):
@@ -74,12 +82,12 @@ class SavedScorer(Schema):
     @classmethod
     def of(cls, value: Scorer, **others: Any) -> Self:
         probe = _probe(value) if score_name(value.score) == OWN else None
-        return super().of(value, score=describe_score(value.score), probe=probe)
+        return super().of(value, score=describe_score(value.score), probe=probe, **others)
 
-    def restore(self, own_score: object) -> Any:
+    def restore(self, own_score: object, **others: Any) -> Any:
         """Return the scorer, given the user's own score if it had one."""
         fields = self.fields() | {"score": type(self).resolve(restore_score(self.score, own_score))}
-        saved, scorer = fields.pop("probe"), self.scorer(**fields)
+        saved, scorer = fields.pop("probe"), self.scorer(**fields | others)
         found: Any = None if saved is None else _probe(scorer)
         if saved is not None and not (
             np.shape(found) == saved.shape and np.allclose(found, saved, 1e-5, 1e-8, equal_nan=True)
@@ -112,6 +120,40 @@ class SavedClassScorer(SavedScorer):
     untrained_probability: Annotated[float, Meta(ge=0, le=1)]
 
 
+class SavedSupport(Schema):
+    """A user's own ``transform`` is named "own", and ``probe`` holds a few of its values."""
+
+    lower: float | None
+    upper: float | None
+    integer: bool
+    transform: Literal["log", "log1p", "own"] | None
+    probe: np.ndarray | None
+
+    @classmethod
+    def of(cls, value: Support, **others: Any) -> Self:
+        lower, upper = (end if np.isfinite(end) else None for end in (value.lower, value.upper))
+        own = isinstance(value.transform, tuple)
+        transform, probe = (OWN, cls._probe(value)) if own else (value.transform, None)
+        return super().of(value, lower=lower, upper=upper, transform=transform, probe=probe)
+
+    def restore(self, own_transform: Any) -> Support:
+        """Return the support, given the user's own transform if it had one."""
+        if (self.transform == OWN) != (own_transform not in (None, self.transform)):
+            raise InputError(
+                "A transform of your own is code, which is never saved. If it was calibrated with "
+                "one, and only then, open it from Python with plausibly.load(path, transform=...)."
+            )
+        transform: Any = own_transform or self.transform
+        support = Support.of((self.lower, self.upper), integer=self.integer, transform=transform)
+        if self.probe is not None and not np.allclose(self._probe(support), self.probe, 1e-9, 0):
+            raise InputError(Option("transform"), " is not the one that was calibrated with.")
+        return support
+
+    @staticmethod
+    def _probe(support: Support) -> np.ndarray:
+        return support.forward(np.array([-1e3, -0.7, 0.01, 0.3, 0.9, 7, 1e3, 1e9]))
+
+
 class SavedRealScorer(SavedScorer):
     scorer, resolve = RealScorer, as_real_score
 
@@ -119,6 +161,35 @@ class SavedRealScorer(SavedScorer):
     target_shape: tuple[int, ...]
     target_names: Names | None
     columns: Names | None
+    support: SavedSupport
+
+
+class SavedResiduals(Schema):
+    tails: np.ndarray
+    groups: np.ndarray | None
+    weights: np.ndarray | None
+
+    @classmethod
+    def of(cls, value: Residuals, **others: Any) -> Self:
+        groups = None if value.groups is None else value.groups.codes
+        return super().of(value, tails=value.tails(), groups=groups)
+
+    def restore(self, reference: Reference) -> Residuals:
+        """Return the residuals of the reference's rows."""
+        rows, names, codes = reference.size, reference.group_names, self.groups
+        tails = self.tails.astype(np.float64).reshape(rows, 2)
+        groups = (
+            None if codes is None else Groups(names or (), codes.astype(np.uint32).reshape(rows))
+        )
+        weights = None if self.weights is None else as_weights(self.weights, (rows,))
+        sound = [
+            not np.isnan(tails).any(),
+            names is None if groups is None else groups.codes.max() < len(groups.names),
+            reference.weight_unit == (None if weights is None else weights.max()),
+        ]
+        if not all(sound):
+            raise IndexError("residuals")
+        return Residuals((tails,), groups, weights)
 
 
 class SavedAcceptance(Schema):
@@ -173,7 +244,8 @@ def _reals_from_1(fields: dict[str, Any]) -> dict[str, Any]:
     # Version 1 scored a pair of quantiles as they stood.
     scorer["score"] = {"name": name, "sort": False} if name == "quantile" else {"name": name}
     reference = _reference_from_1(fields, 2 if name == "signed" else 1, None)
-    return fields | {"scorer": scorer | {"probe": None}, "reference": reference}
+    scorer["support"] = SavedSupport.of(WHOLE_LINE).fields()
+    return fields | {"scorer": scorer | {"probe": None}, "reference": reference, "residuals": None}
 
 
 class SavedClassCalibration(SavedCalibration):
@@ -206,12 +278,17 @@ class SavedRealCalibration(SavedCalibration):
 
     scorer: SavedRealScorer
     score_precision: Precision
+    residuals: SavedResiduals | None
 
     @classmethod
     def of(cls, value: Any, **others: Any) -> Self:
-        return super().of(value, scorer=SavedRealScorer.of(value.scorer))
+        scorer = SavedRealScorer.of(value.scorer, support=SavedSupport.of(value.scorer.support))
+        kept = value.residuals is not None and value.size <= MOST_RESIDUALS
+        residuals = SavedResiduals.of(value.residuals) if kept else None
+        return super().of(value, scorer=scorer, residuals=residuals)
 
-    def restore(self, own_score: object) -> RealCalibration:
-        """Return the calibration, given the user's own score if it had one."""
-        scorer = self.scorer.restore(own_score)
-        return self._restore(RealCalibration, len(scorer.score.tails), None, scorer=scorer)
+    def restore(self, own_score: object, transform: object = None) -> RealCalibration:
+        """Return the calibration, given the user's own score and transform if it had them."""
+        scorer = self.scorer.restore(own_score, support=self.scorer.support.restore(transform))
+        bare = self._restore(RealCalibration, len(scorer.score.tails), None, scorer=scorer)
+        return replace(bare, residuals=self.residuals and self.residuals.restore(bare.reference))
