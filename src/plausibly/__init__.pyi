@@ -6,6 +6,7 @@ from . import federated as federated
 from . import full as full
 from . import laws as laws
 from . import plot as plot
+from . import risk as risk
 from . import scores as scores
 from . import soft as soft
 from ._arrays.pytrees import register_pytrees as register_pytrees
@@ -20,6 +21,10 @@ from .prediction.classes import ClassPrediction as ClassPrediction
 from .prediction.distribution import Distribution as Distribution
 from .prediction.real import RealPrediction as RealPrediction
 from .prediction.region import Region as Region
+from .risk.calibration import calibrate_risk as calibrate_risk
+from .risk.calibration import calibrate_risk_batches as calibrate_risk_batches
+from .risk.review import calibrate_review as calibrate_review
+from .risk.thresholds import calibrate_threshold as calibrate_threshold
 from .split.classification import ClassCalibration as ClassCalibration
 from .split.classification import calibrate as calibrate
 from .split.classification import calibrate_batches as calibrate_batches

@@ -17,6 +17,10 @@ from plausibly._saved.plain import from_plain, to_plain
 KINDS = {
     "classification": "plausibly.split.saving:SavedClassCalibration",
     "regression": "plausibly.split.saving:SavedRealCalibration",
+    "threshold": "plausibly.risk.saving:SavedThreshold",
+    "review": "plausibly.risk.saving:SavedReview",
+    "risk": "plausibly.risk.saving:SavedRisk",
+    "screen": "plausibly.risk.saving:SavedScreen",
 }
 """The `Schema` of each kind of file, which is imported when such a file is met."""
 

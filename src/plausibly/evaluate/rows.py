@@ -6,6 +6,7 @@ import numpy as np
 
 from plausibly._arrays.libraries import Array, like, to_numpy
 from plausibly._inputs.errors import InputError
+from plausibly._inputs.flags import as_flags
 from plausibly._inputs.index import index_of, require_same_order
 from plausibly._inputs.numbers import as_floats, require, require_shape
 from plausibly._inputs.types import Data, Names
@@ -69,16 +70,6 @@ def is_correct(prediction: Prediction, labels: Names) -> Array:
     if (predicted := getattr(prediction, "label_index", None)) is None:
         raise InputError("Only a class is right or wrong. For real targets, see evaluate.coverage.")
     return predicted == like(prediction.read_truth(labels), predicted)
-
-
-def as_flags(values: Data, name: str) -> np.ndarray:
-    """Return booleans, given as such or as 0 and 1."""
-    flags = to_numpy(values)
-    if flags.dtype == bool and not np.ma.is_masked(values):
-        return flags
-    numbers = to_numpy(as_floats(values, name))
-    require((numbers == 0) | (numbers == 1), numbers, name, "It must be true or false.")
-    return numbers == 1
 
 
 def ranked_rows(uncertainty: Data, correct: Data) -> tuple[np.ndarray, np.ndarray]:

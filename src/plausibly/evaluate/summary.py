@@ -16,12 +16,14 @@ def number(value: float, digits: int = 3) -> str:
     return f"{value:,.0f}" if 10 ** (digits - 1) <= abs(value) < 1e15 else f"{value:,.{digits}g}"
 
 
-def _strict(value: Any) -> Any:
+def strict(value: Any) -> Any:
     """Return a value that strict JSON can hold: None for infinity, and text for a date."""
     if isinstance(value, float):
         return value if isfinite(value) else None
+    if isinstance(value, dict):
+        return {key: strict(item) for key, item in value.items()}
     if isinstance(value, tuple):
-        return [_strict(item) for item in value]
+        return [strict(item) for item in value]
     return value if value is None or isinstance(value, int | str) else str(value)
 
 
@@ -62,8 +64,7 @@ class Breakdown:
         columns = {field.name: getattr(self, field.name).tolist() for field in fields(self)[1:]}
         columns |= {"undercovered": (self.coverage < self.low).tolist()}
         return [
-            {"name": _strict(name)}
-            | {key: _strict(column[line]) for key, column in columns.items()}
+            {"name": strict(name)} | {key: strict(column[line]) for key, column in columns.items()}
             for line, name in enumerate(self.names)
         ]
 
@@ -134,7 +135,7 @@ class Coverage:
         """Return everything as strict JSON data, in which an infinite size or score is None."""
         values = {field.name: getattr(self, field.name) for field in fields(self)}
         return {"held": self.held} | {
-            key: value.to_records() if isinstance(value, Breakdown) else _strict(value)
+            key: value.to_records() if isinstance(value, Breakdown) else strict(value)
             for key, value in values.items()
         }
 

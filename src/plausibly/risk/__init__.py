@@ -1,0 +1,5 @@
+"""Promises other than coverage: a recall, a precision, any loss, few false discoveries."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,0 +1,15 @@
+from .calibration import RiskCalibration as RiskCalibration
+from .calibration import RiskPrediction as RiskPrediction
+from .calibration import calibrate_risk as calibrate_risk
+from .calibration import calibrate_risk_batches as calibrate_risk_batches
+from .review import ReviewQueue as ReviewQueue
+from .review import Triage as Triage
+from .review import calibrate_review as calibrate_review
+from .screening import Screen as Screen
+from .screening import calibrate_outliers as calibrate_outliers
+from .screening import calibrate_selection as calibrate_selection
+from .screening import discoveries as discoveries
+from .screening import outlier_p_values as outlier_p_values
+from .screening import selection_p_values as selection_p_values
+from .thresholds import ThresholdRule as ThresholdRule
+from .thresholds import calibrate_threshold as calibrate_threshold
