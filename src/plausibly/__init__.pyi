@@ -5,6 +5,7 @@ from . import evaluate as evaluate
 from . import federated as federated
 from . import full as full
 from . import laws as laws
+from . import online as online
 from . import plot as plot
 from . import risk as risk
 from . import scores as scores

@@ -15,6 +15,10 @@ from plausibly._saved.files import atomic_write
 from plausibly._saved.plain import from_plain, to_plain
 
 KINDS = {
+    "online regression": "plausibly.online.saving:SavedRegression",
+    "online classification": "plausibly.online.saving:SavedClassification",
+    "drift monitor": "plausibly.online.saving:SavedDriftMonitor",
+    "miss monitor": "plausibly.online.saving:SavedMissMonitor",
     "classification": "plausibly.split.saving:SavedClassCalibration",
     "regression": "plausibly.split.saving:SavedRealCalibration",
     "threshold": "plausibly.risk.saving:SavedThreshold",
