@@ -7,6 +7,7 @@ from . import full as full
 from . import laws as laws
 from . import online as online
 from . import plot as plot
+from . import probabilities as probabilities
 from . import risk as risk
 from . import scores as scores
 from . import soft as soft
@@ -22,6 +23,9 @@ from .prediction.classes import ClassPrediction as ClassPrediction
 from .prediction.distribution import Distribution as Distribution
 from .prediction.real import RealPrediction as RealPrediction
 from .prediction.region import Region as Region
+from .probabilities.calibration import ProbabilityCalibration as ProbabilityCalibration
+from .probabilities.calibration import calibrate_probabilities as calibrate_probabilities
+from .probabilities.estimate import ProbabilityEstimate as ProbabilityEstimate
 from .risk.calibration import calibrate_risk as calibrate_risk
 from .risk.calibration import calibrate_risk_batches as calibrate_risk_batches
 from .risk.review import calibrate_review as calibrate_review

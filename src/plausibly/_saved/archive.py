@@ -25,6 +25,8 @@ KINDS = {
     "review": "plausibly.risk.saving:SavedReview",
     "risk": "plausibly.risk.saving:SavedRisk",
     "screen": "plausibly.risk.saving:SavedScreen",
+    "probabilities": "plausibly.probabilities.saving:SavedProbabilities",
+    "classification with probabilities": "plausibly.probabilities.saving:SavedWithProbabilities",
 }
 """The `Schema` of each kind of file, which is imported when such a file is met."""
 

@@ -1,10 +1,21 @@
-"""Coverage and size, accuracy-rejection curves, comparisons over seeds, and abstention."""
+"""Coverage and size, probabilities, rejection curves, comparisons over seeds, and abstention."""
 
 from plausibly.evaluate.abstention import abstention_threshold, calibrate_abstention
 from plausibly.evaluate.comparison import Comparison, compare
 from plausibly.evaluate.intervals import interval_score
 from plausibly.evaluate.levels import CoverageCurve, coverage_band, coverage_curve
 from plausibly.evaluate.metrics import coverage, interval_coverage, set_coverage
+from plausibly.evaluate.probabilities import (
+    PrecisionRecall,
+    ProbabilitySummary,
+    Reliability,
+    brier_score,
+    calibration_error,
+    log_loss,
+    precision_recall,
+    probability_summary,
+    reliability,
+)
 from plausibly.evaluate.rates import Rates, discovery_rates, set_risk, threshold_rates
 from plausibly.evaluate.rejection import RejectionCurve, rejection_curve
 from plausibly.evaluate.rows import is_correct
@@ -15,10 +26,15 @@ __all__ = [
     "Comparison",
     "Coverage",
     "CoverageCurve",
+    "PrecisionRecall",
+    "ProbabilitySummary",
     "Rates",
     "RejectionCurve",
+    "Reliability",
     "abstention_threshold",
+    "brier_score",
     "calibrate_abstention",
+    "calibration_error",
     "compare",
     "coverage",
     "coverage_band",
@@ -27,7 +43,11 @@ __all__ = [
     "interval_coverage",
     "interval_score",
     "is_correct",
+    "log_loss",
+    "precision_recall",
+    "probability_summary",
     "rejection_curve",
+    "reliability",
     "set_coverage",
     "set_risk",
     "threshold_rates",

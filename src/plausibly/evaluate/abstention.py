@@ -3,7 +3,7 @@
 from collections.abc import Hashable, Sequence
 from dataclasses import replace
 from math import ceil, inf, log
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -15,9 +15,13 @@ from plausibly._inputs.types import Data, Names
 from plausibly.evaluate.rows import ranked_rows
 from plausibly.prediction.acceptance import Acceptance
 from plausibly.prediction.neglect import never_found
+from plausibly.probabilities.calibration import ProbabilityCalibration
+from plausibly.probabilities.with_sets import CalibrationWithProbabilities
 from plausibly.split.classification import ClassCalibration
 
 CANDIDATES = 50
+
+Calibrated = TypeVar("Calibrated", bound=ClassCalibration | ProbabilityCalibration)
 
 
 def candidate_thresholds(smallest: float = 1e-4) -> np.ndarray:
@@ -121,15 +125,27 @@ def _warn_if_only_wrong(
         )
 
 
+def _fixed_beforehand(
+    calibration: ClassCalibration | ProbabilityCalibration,
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return scores of the calibration's own rows, and the thresholds to try on other rows."""
+    if isinstance(calibration, ProbabilityCalibration):
+        return calibration.landmarks, calibration.candidates
+    known = to_numpy(calibration.reference.knots)
+    if isinstance(calibration, CalibrationWithProbabilities):
+        return known, calibration.probabilities.candidates
+    return known, candidate_thresholds(1 / (calibration.size + 1))
+
+
 def calibrate_abstention(
-    calibration: ClassCalibration,
+    calibration: Calibrated,
     outputs: Data,
     labels: Names,
     *,
     error: float,
     delta: float = 0.05,
     **predict_options: Any,
-) -> ClassCalibration:
+) -> Calibrated:
     """Return a copy of the calibration whose predictions say which rows to ``accept``.
 
     With probability ``1 - delta`` over these labelled rows, at most a share ``error`` of the
@@ -139,6 +155,9 @@ def calibrate_abstention(
 
     Parameters
     ----------
+    calibration
+        From `plausibly.calibrate_probabilities`, whose fitted ranking usually accepts more rows, or
+        from `plausibly.calibrate`.
     outputs, labels
         Rows drawn like the future ones, which neither training nor calibration has used.
     predict_options
@@ -154,10 +173,10 @@ def calibrate_abstention(
     >>> calibration.predict([[0.999, 0.001, 0.0], [0.5, 0.4, 0.1]]).accept
     array([ True, False])
     """
-    if not isinstance(calibration, ClassCalibration):
+    if not isinstance(calibration, ClassCalibration | ProbabilityCalibration):
         raise InputError(
             f"Abstention needs a classifier's calibration, not a {type(calibration).__name__}. "
-            "Pass the result of plausibly.calibrate."
+            "Pass the result of plausibly.calibrate or plausibly.calibrate_probabilities."
         )
     if calibration.provenance.get("own_decision_rule"):
         raise InputError(
@@ -166,11 +185,12 @@ def calibrate_abstention(
             "abstention_threshold(prediction.uncertainty, model.predict(X) == y, error=...)."
         )
     error, delta = check_alpha(error, "error"), check_alpha(delta, "delta")
-    prediction = calibration.predict(outputs, **predict_options)
+    known, candidates = _fixed_beforehand(calibration)
+    prediction: Any = calibration.predict(outputs, **predict_options)
     prediction = prediction.compute() if hasattr(prediction, "compute") else prediction
     columns = prediction.read_truth(labels)
     scores = np.take_along_axis(to_numpy(prediction.scores), columns[..., None], axis=-1)
-    if _reappear(to_numpy(calibration.reference.knots), scores):
+    if _reappear(known, scores):
         raise InputError(
             "These rows repeat those that were calibrated on. The guarantee needs labelled rows "
             "that calibration did not use, so split them in two."
@@ -178,11 +198,7 @@ def calibrate_abstention(
     uncertainty = to_numpy(prediction.uncertainty)
     correct = to_numpy(prediction.label_index) == columns
     threshold = abstention_threshold(
-        uncertainty,
-        correct,
-        error=error,
-        delta=delta,
-        candidates=candidate_thresholds(1 / (calibration.size + 1)),
+        uncertainty, correct, error=error, delta=delta, candidates=candidates
     )
     _warn_if_only_wrong(calibration.scorer.classes, columns, correct, uncertainty <= threshold)
     return replace(calibration, acceptance=Acceptance(max(threshold, -1.0), error, delta))

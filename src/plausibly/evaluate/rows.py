@@ -13,6 +13,7 @@ from plausibly._inputs.types import Data, Names
 from plausibly.prediction.base import Prediction
 from plausibly.prediction.basis import Basis
 from plausibly.prediction.noise import Noise
+from plausibly.probabilities.estimate import ProbabilityEstimate
 
 
 class Calibrated(Protocol):
@@ -59,14 +60,15 @@ def noise_of(
     return prediction.coverage_noise(truth, None if calibration is None else calibration.basis)
 
 
-def is_correct(prediction: Prediction, labels: Names) -> Array:
+def is_correct(prediction: Prediction | ProbabilityEstimate, labels: Names) -> Array:
     """Return whether each row's predicted class is its label. Labels are matched by name.
 
     >>> prediction = plausibly.ClassPrediction.from_p_values([[0.9, 0.1]] * 2, classes=["a", "b"])
     >>> is_correct(prediction, ["a", "b"])
     array([ True, False])
     """
-    require_prediction(prediction)
+    if not isinstance(prediction, ProbabilityEstimate):
+        require_prediction(prediction)
     if (predicted := getattr(prediction, "label_index", None)) is None:
         raise InputError("Only a class is right or wrong. For real targets, see evaluate.coverage.")
     return predicted == like(prediction.read_truth(labels), predicted)

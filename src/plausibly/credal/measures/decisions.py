@@ -12,7 +12,7 @@ import numpy as np
 from plausibly._arrays.libraries import Array, namespace
 from plausibly._inputs.errors import InputError
 from plausibly.credal.basics.batch import Batch, by_rows
-from plausibly.credal.basics.named_outcomes import Function, as_function
+from plausibly.credal.basics.named_outcomes import Function, Outcomes, as_function
 from plausibly.credal.basics.validation import as_share, comparison_tolerance
 from plausibly.credal.bounds import Bounds
 from plausibly.credal.real_line import asks_the_set
@@ -25,15 +25,20 @@ class _Losses(Batch):
     values: Array
 
 
-def _problem(s: SetLike, loss: Function) -> tuple[CredalSet, Array]:
-    s = as_credal_set(s, "s")
-    loss = as_function(loss, s.outcomes, "loss")
+def as_loss(loss: Function, outcomes: Outcomes) -> Array:
+    """Return a loss of shape (..., actions, outcomes), with named outcomes put in order."""
+    loss = as_function(loss, outcomes, "loss")
     if loss.ndim < 2 or loss.shape[-2] == 0:
         raise InputError(
             f"loss has shape {tuple(loss.shape)}, but needs a row for each action and a column "
             "for each outcome."
         )
-    return s._coherent(), loss
+    return loss
+
+
+def _problem(s: SetLike, loss: Function) -> tuple[CredalSet, Array]:
+    s = as_credal_set(s, "s")
+    return s._coherent(), as_loss(loss, s.outcomes)
 
 
 def _upper_losses(s: CredalSet, loss: Array) -> Array:

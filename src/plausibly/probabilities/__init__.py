@@ -1,0 +1,5 @@
+"""Chances to act on: Venn-Abers probabilities, and a fitted ranking of a model's errors."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,0 +1,7 @@
+from .calibration import ProbabilityCalibration as ProbabilityCalibration
+from .calibration import calibrate_probabilities as calibrate_probabilities
+from .estimate import ProbabilityEstimate as ProbabilityEstimate
+from .isotonic import venn_abers as venn_abers
+from .with_sets import CalibrationWithProbabilities as CalibrationWithProbabilities
+from .with_sets import PredictionWithProbabilities as PredictionWithProbabilities
+from .with_sets import with_probabilities as with_probabilities

@@ -1,0 +1,268 @@
+"""Calibrating a classifier's probabilities on labelled rows."""
+
+from collections.abc import Hashable, Iterable
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
+
+import numpy as np
+
+from plausibly._arrays.chunks import map_rows
+from plausibly._arrays.lazy import lazy
+from plausibly._arrays.libraries import home_of, is_traced, to_numpy
+from plausibly._arrays.precision import HALF
+from plausibly._arrays.rows import least_column
+from plausibly._inputs.dask_collections import gathered, is_dask, no_rows
+from plausibly._inputs.errors import InputError, warn
+from plausibly._inputs.groups import Groups
+from plausibly._inputs.index import require_same_order
+from plausibly._inputs.names import name_array, positions, preview
+from plausibly._inputs.per_row import require_alike
+from plausibly._inputs.types import Data, FilePath, Names
+from plausibly._saved import archive
+from plausibly.prediction.acceptance import Acceptance
+from plausibly.probabilities.bins import bin_pieces
+from plausibly.probabilities.estimate import ProbabilityEstimate
+from plausibly.probabilities.events import (
+    OnlyClassEstimate,
+    SecondClassEstimate,
+    TopClassEstimate,
+    second_class_scores,
+)
+from plausibly.probabilities.isotonic import isotonic_pieces
+from plausibly.probabilities.ranking import Ranking
+from plausibly.probabilities.steps import Steps
+from plausibly.probabilities.tempering import Tempering
+from plausibly.scores.class_scorer import ClassScorer
+from plausibly.scores.scorer import Outputs
+
+MOST_FITTED_ROWS = 50_000
+"""The ranking gains little from more rows, so the others only calibrate it."""
+_CANDIDATES, _LANDMARKS = 50, 256
+
+
+def calibrate_probabilities(
+    probs: Data,
+    labels: Names,
+    *,
+    classes: Iterable[Hashable] | None = None,
+    logits: bool = False,
+    normalize: bool = False,
+    groups: Names | None = None,
+    exact: bool = False,
+) -> "ProbabilityCalibration":
+    """Calibrate a classifier's probabilities on labelled rows that it was not trained on.
+
+    With two classes, `venn_abers` is applied to the second one's probability, and its guarantee is
+    exact. With more, it is applied to whether the model's top class is right, on a ranking that is
+    fitted to these rows; the other classes share the rest by their tempered probabilities. Each row
+    is then scored by a fit that left it out, so the guarantee is approximate, unless ``exact``.
+
+    Parameters
+    ----------
+    probs, labels, classes, logits, normalize
+        As in `plausibly.calibrate`.
+    groups
+        A name for each row, or several columns of them, to calibrate within each group.
+    exact
+        With more than two classes, fit the ranking on every other row and calibrate on the rest.
+        The guarantee is then exact, and the ranking is weaker.
+
+    Examples
+    --------
+    >>> probs, labels = [0.9] * 50 + [0.2] * 50, [1] * 35 + [0] * 60 + [1] * 5
+    >>> calibrate_probabilities(probs, labels).predict([0.9, 0.2]).probabilities.round(2)
+    array([[0.31, 0.69],
+           [0.88, 0.12]])
+    """
+    scorer = ClassScorer.infer(no_rows(probs), classes=classes, logits=logits, normalize=normalize)
+    return ProbabilityCalibration.of(scorer, probs, labels, groups, exact=exact)
+
+
+def _matrix(scorer: ClassScorer, outputs: Outputs, calibrated_in: str) -> np.ndarray:
+    """Return a checked copy of the outputs on the CPU, as `LAC` scores them."""
+    if is_traced(outputs.values):
+        raise InputError(
+            "Probabilities are calibrated on the CPU. Call this outside jax.jit, jax.vmap, "
+            "jax.grad and torch.compile."
+        )
+    # Finer outputs are rounded to a half precision that was calibrated in, to tie as those did.
+    is_finer = calibrated_in in HALF and outputs.precision not in HALF
+    scores = scorer.scores(outputs, None, calibrated_in if is_finer else outputs.precision)
+    return to_numpy(scores).reshape(-1, len(scorer.classes))
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class ProbabilityCalibration:
+    """What `plausibly.calibrate_probabilities` returns. It is immutable.
+
+    Attributes
+    ----------
+    size
+        The number of labelled rows.
+    group_names
+        The groups, or None. If there are any, `predict` needs each row's.
+    acceptance
+        The threshold for abstaining, once `plausibly.evaluate.calibrate_abstention` has set one.
+    candidates
+        The thresholds to try for that: quantiles of the calibration rows' uncertainty.
+    landmarks
+        A few calibration rows' probabilities of their true class, by which to know them again.
+    provenance
+        Plain values that are saved with the calibration.
+    """
+
+    kind = "probabilities"
+
+    scorer: ClassScorer
+    ranking: Ranking
+    steps: Steps
+    bins: Steps
+    size: int
+    precision: str
+    group_names: tuple[Hashable, ...] | None
+    candidates: np.ndarray
+    landmarks: np.ndarray
+    acceptance: Acceptance | None = None
+    provenance: dict[str, Any] = field(default_factory=dict)
+
+    @classmethod
+    def of(
+        cls, scorer: ClassScorer, probs: Data, labels: Names, groups: Names | None, *, exact: bool
+    ) -> Self:
+        """Calibrate outputs that this scorer reads, whose score is `LAC`."""
+        probs, labels, groups = gathered({"a": probs, "b": labels, "c": groups}).values()
+        given = scorer.read(probs)
+        require_same_order(given.index, "probs", labels=labels, groups=groups)
+        outputs = _matrix(scorer, given, given.precision)
+        columns = scorer.observe(given, labels).columns
+        if columns is None or not len(columns):
+            raise InputError("There are no calibration rows. Pass at least one labelled row.")
+        names, codes = (None, None) if groups is None else Groups.read(groups, given.shape)
+        codes = None if codes is None else codes.reshape(-1)
+        ranking, scores, hits, used = _ranked(outputs, columns, codes, scorer.logits, exact)
+        members = [used]
+        if names is not None and codes is not None:  # The last group is that of names never seen.
+            ordered = used[np.argsort(codes[used], kind="stable")]
+            members = np.split(ordered, np.cumsum(np.bincount(codes[used], minlength=len(names))))
+        true, counts = np.unique(outputs[np.arange(len(columns)), columns], return_counts=True)
+        calibration = cls(
+            scorer=scorer,
+            ranking=ranking,
+            steps=Steps.fit(isotonic_pieces, scores, hits, members),
+            bins=Steps.fit(bin_pieces, scores, hits, members),
+            size=len(outputs),
+            precision=given.precision,
+            group_names=names,
+            candidates=np.ones(1),
+            landmarks=true[counts == 1][:: 1 + np.count_nonzero(counts == 1) // _LANDMARKS],
+        )
+        uncertainty = -scores
+        if len(scorer.classes) == 2:
+            uncertainty = calibration._estimate(given, outputs, codes)._uncertainty
+        quantiles = np.sort(uncertainty)[len(outputs) * np.arange(1, _CANDIDATES) // _CANDIDATES]
+        # A little above, so that rows which tie with a quantile pass in either precision.
+        candidates = (quantiles * (1 + 1e-5)).astype(np.float32).clip(0, 1)
+        return replace(calibration, candidates=np.union1d(candidates, [1.0]))
+
+    @lazy
+    def classes(self) -> np.ndarray:
+        """The name of each column."""
+        return name_array(self.scorer.classes)
+
+    @property
+    def is_ranking_fitted(self) -> bool:
+        """Whether ``uncertainty`` was fitted, or else is 1 minus the largest probability."""
+        return self.ranking.logistic is not None
+
+    def predict(self, probs: Data, *, groups: Names | None = None) -> ProbabilityEstimate:
+        """Return the estimate for new outputs of the same model.
+
+        Leading axes are a batch, and a frame's columns are matched by name. ``groups`` is required
+        if calibration had it.
+        """
+        require_alike("groups", groups, self.group_names is not None)
+        if is_dask(probs) or is_dask(groups):
+            probs, groups = gathered({"probs": probs, "groups": groups}).values()
+        given, codes = self.scorer.read(probs), None
+        if self.group_names is not None and groups is not None:
+            require_same_order(given.index, "probs", groups=groups)
+            codes = _codes_among(self.group_names, Groups.read(groups, given.shape))
+        return self._estimate(given, _matrix(self.scorer, given, self.precision), codes)
+
+    def _estimate(
+        self, given: Outputs, outputs: np.ndarray, codes: np.ndarray | None
+    ) -> ProbabilityEstimate:
+        classes = self.scorer.classes
+        kind = {1: OnlyClassEstimate, 2: SecondClassEstimate}.get(len(classes), TopClassEstimate)
+        return kind(
+            self.ranking,
+            self.steps,
+            self.bins,
+            outputs,
+            codes,
+            given.precision != self.precision,
+            given.shape,
+            classes,
+            self.scorer.numbered,
+            self.acceptance,
+            home_of(given.values),
+            given.index,
+        )
+
+    def save(self, path: FilePath) -> None:
+        """Write the calibration, atomically and as plain arrays, for `plausibly.load`.
+
+        The file holds some of the calibration rows' scores, so guard it like the data.
+        """
+        archive.save(path, self.kind, self)
+
+    def __repr__(self) -> str:
+        notes = [f"rows: {self.size:,}", f"classes: {preview(self.classes)}"]
+        if len(self.classes) > 2:
+            notes.append(
+                f"ranking: {'fitted' if self.is_ranking_fitted else 'largest probability'}"
+            )
+        if self.group_names is not None:
+            notes.append(f"{len(self.group_names):,} groups")
+        if self.acceptance is not None:
+            notes.append(str(self.acceptance))
+        return f"ProbabilityCalibration({'; '.join(notes)})"
+
+
+def _ranked(
+    outputs: np.ndarray, columns: np.ndarray, groups: np.ndarray | None, logits: bool, exact: bool
+) -> tuple[Ranking, np.ndarray, np.ndarray, np.ndarray]:
+    """Return the ranking, each row's score and whether its event occurred, and the rows to use."""
+    (count, width), used = outputs.shape, np.arange(len(outputs))
+    if width == 1:
+        return Ranking(Tempering.of(outputs, logits)), np.zeros(count), columns == 0, used
+    fitted = np.ones(count, bool)
+    if exact and width > 2:
+        fitted, used = used % 2 == 0, used[1::2]
+    if fitted.sum() > MOST_FITTED_ROWS:  # At random, since a stride could follow a pattern.
+        fitted &= np.random.default_rng(0).random(count) < MOST_FITTED_ROWS / fitted.sum()
+
+    def part(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray | None]:
+        if rows.all():
+            return outputs, columns, groups
+        return outputs[rows], columns[rows], None if groups is None else groups[rows]
+
+    if width == 2:
+        ranking = Ranking.of_two_classes(*part(fitted), logits)
+        return ranking, second_class_scores(outputs, logits), columns == 1, used
+    uncertainty = np.empty(count)
+    ranking, uncertainty[fitted] = Ranking.of_top_class(*part(fitted), logits)
+    others, _, their_groups = part(~fitted)
+    uncertainty[~fitted] = map_rows(lambda *rows: ranking.top_class(*rows)[0], others, their_groups)
+    return ranking, -uncertainty, map_rows(least_column, outputs) == columns, used
+
+
+def _codes_among(names: tuple[Hashable, ...], groups: Groups) -> np.ndarray:
+    """Return each row's position among the names, or their number for a name never seen."""
+    found = positions(groups.names, names)
+    if strangers := [name for name, at in zip(groups.names, found, strict=True) if at < 0]:
+        warn(
+            f"Calibration saw no row of group {preview(strangers)}, so the confidence there is "
+            "1/2, and its bounds are 0 and 1."
+        )
+    return np.where(found < 0, len(names), found)[groups.codes.reshape(-1)]

@@ -1,0 +1,66 @@
+"""Whether a row's log-probabilities look like those of its top class, or of the runner-up.
+
+A network that is right puts the other classes in an order typical of the true one: after "cat"
+comes "dog", and "ship" comes last. When it is wrong, that order often still gives the truth away.
+"""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from plausibly._arrays.lazy import lazy
+from plausibly._arrays.rows import row_sums
+
+MOST_CLASSES = 256
+"""Profiles take the square of the number of classes in memory, so larger models have none."""
+_PRIOR_ROWS = 2
+_LEAST_DISTANCE = 1e-3
+
+
+def directions(logs: np.ndarray) -> np.ndarray:
+    """Return the rows, centred and of length 1; or 0, where all classes are equally likely."""
+    centered = logs - (row_sums(logs) / logs.shape[1])[:, None]
+    centered /= np.sqrt(np.einsum("rk,rk->r", centered, centered) + 1e-12)[:, None]
+    return centered
+
+
+@dataclass(frozen=True, eq=False)
+class Profiles:
+    """The mean of the `directions` of each true class, and the number of rows behind it."""
+
+    means: np.ndarray
+    counts: np.ndarray
+
+    @classmethod
+    def of(cls, rows: np.ndarray, columns: np.ndarray) -> Self:
+        """Shrink each class's mean towards a row in which that class alone stands out."""
+        width = rows.shape[1]
+        own = rows[np.arange(len(rows)), columns].mean()
+        sums = _PRIOR_ROWS * np.where(np.eye(width, dtype=bool), own, -own / (width - 1))
+        cells = columns[:, None] * width + np.arange(width)
+        sums += np.bincount(cells.ravel(), rows.ravel(), width**2).reshape(width, width)
+        counts = np.bincount(columns, minlength=width) + _PRIOR_ROWS
+        return cls(sums / counts[:, None], counts)
+
+    def likeness(
+        self, rows: np.ndarray, top: np.ndarray, rival: np.ndarray, truth: np.ndarray | None
+    ) -> np.ndarray:
+        """Return the log of the squared distance to the rival's mean over that to the top class's.
+
+        Rows that the means were taken over come with their ``truth``, and are left out of them.
+        """
+
+        def distance(columns: np.ndarray) -> np.ndarray:
+            offsets = rows - self.means.take(columns, axis=0)
+            squares = np.einsum("rk,rk->r", offsets, offsets)
+            if truth is not None:
+                squares *= np.where(truth == columns, self._without_one[columns], 1)
+            return squares + _LEAST_DISTANCE
+
+        return np.log(distance(rival) / distance(top))
+
+    @lazy
+    def _without_one(self) -> np.ndarray:
+        """The factor by which a member's squared distance grows when the mean leaves it out."""
+        return (self.counts / (self.counts - 1)) ** 2

@@ -1,0 +1,139 @@
+"""A ranking of a model's errors, fitted to labelled rows and kept if it helps out of fold."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from plausibly._arrays.chunks import map_rows
+from plausibly._arrays.rows import least_column
+from plausibly.probabilities.logistic import Features, Logistic, sigmoid
+from plausibly.probabilities.profiles import MOST_CLASSES, Profiles, directions
+from plausibly.probabilities.tempering import Contest, Tempering
+
+FOLDS = 5
+LEAST_ROWS = 10
+"""With fewer wrong rows, or right ones, nothing is fitted."""
+_CLASS_PENALTY, _PAIR_PENALTY = 6.0, 4.0
+
+
+def compressed(log_odds: np.ndarray) -> np.ndarray:
+    """Return ``2 asinh(x / 2)``: linear near 0, and logarithmic where models overstate."""
+    return 2 * np.arcsinh(log_odds / 2)
+
+
+def beats(ours: np.ndarray, theirs: np.ndarray, wrong: np.ndarray) -> bool:
+    """Whether one uncertainty has less area above its accuracy-rejection curve than another.
+
+    A wrong row at rank r adds about ``log(n / r) / n`` to that area.
+    """
+
+    def log_ranks(uncertainty: np.ndarray) -> np.ndarray:
+        ranked, own = np.sort(uncertainty), uncertainty[wrong]
+        return np.log(ranked.searchsorted(own) + ranked.searchsorted(own, "right") + 1)
+
+    return bool(log_ranks(ours).sum() > log_ranks(theirs).sum())
+
+
+@dataclass(frozen=True, eq=False)
+class Ranking:
+    """How unsure to be of each row's answer, from 0 to 1.
+
+    With more than two classes and no ``logistic``, that is 1 minus the largest probability.
+    """
+
+    tempering: Tempering
+    logistic: Logistic | None = None
+    profiles: Profiles | None = None
+
+    @classmethod
+    def of_two_classes(
+        cls, outputs: np.ndarray, columns: np.ndarray, groups: np.ndarray | None, logits: bool
+    ) -> Self:
+        """Fit the second class's log-odds, which say how the two sides of the cut compare."""
+        plain = cls(Tempering.of(outputs, logits))
+        features = plain._two_class_features(outputs, groups)
+        penalties = np.full(features.keys.shape[1], _PAIR_PENALTY)
+        return replace(plain, logistic=Logistic.fit(features, columns == 1, penalties, None)[0])
+
+    def second_class_log_odds(self, outputs: np.ndarray, groups: np.ndarray | None) -> np.ndarray:
+        """Return a smooth estimate of the log-odds of the second of two classes."""
+        assert self.logistic is not None
+        return self.logistic(self._two_class_features(outputs, groups))
+
+    def _two_class_features(self, outputs: np.ndarray, groups: np.ndarray | None) -> Features:
+        logs = self.tempering.logs(outputs)
+        keys = np.empty((len(logs), 0), np.int64) if groups is None else groups[:, None]
+        return Features(compressed(logs[:, 1:] - logs[:, :1]), keys, np.ones(keys.shape))
+
+    @classmethod
+    def of_top_class(
+        cls, outputs: np.ndarray, columns: np.ndarray, groups: np.ndarray | None, logits: bool
+    ) -> tuple[Self, np.ndarray]:
+        """Return the fit if it `beats` the largest probability, and the uncertainty out of fold."""
+        plain = cls(Tempering.of(outputs, logits).fitted(outputs, columns))
+        top = least_column(outputs)
+        baseline, right = plain._by_largest(outputs, top), top == columns
+        if min(right.sum(), (~right).sum()) < LEAST_ROWS:
+            return plain, baseline
+        ranking = plain
+        if outputs.shape[1] <= MOST_CLASSES:
+            profiles = Profiles.of(directions(plain.tempering.logs(outputs)), columns)
+            ranking = replace(plain, profiles=profiles)
+
+        def describe(rows: np.ndarray, codes: np.ndarray | None, truth: np.ndarray) -> Features:
+            logs = plain.tempering.logs(rows)
+            return ranking._features(logs, plain.tempering.contest(rows, logs), codes, truth)
+
+        features = Features(*map_rows(describe, outputs, groups, columns))
+        # Dealing out sorted rows balances the folds, and frees them from the order of the input.
+        folds = np.empty(len(right), np.intp)
+        folds[np.lexsort((*features.keys.T, *features.dense.T[::-1], right))] = (
+            np.arange(len(right)) % FOLDS
+        )
+        penalties = np.full(features.keys.shape[1], _PAIR_PENALTY)
+        penalties[0] = _CLASS_PENALTY
+        logistic, log_odds = Logistic.fit(features, right, penalties, folds)
+        if beats(uncertainty := sigmoid(-log_odds), baseline, ~right):
+            return replace(ranking, logistic=logistic), uncertainty
+        return plain, baseline
+
+    def top_class(
+        self, outputs: np.ndarray, groups: np.ndarray | None
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Return each row's uncertainty, its top class, and the `Contest.shares` of the others."""
+        logs = self.tempering.logs(outputs)
+        contest = self.tempering.contest(outputs, logs)
+        if self.logistic is None:
+            return self._by_largest(outputs, contest.top), contest.top, contest.shares
+        log_odds = self.logistic(self._features(logs, contest, groups, None))
+        return sigmoid(-log_odds), contest.top, contest.shares
+
+    def _by_largest(self, outputs: np.ndarray, top: np.ndarray) -> np.ndarray:
+        best = outputs[np.arange(len(top)), top].astype(np.float64)
+        return -np.expm1(-best) if self.tempering.logits else np.maximum(1 + best, 0)
+
+    def _features(
+        self,
+        logs: np.ndarray,
+        contest: Contest,
+        groups: np.ndarray | None,
+        truth: np.ndarray | None,
+    ) -> Features:
+        """Describe rows. The effects are the top class, each rival given it, and the group."""
+        (rows, width), top, rivals = logs.shape, contest.top, contest.rivals
+        unit = directions(logs)
+        dense = np.empty((rows, 3 if self.profiles is None else 4))
+        dense[:, 0], dense[:, 1] = compressed(contest.log_odds), compressed(contest.lead)
+        dense[:, 2] = unit.take(np.arange(0, unit.size, width) + top)
+        if self.profiles is not None:
+            dense[:, 3] = self.profiles.likeness(unit, top, rivals[:, 0], truth)
+        own = top[:, None]
+        keys = [
+            own,
+            (own + 1) * width + rivals,
+            *([] if groups is None else [-1 - groups[:, None]]),
+        ]
+        values = np.ones((rows, sum(part.shape[1] for part in keys)))
+        values[:, 1 : 1 + rivals.shape[1]] = contest.rival_shares
+        return Features(dense, np.concatenate(keys, axis=1), values)
