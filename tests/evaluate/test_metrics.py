@@ -35,7 +35,8 @@ def test_pixels_count_as_rows_and_an_image_may_name_their_group(rng):
     calibration = plausibly.calibrate(*classified(rng, 100))
     images = calibration.predict(probs.reshape(2, 10, 12, 4))
     summary = coverage(images, labels.reshape(2, 10, 12), 0.1, groups=["a", "b"])
-    flat = coverage(calibration.predict(probs), labels, 0.1, groups=np.repeat(["a", "b"], 120))
+    image = np.repeat(["a", "b"], 120)
+    flat = coverage(calibration.predict(probs), labels, 0.1, groups=image, clusters=image)
     assert summary.to_dict() == flat.to_dict()
     assert coverage(images[0, 0, 0], labels[0], 0.1).rows == 1
 

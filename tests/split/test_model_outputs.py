@@ -54,17 +54,17 @@ def test_numbers_are_no_positions_where_names_could_mean_them(outputs):
         calibrate(pd.DataFrame(probs, columns=["p_2", "p_0", "p_1"]), labels)
 
 
-def test_masked_values_are_refused_alike(outputs):
+def test_a_masked_value_is_refused_where_its_row_cannot_be_left_out(outputs):
     probs, labels = outputs(20)
     hidden = np.ma.masked_array(labels, np.arange(20) == 7)
-    prediction = calibrate(probs, labels).predict(probs)
+    prediction, private = calibrate(probs, labels).predict(probs), {"site": "north"}
     for call in [
-        lambda: calibrate(probs, hidden),
         lambda: calibrate(probs, labels, weights=hidden + 1),
         lambda: calibrate(list(probs * np.ma.ones_like(hidden)[:, None]), labels),
-        lambda: calibrate_regression(probs[:, 0], hidden),
-        lambda: plausibly.evaluate.coverage(prediction, hidden, 0.1),
-        lambda: plausibly.evaluate.rejection_curve(probs[:, 0], hidden > 0),
+        lambda: calibrate_regression(probs[:, :2], np.ma.column_stack([hidden, labels])),
+        lambda: prediction.covers(hidden, 0.1),
+        lambda: plausibly.federated.summarize(probs, hidden, **private),
+        lambda: plausibly.federated.summarize_regression(labels, hidden, score_range=9, **private),
     ]:
         with pytest.raises(InputError, match="Row 7 "):
             call()

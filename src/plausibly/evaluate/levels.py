@@ -1,17 +1,20 @@
 """Coverage at many levels at once, read from the p-values of the truth."""
 
+from collections.abc import Hashable
 from dataclasses import dataclass
-from math import prod
 
 import numpy as np
 
 from plausibly._arrays.libraries import to_numpy
 from plausibly._inputs.errors import InputError
-from plausibly._inputs.numbers import check_alpha, level_tolerance
+from plausibly._inputs.numbers import check_alpha, exceeds, level_tolerance
 from plausibly._inputs.types import Data, Names
+from plausibly._inputs.unlabelled import counting_among
+from plausibly.evaluate.judged import Judged
 from plausibly.evaluate.rows import Calibrated, noise_of, require_prediction, require_rows
 from plausibly.prediction.base import Prediction
 from plausibly.prediction.basis import Basis
+from plausibly.prediction.clusters import Clusters
 from plausibly.prediction.noise import CONFIDENCE
 
 
@@ -51,6 +54,8 @@ def coverage_curve(
     truth: Names,
     alphas: Data | None = None,
     *,
+    clusters: Names | None = None,
+    ignore: Hashable | None = None,
     calibration: Calibrated | None = None,
     calibration_size: int | None = None,
     confidence: float = CONFIDENCE,
@@ -68,10 +73,19 @@ def coverage_curve(
     if levels.size == 0:
         raise InputError("alphas is empty. Pass at least one level.")
     require_prediction(prediction)
-    require_rows(prediction.read_truth(truth))
-    raw, contour = prediction.p_value(truth), prediction.plausibility(truth)
-    noise = noise_of(prediction, truth, calibration, calibration_size)
-    low, high = noise.overall_bands(prod(prediction.shape), levels, confidence)
+    judged = Judged.of_prediction(prediction, truth, ignore, clusters)
+    prediction, truth = judged.take(prediction), judged.truth
+    with counting_among(judged.rows):
+        require_rows(prediction.read_truth(truth))
+    raw = judged.least(to_numpy(prediction.p_value(truth)))
+    contour = judged.least(to_numpy(prediction.plausibility(truth)))
+    noise = judged.noise(noise_of(prediction, truth, calibration, calibration_size))
+    inflation = np.ones(len(levels))
+    if judged.dependent is not None:
+        together, confidence = Clusters(judged.dependent), check_alpha(confidence, "confidence")
+        misses = (~exceeds(contour, level) for level in levels)
+        inflation = np.concatenate([together.inflation(missed, confidence) for missed in misses])
+    low, high = noise.overall_bands(contour.size, levels, confidence, inflation)
     return CoverageCurve(
         levels, _share_above(contour, levels), _share_above(raw, levels), low, high
     )

@@ -8,37 +8,49 @@ import numpy as np
 from plausibly._arrays.libraries import to_numpy
 from plausibly._inputs.class_columns import is_unnamed, missing_columns
 from plausibly._inputs.errors import InputError
+from plausibly._inputs.flags import as_flags
 from plausibly._inputs.frames import column_names
-from plausibly._inputs.groups import Groups
 from plausibly._inputs.index import index_of, require_same_order
 from plausibly._inputs.names import encode_labels, positions
 from plausibly._inputs.numbers import as_floats, check_alpha, require_shape
 from plausibly._inputs.types import Data, Names
+from plausibly._inputs.unlabelled import counting_among
 from plausibly.evaluate.intervals import in_order_of, interval_score, width_ranges
-from plausibly.evaluate.rows import Calibrated, as_flags, noise_of, require_prediction, require_rows
+from plausibly.evaluate.judged import Judged
+from plausibly.evaluate.rows import Calibrated, noise_of, require_prediction, require_rows
 from plausibly.evaluate.summary import Breakdown, Coverage
 from plausibly.prediction.base import Prediction
 from plausibly.prediction.basis import Basis
+from plausibly.prediction.clusters import Clusters
 from plausibly.prediction.noise import CONFIDENCE, Noise
 from plausibly.prediction.outcomes import Outcomes
 from plausibly.prediction.region import Region
 
 
 def summarize(
-    outcomes: Outcomes, alpha: float, groups: Names | None, noise: Noise, confidence: float
+    judged: Judged,
+    outcomes: Outcomes,
+    alpha: float,
+    groups: Names | None,
+    noise: Noise,
+    confidence: float,
 ) -> Coverage:
     """Average the outcomes over all rows, and over those of each class, group and size."""
     alpha, confidence = check_alpha(alpha), check_alpha(confidence, "confidence")
     require_rows(outcomes.sizes)
+    outcomes, noise, clusters = judged.outcomes(outcomes), judged.noise(noise), judged.dependent
     scores = None if outcomes.hull is None else interval_score(*outcomes.hull, alpha)
     missed = np.flatnonzero(~outcomes.covered)
     sizes = outcomes.sizes.astype(np.float64, copy=False)
+
+    def inflation(cells: np.ndarray | None = None) -> Any:
+        return 1.0 if clusters is None else Clusters(clusters, cells).inflation(missed, confidence)
 
     def table(names: Any, codes: Any) -> Breakdown:
         rows = np.bincount(codes)
         present = np.flatnonzero(rows)
         misses = np.bincount(codes[missed], minlength=rows.size)[present]
-        low, high = noise.bands(rows, codes, alpha, confidence)
+        low, high = noise.bands(rows, codes, alpha, confidence, inflation(codes))
         rows, total_size = rows[present], np.bincount(codes, sizes)[present]
         names = tuple(names[code] for code in present)
         return Breakdown(names, rows, (rows - misses) / rows, low, high, total_size / rows)
@@ -51,11 +63,8 @@ def summarize(
         by_size = table(range(int(outcomes.sizes.max()) + 1), outcomes.sizes.astype(np.intp))
         median = np.take(by_size.names, by_size.rows.cumsum().searchsorted(middle, "right")).mean()
     by_class = None if outcomes.classes is None else table(outcomes.classes, outcomes.columns)
-    low, high = noise.overall_bands(sizes.size, [alpha], confidence)
-    by_group = None
-    if groups is not None:
-        names, codes = Groups.read(groups, outcomes.shape)
-        by_group = table(names, codes.reshape(-1))
+    low, high = noise.overall_bands(sizes.size, [alpha], confidence, inflation())
+    named = judged.groups(groups)
     return Coverage(
         alpha=alpha,
         rows=sizes.size,
@@ -68,8 +77,9 @@ def summarize(
         unbounded=int(np.count_nonzero(np.isinf(sizes))) / sizes.size,
         interval_score=None if scores is None else float(scores.mean(dtype=np.float64)),
         by_class=by_class,
-        by_group=by_group,
+        by_group=None if named is None else table(*named),
         by_size=by_size,
+        clusters=None if clusters is None else int(np.count_nonzero(np.bincount(clusters))),
     )
 
 
@@ -79,6 +89,8 @@ def coverage(
     alpha: float,
     *,
     groups: Names | None = None,
+    clusters: Names | None = None,
+    ignore: Hashable | None = None,
     calibration: Calibrated | None = None,
     calibration_size: int | None = None,
     confidence: float = CONFIDENCE,
@@ -88,16 +100,22 @@ def coverage(
 
     Every coverage comes with the band that chance allows. It includes the noise of the test rows
     and of the calibration rows, those of each class or group where calibration was by them, and
-    assumes independent rows. The work is done on the CPU.
+    assumes independent rows or clusters. Under ``joint=True`` it counts whole units. The work is
+    done on the CPU.
 
     Parameters
     ----------
     prediction
         Of rows that calibration did not use.
     truth
-        Each row's label, matched by name, or its target.
+        Each row's label, matched by name, or its target. Rows where it is masked are left out.
     groups
         Each row's group, for ``by_group``. Calibration need not have had groups.
+    clusters
+        Which rows belong together, as the visits of a patient do. By default, those in one entry of
+        the first axis, if the batch has several.
+    ignore
+        A label whose rows are left out. By default, the one that calibration left out.
     calibration, calibration_size
         What made the prediction, or its number of rows, for a prediction that does not know it,
         such as one from ``from_p_values``.
@@ -117,9 +135,12 @@ def coverage(
     require_prediction(prediction)
     require_same_order(prediction.index, "prediction", groups=groups)
     require_same_order(index_of(truth), "truth", groups=groups)
-    outcomes = prediction.outcomes(truth, alpha, allow_empty=allow_empty)
-    noise = noise_of(prediction, truth, calibration, calibration_size)
-    return summarize(outcomes, alpha, groups, noise, confidence)
+    judged = Judged.of_prediction(prediction, truth, ignore, clusters)
+    prediction = judged.take(prediction)
+    with counting_among(judged.rows):
+        outcomes = prediction.outcomes(judged.truth, alpha, allow_empty=allow_empty)
+    noise = noise_of(prediction, judged.truth, calibration, calibration_size)
+    return summarize(judged, outcomes, alpha, groups, noise, confidence)
 
 
 def set_coverage(
@@ -129,6 +150,8 @@ def set_coverage(
     *,
     classes: Iterable[Hashable] | None = None,
     groups: Names | None = None,
+    clusters: Names | None = None,
+    ignore: Hashable | None = None,
     calibration_size: int | None = None,
     confidence: float = CONFIDENCE,
 ) -> Coverage:
@@ -154,8 +177,12 @@ def set_coverage(
         if found.min() < 0:
             raise missing_columns(names, columns)
         mask = mask[..., found]
-    outcomes = Outcomes.of_sets(mask, encode_labels(labels, names), names)
-    return summarize(outcomes, alpha, groups, Basis.of(calibration_size).noise(), confidence)
+    judged = Judged.of(mask.shape[:-1], labels, ignore, clusters)
+    with counting_among(judged.rows):
+        outcomes = Outcomes.of_sets(judged.take(mask), encode_labels(judged.truth, names), names)
+    return summarize(
+        judged, outcomes, alpha, groups, Basis.of(calibration_size).noise(), confidence
+    )
 
 
 def interval_coverage(
@@ -165,6 +192,7 @@ def interval_coverage(
     alpha: float,
     *,
     groups: Names | None = None,
+    clusters: Names | None = None,
     calibration_size: int | None = None,
     confidence: float = CONFIDENCE,
 ) -> Coverage:
@@ -176,9 +204,13 @@ def interval_coverage(
     """
     require_same_order(index_of(lower), "lower", groups=groups)
     upper, targets = in_order_of(lower, upper, targets)
-    given = {"lower": lower, "upper": upper, "targets": targets}
-    lower, upper, targets = (to_numpy(as_floats(values, name)) for name, values in given.items())
+    lower, upper = to_numpy(as_floats(lower, "lower")), to_numpy(as_floats(upper, "upper"))
     require_shape(upper, lower.shape, "upper")
-    require_shape(targets, lower.shape, "targets")
-    outcomes = Outcomes.of_region(region := Region(lower, upper), targets, region)
-    return summarize(outcomes, alpha, groups, Basis.of(calibration_size).noise(), confidence)
+    judged = Judged.of(lower.shape, targets, None, clusters)
+    region = Region(judged.take(lower), judged.take(upper))
+    targets = to_numpy(as_floats(judged.truth, "targets"))
+    require_shape(targets, region.shape, "targets")
+    with counting_among(judged.rows):
+        outcomes = Outcomes.of_region(region, targets, region)
+        noise = Basis.of(calibration_size).noise()
+        return summarize(judged, outcomes, alpha, groups, noise, confidence)

@@ -10,6 +10,7 @@ from plausibly._inputs.flags import as_flags
 from plausibly._inputs.index import index_of, require_same_order
 from plausibly._inputs.numbers import as_floats, require, require_shape
 from plausibly._inputs.types import Data, Names
+from plausibly._inputs.unlabelled import counting_among, labelled_rows
 from plausibly.prediction.base import Prediction
 from plausibly.prediction.basis import Basis
 from plausibly.prediction.noise import Noise
@@ -63,6 +64,8 @@ def noise_of(
 def is_correct(prediction: Prediction | ProbabilityEstimate, labels: Names) -> Array:
     """Return whether each row's predicted class is its label. Labels are matched by name.
 
+    Where some are masked, or were ignored at calibration, the result is a NumPy masked array.
+
     >>> prediction = plausibly.ClassPrediction.from_p_values([[0.9, 0.1]] * 2, classes=["a", "b"])
     >>> is_correct(prediction, ["a", "b"])
     array([ True, False])
@@ -71,18 +74,34 @@ def is_correct(prediction: Prediction | ProbabilityEstimate, labels: Names) -> A
         require_prediction(prediction)
     if (predicted := getattr(prediction, "label_index", None)) is None:
         raise InputError("Only a class is right or wrong. For real targets, see evaluate.coverage.")
-    return predicted == like(prediction.read_truth(labels), predicted)
+    known, rows = labelled_rows(labels, tuple(predicted.shape), getattr(prediction, "ignore", None))
+    if rows is None:
+        return predicted == like(prediction.read_truth(labels), predicted)
+    require_same_order(prediction.index, "prediction", labels=labels)
+    correct, where = (
+        np.ma.masked_all(predicted.shape, bool),
+        np.unravel_index(rows, predicted.shape),
+    )
+    with counting_among(rows):
+        correct[where] = to_numpy(predicted)[where] == prediction[where].read_truth(known)
+    return correct
 
 
 def ranked_rows(uncertainty: Data, correct: Data) -> tuple[np.ndarray, np.ndarray]:
     """Return the sorted uncertainties of all rows, and of the wrong ones.
 
-    Two plain sorts are several times faster than one that carries the verdicts along.
+    Rows with a masked verdict are left out. Two plain sorts are several times faster than one that
+    carries the verdicts along.
     """
     require_same_order(index_of(uncertainty), "uncertainty", correct=correct)
     values = to_numpy(as_floats(uncertainty, "uncertainty"))
-    right = as_flags(correct, "correct")
+    correct, rows = labelled_rows(correct, values.shape)
+    values = values if rows is None else values.ravel()[rows]
+    with counting_among(rows):
+        right = as_flags(correct, "correct")
+        require(
+            values == values, values, "uncertainty", "Every row needs a number to be ranked by."
+        )
     require_shape(right, values.shape, "correct")
     require_rows(values)
-    require(values == values, values, "uncertainty", "Every row needs a number to be ranked by.")
     return np.sort(values, axis=None), np.sort(values[~right])

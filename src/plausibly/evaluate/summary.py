@@ -78,8 +78,7 @@ class Breakdown:
         lines += [
             f"{self.names[line]!s:{width}}  {self.rows[line]:8}  {self.coverage[line]:8.3f}  "
             f"{self.low[line]:.3f} to {self.high[line]:.3f}  {number(self.mean_size[line]):>9}"
-            + "  under-covered"
-            * bool(self.coverage[line] < self.low[line])
+            + ("  under-covered" if self.coverage[line] < self.low[line] else "")
             for line in shown
         ]
         if len(shown) < len(self):
@@ -102,6 +101,8 @@ class Coverage:
         Where a valid method's coverage falls with probability ``confidence``.
     calibration_size
         The calibration rows whose noise the band includes, or None if they are not known.
+    clusters
+        How many clusters the rows came in, which the bands allow for, or None.
     mean_size, median_size
         Classes in a set, or the width of a real region (its volume, for several targets).
     unbounded
@@ -125,6 +126,7 @@ class Coverage:
     by_class: Breakdown | None
     by_group: Breakdown | None
     by_size: Breakdown
+    clusters: int | None = None
 
     @property
     def held(self) -> bool:
@@ -142,8 +144,9 @@ class Coverage:
     def __repr__(self) -> str:
         low, high = self.band
         verdict = "held" if self.held else "NOT held"
+        rows = f"{self.rows} rows" + (f" in {self.clusters} clusters" if self.clusters else "")
         lines = [
-            f"Coverage {self.coverage:.3f} on {self.rows} rows at alpha={self.alpha:g}: {verdict} "
+            f"Coverage {self.coverage:.3f} on {rows} at alpha={self.alpha:g}: {verdict} "
             f"(chance allows {low:.3f} to {high:.3f})",
             f"mean size {number(self.mean_size, 4)}, median {number(self.median_size, 4)}"
             + (

@@ -74,7 +74,8 @@ def summarize(
     # No row has a say in the classes.
     scorer = ClassScorer.infer(_without_rows(probs), **options)
     batch = {"probs": probs, "labels": labels}
-    sample = Sample.of(scorer, [batch], rng, at_most=True)
+    # The number of rows is published without noise, so no mask may have a say in it either.
+    sample = Sample.of(scorer, [batch], rng, at_most=True, leave_out=False)
     if release.plan is not None and classes is None and scorer.columns:
         raise missing_columns(scorer.classes, scorer.columns)
     followed = Plan.for_classes(
@@ -123,7 +124,7 @@ def summarize_regression(
     options = release.options(score=score, scaled=scale is not None)
     scorer = RealScorer.infer(no_rows(predictions), no_rows(targets), **options)
     signed = len(scorer.score.tails) == 2
-    sample = Sample.of(scorer, [batch], at_most=not signed)
+    sample = Sample.of(scorer, [batch], at_most=not signed, leave_out=False)
     if signed and sample.precision in HALF:
         raise InputError(
             f"One histogram cannot allow for {sample.precision} on both sides. "

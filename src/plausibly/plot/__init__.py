@@ -4,6 +4,7 @@ from plausibly.plot.bands import band, contour
 from plausibly.plot.curves import learning_curves, rejection_curves
 from plausibly.plot.diagnostics import coverage_by, coverage_curve, set_sizes
 from plausibly.plot.page.report import report
+from plausibly.plot.page.risk_report import risk_report
 from plausibly.plot.profiles import profile
 from plausibly.plot.three_regions import three_regions
 from plausibly.plot.triangle import simplex
@@ -17,6 +18,7 @@ __all__ = [
     "profile",
     "rejection_curves",
     "report",
+    "risk_report",
     "set_sizes",
     "simplex",
     "three_regions",

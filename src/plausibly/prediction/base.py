@@ -1,6 +1,7 @@
 """What every prediction answers, whatever its outcomes are."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Hashable
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -29,10 +30,15 @@ class Prediction(ABC):
         Where results go, if they are computed in NumPy for a caller who may use another library.
     index
         The index of the pandas rows that the prediction is for, or None.
+    ignore, whole_units
+        How calibration counted rows, and so how `plausibly.evaluate` does: the label that it left
+        out, and whether each entry of the first axis is covered as a whole.
     """
 
     home: Home | None = None
     index: Index | None = None
+    ignore: Hashable | None = None
+    whole_units: bool = False
 
     @property
     @abstractmethod

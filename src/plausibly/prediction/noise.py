@@ -26,6 +26,7 @@ def miss_range(rows: int, mean: float, variance: float, tail: float) -> tuple[in
         return 0, 0
     rate = mean / rows
     correlation = max(0.0, variance / (mean * (1 - rate)) - 1) / max(1, rows - 1)
+    correlation = min(correlation, 0.999)
     spread = correlation / (1 - correlation)  # 1 / (a + b), which is 0 for the binomial.
     # The tails fall like a gamma law's, so this window leaves out less than about 1e-10.
     reach = 7 * sqrt(variance) + 25 * (rows * spread + 1)
@@ -73,14 +74,28 @@ class Noise:
     sides: int = 1
     count_noise: float = 0.0
 
-    def overall_bands(self, rows: int, alphas: Any, confidence: float) -> np.ndarray:
-        """Return the least and the greatest coverage of all rows, at each level taken alone."""
+    def overall_bands(
+        self, rows: int, alphas: Any, confidence: float, inflation: Any = 1.0
+    ) -> np.ndarray:
+        """Return the least and the greatest coverage of all rows, at each level taken alone.
+
+        Where rows come in clusters, calibration's are taken to as well, and ``inflation``
+        multiplies the variance at each level.
+        """
         shared = np.array([rows]) if self.strata is None else np.bincount(self.strata)
         cell, stratum = np.zeros(shared.size, np.intp), np.arange(shared.size)
-        return np.hstack([self._bands(cell, stratum, shared, one, confidence) for one in alphas])
+        levels = zip(alphas, np.broadcast_to(inflation, len(alphas)), strict=True)
+        return np.hstack(
+            [self._bands(cell, stratum, shared, alpha, confidence, by) for alpha, by in levels]
+        )
 
     def bands(
-        self, rows: np.ndarray, cells: np.ndarray, alpha: float, confidence: float
+        self,
+        rows: np.ndarray,
+        cells: np.ndarray,
+        alpha: float,
+        confidence: float,
+        inflation: Any = 1.0,
     ) -> np.ndarray:
         """Return the least and the greatest coverage of all cells at once, by Bonferroni.
 
@@ -91,7 +106,7 @@ class Noise:
         else:
             pairs, codes = factorize(cells * self.sizes.size + self.strata, "strata")
             (cell, stratum), shared = np.divmod(pairs, self.sizes.size), np.bincount(codes)
-        return self._bands(cell, stratum, shared, alpha, confidence)
+        return self._bands(cell, stratum, shared, alpha, confidence, inflation)
 
     def _bands(
         self,
@@ -100,6 +115,7 @@ class Noise:
         shared: np.ndarray,
         alpha: float,
         confidence: float,
+        inflation: Any,
     ) -> np.ndarray:
         """Work from the number of test rows that each cell shares with each stratum."""
         sizes = self.sizes[stratum]
@@ -112,6 +128,7 @@ class Noise:
         variance = shared * (rate * (1 - rate) + (shared - 1) * covariance)
         totals = np.stack([np.bincount(cell, part) for part in (shared, shared * rate, variance)])
         totals = totals[:, totals[0] > 0]
+        totals[2] *= inflation
         tail = (1 - check_alpha(confidence, "confidence")) / (2 * totals.shape[1])
         laws = list(zip(*totals.tolist(), strict=True))
         ranges = {law: miss_range(int(law[0]), law[1], law[2], tail) for law in set(laws)}

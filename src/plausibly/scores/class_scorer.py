@@ -57,6 +57,8 @@ class ClassScorer(ClassColumns, Scorer):
     refuses_probabilities: bool = True
     untrained: tuple[int, ...] = ()
     untrained_probability: float = 0.0
+    ignore: Hashable | None = None
+    whole_units: bool = False
 
     @classmethod
     def infer(
@@ -115,12 +117,7 @@ class ClassScorer(ClassColumns, Scorer):
     def observe(
         self, outputs: Outputs, truth: Names, draws: Array | None = None, *, at_most: bool = False
     ) -> Observed:
-        labels = as_names(truth, "labels")
-        if labels.shape not in (outputs.shape, (*outputs.shape, 1)):
-            raise InputError(
-                f"labels has shape {labels.shape}, not {outputs.shape}. "
-                "Pass one class name for each row."
-            )
+        labels = self._one_label_each(truth, outputs.shape)
         columns = encode_labels(labels, self.classes, numbered=self.numbered).reshape(-1)
         found = np.zeros(len(self.classes), bool)
         scorer, in_chunks = self._for(outputs)
@@ -141,6 +138,23 @@ class ClassScorer(ClassColumns, Scorer):
             leading = to_numpy(namespace(outputs.values).max(outputs.values, axis=-1))
             logit_size = float(abs(leading[np.isfinite(leading)]).max(initial=0))
         return Observed(scores, columns, found, logit_size)
+
+    def _one_label_each(self, truth: Names, shape: tuple[int, ...]) -> np.ndarray:
+        several = InputError(
+            "labels must hold one class name for each row. If a row can have several labels, use "
+            "calibrate_risk. If they are one-hot, pass labels.argmax(axis=-1)."
+        )
+        if len(shape) == 1 and isinstance(truth, list) and _are_collections(truth):
+            raise several
+        labels = as_names(truth.toarray() if hasattr(truth, "toarray") else truth, "labels")
+        if labels.shape not in (shape, (*shape, 1)):
+            problem = f"labels has shape {labels.shape}, not {shape}. "
+            if labels.shape == (*shape, len(self.known)):
+                raise several
+            raise InputError(problem + "Pass one class name for each row.")
+        if labels.dtype == object and isinstance(next(labels.flat, None), list | set | np.ndarray):
+            raise several
+        return labels
 
     def probe(self) -> Array:
         cells = np.arange(3 * len(self.classes)).reshape(3, -1)
@@ -294,3 +308,9 @@ class ClassScorer(ClassColumns, Scorer):
         if self.binary:
             return checks.check_positive_class
         return checks.check_masses if self.normalize else checks.check_probabilities
+
+
+def _are_collections(labels: list[object]) -> bool:
+    """Whether these are lists of labels, and not a column of them."""
+    lists = (row for row in labels if isinstance(row, list | set))
+    return isinstance(next(iter(labels), None), list | set) and any(len(row) != 1 for row in lists)

@@ -1,6 +1,7 @@
 """A score, bound to the form in which one model gives its outputs."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Hashable
 from dataclasses import dataclass
 from typing import ClassVar, NamedTuple
 
@@ -63,6 +64,10 @@ class Scorer(ABC):
     """What users call the outputs and the truth."""
 
     score: Score
+    ignore: Hashable | None = None
+    """The truth that marks a row to be left out, as a mask does."""
+    whole_units: bool = False
+    """Whether each entry of the first axis has one score, the largest of its rows'."""
 
     @property
     @abstractmethod

@@ -1,7 +1,7 @@
 """Split conformal prediction for classes."""
 
 from collections.abc import Hashable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -12,9 +12,11 @@ from plausibly._arrays.libraries import home_of, like
 from plausibly._arrays.precision import precision_of
 from plausibly._arrays.pytrees import pytree, register_pytrees
 from plausibly._inputs.dask_collections import is_dask, no_rows
+from plausibly._inputs.errors import InputError, Option
 from plausibly._inputs.names import name_array, preview
 from plausibly._inputs.parameters import check_consonance
 from plausibly._inputs.types import Consonance, Data, Names, Seed
+from plausibly._inputs.unlabelled import check_ignore
 from plausibly.prediction.acceptance import Acceptance
 from plausibly.prediction.classes import ClassPrediction
 from plausibly.prediction.neglect import warn_if_never_found
@@ -36,6 +38,8 @@ def calibrate(
     by_class: bool = False,
     groups: Names | None = None,
     weights: Data | None = None,
+    ignore: Hashable | None = None,
+    joint: bool = False,
     smooth: bool = False,
     consonance: Consonance = "stretch",
     rng: Seed | None = None,
@@ -69,6 +73,12 @@ def calibrate(
         A name for each row, or several columns of them, to guarantee coverage within each group.
     weights
         For covariate shift: each row's density ratio of new to calibration inputs.
+    ignore
+        A label whose rows are left out, such as the -100 of padding. So are masked labels.
+    joint
+        Whether to cover all the tokens or pixels in an entry of the first axis at once. Its score
+        is the largest of theirs, it has one group and weight, and such units are what must be
+        exchangeable.
     smooth
         Whether to break ties at random, which makes raw coverage exactly ``1 - alpha``.
     consonance
@@ -84,8 +94,10 @@ def calibrate(
     [['cat'], ['cat', 'dog']]
     """
     batch = {"probs": probs, "labels": labels, "groups": groups, "weights": weights}
-    reading = {"classes": classes, "score": score, "logits": logits, "normalize": normalize}
-    return _calibration(no_rows(probs), [batch], reading, by_class, smooth, consonance, rng)
+    scorer = ClassScorer.infer(
+        no_rows(probs), classes=classes, score=score, logits=logits, normalize=normalize
+    )
+    return _calibration(scorer, [batch], by_class, ignore, joint, smooth, consonance, rng)
 
 
 def calibrate_batches(
@@ -96,6 +108,8 @@ def calibrate_batches(
     logits: bool = False,
     normalize: bool = False,
     by_class: bool = False,
+    ignore: Hashable | None = None,
+    joint: bool = False,
     smooth: bool = False,
     consonance: Consonance = "stretch",
     rng: Seed | None = None,
@@ -109,27 +123,39 @@ def calibrate_batches(
     100
     """
     first, named = named_batches(batches, "probs", "labels", "groups", "weights")
-    reading = {"classes": classes, "score": score, "logits": logits, "normalize": normalize}
-    return _calibration(first["probs"], named, reading, by_class, smooth, consonance, rng)
+    scorer = ClassScorer.infer(
+        first["probs"], classes=classes, score=score, logits=logits, normalize=normalize
+    )
+    return _calibration(scorer, named, by_class, ignore, joint, smooth, consonance, rng)
 
 
 def _calibration(
-    example: Data,
+    scorer: ClassScorer,
     batches: Iterable[dict[str, Any]],
-    reading: dict[str, Any],
     by_class: bool,
+    ignore: Hashable | None,
+    joint: bool,
     smooth: bool,
     consonance: Consonance,
     rng: Seed | None,
 ) -> "ClassCalibration":
-    scorer = ClassScorer.infer(example, **reading)
+    if joint and (by_class or smooth):
+        raise InputError(
+            *(
+                Option("joint", True),
+                " gives a unit one score, of no one class or draw. Leave out ",
+            ),
+            *(Option("by_class" if by_class else "smooth", True), "."),
+        )
+    if joint or ignore is not None:
+        scorer = replace(scorer, ignore=check_ignore(ignore), whole_units=bool(joint))
     observed, groups, weights, precision = Sample.of(scorer, batches, rng)
     scores, columns, found, logit_size, _ = observed
     parts: dict[str, Any] = {}
     if by_class:
         parts = {"part": columns, "parts": len(scorer.classes), "part_names": scorer.classes}
     reference = Reference.of(scores, groups, weights, smooth=bool(smooth), **parts)
-    if not by_class:
+    if not (by_class or joint):
         warn_if_never_found(scorer.classes, columns, found)
     return ClassCalibration(
         scorer=scorer,
@@ -218,12 +244,15 @@ class ClassCalibration(Calibration):
             scorer.numbered,
             home=home_of(outputs.values),
             index=outputs.index,
+            ignore=scorer.ignore,
+            whole_units=scorer.whole_units,
         )
 
     def __repr__(self) -> str:
         traits = {
             "from logits": self.scorer.logits,
             "by class": self.by_class,
+            "joint": self.scorer.whole_units,
             "rescaled": self.consonance == "rescale",
             f"{self.acceptance}": self.acceptance is not None,
         }

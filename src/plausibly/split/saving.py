@@ -116,6 +116,8 @@ class SavedClassScorer(SavedScorer):
     logits: bool
     normalize: bool
     refuses_probabilities: bool
+    ignore: int | float | str | bool | None
+    whole_units: bool
     untrained: tuple[Annotated[int, Meta(ge=0)], ...]
     untrained_probability: Annotated[float, Meta(ge=0, le=1)]
 
@@ -232,7 +234,7 @@ def _classes_from_1(fields: dict[str, Any]) -> dict[str, Any]:
     # Version 1 let probabilities be calibrated as logits, and such a file must keep taking them.
     refuses = not 0 < fields["logit_size"] <= 1.01
     scorer |= {"probe": None, "numbered": False, "refuses_probabilities": refuses}
-    scorer |= {"untrained": [], "untrained_probability": 0.0}
+    scorer |= {"untrained": [], "untrained_probability": 0.0, "ignore": None, "whole_units": False}
     classes = scorer["classes"] if fields.pop("by_class") else None
     reference = _reference_from_1(fields, 1 if classes is None else len(classes), classes)
     return fields | {"reference": reference}

@@ -37,7 +37,11 @@ def abstention(evidence: Evidence) -> dict[str, object]:
     rule = evidence.prediction.acceptance or getattr(
         evidence.noise["calibration"], "acceptance", None
     )
-    found: dict[str, object] = {"rule": rule, "wrong": np.count_nonzero(~correct)}
+    found: dict[str, object] = {
+        "rule": rule,
+        "rows": correct.size,
+        "wrong": np.count_nonzero(~correct),
+    }
     if rule is not None and (answers := correct[uncertainty <= rule.threshold]).size:
         held = answers.mean() >= coverage_band(answers.size, rule.error)[0]
         found |= {"answered": answers.size, "error": np.mean(~answers), "held": held}

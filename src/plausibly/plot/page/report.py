@@ -1,7 +1,8 @@
 """One HTML page that tells a non-specialist how far to trust a batch of predictions."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Hashable, Mapping
 from functools import cache
+from math import prod
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -11,6 +12,7 @@ from plausibly._arrays.libraries import to_numpy
 from plausibly._inputs.index import index_of, require_same_order
 from plausibly._inputs.numbers import require_shape
 from plausibly._inputs.types import Names
+from plausibly.evaluate.judged import Judged
 from plausibly.evaluate.rows import Calibrated
 from plausibly.evaluate.summary import number
 from plausibly.plot.canvas import percent, shortened
@@ -49,7 +51,8 @@ SECTIONS = [
 
 
 @cache
-def _templates() -> "Environment":
+def environment() -> "Environment":
+    """Return the templates, with the filters and macros that they use."""
     import jinja2
 
     templates = jinja2.Environment(
@@ -72,6 +75,8 @@ def report(
     alpha: float,
     *,
     groups: Names | None = None,
+    clusters: Names | None = None,
+    ignore: Hashable | None = None,
     ids: Names | None = None,
     calibration: Calibrated | None = None,
     calibration_size: int | None = None,
@@ -98,19 +103,26 @@ def report(
     """
     noise: dict[str, Any] = {"calibration": calibration, "calibration_size": calibration_size}
     require_same_order(index_of(truth), "truth", ids=ids, groups=groups)
-    summary = evaluate.coverage(prediction, truth, alpha, groups=groups, **noise)
+    summary = evaluate.coverage(
+        prediction, truth, alpha, groups=groups, clusters=clusters, ignore=ignore, **noise
+    )
     require_same_order(prediction.index, "prediction", ids=ids)
     ids = prediction.index if ids is None and prediction.shape else ids
     if ids is not None:
         ids = np.array(ids, object) if isinstance(ids, list | tuple) else to_numpy(ids)
         require_shape(ids, prediction.shape, "ids")
-    ids = np.arange(summary.rows) if ids is None else ids.reshape(-1)
+    judged = Judged.of_prediction(prediction, truth, ignore, clusters)
+    ids = np.arange(prod(prediction.shape)).reshape(prediction.shape) if ids is None else ids
+    prediction, truth, ids = judged.take(prediction), judged.truth, judged.take(ids).reshape(-1)
+    if judged.clusters is not None:
+        noise["clusters"] = judged.clusters.reshape(prediction.shape)
     basis = (calibration or prediction).basis
     evidence = Evidence(prediction, truth, summary, basis, ids, noise)
-    page = {"summary": summary, "answer": "interval" if summary.by_class is None else "set"}
+    answer = "set" if class_findings.applies(evidence) else "interval"
+    page = {"summary": summary, "answer": answer, "whole_units": judged.whole_units}
     sections = [
-        _templates().get_template(f"{template}.html").render(page, **findings(evidence))
+        environment().get_template(f"{template}.html").render(page, **findings(evidence))
         for template, applies, findings in SECTIONS
         if applies(evidence)
     ]
-    return _templates().get_template("page.html").render(page, title=title, sections=sections)
+    return environment().get_template("page.html").render(page, title=title, sections=sections)
