@@ -226,6 +226,21 @@ def test_levels_below_the_grid_need_a_finer_one(rng):
     assert 5 < Regression(least_alpha=0.001).replay(np.zeros(3000), targets).size(0.001)[-1] < 10
 
 
+def test_bounds_integers_and_transforms(rng, tmp_path):
+    counts, predictions = rng.poisson(1.0, 300), rng.normal(1, 0.7, 300)
+    plain = replay(predictions.clip(0), counts).region(0.1)
+    tracker = Regression(bounds=(0, None), integer=True)
+    region = tracker.replay(predictions, counts).region(0.1)
+    np.testing.assert_array_equal(region.lower, np.ceil(plain.lower.clip(0)))
+    np.testing.assert_array_equal(region.upper, np.floor(plain.upper))
+    tracker.save(tmp_path / "state")
+    with pytest.raises(InputError, match="Row 1 of targets has the value -1"):
+        plausibly.load(tmp_path / "state").update([nan, -1], time=[1, 2])
+    logs = replay(predictions, np.append(counts[:-1], nan)).region(0.1).upper
+    found = Regression(transform="log").replay(np.exp(predictions), np.exp([*counts[:-1], nan]))
+    np.testing.assert_allclose(found.region(0.1).upper, np.exp(logs))
+
+
 def test_a_calibration_gives_a_warm_start():
     calibration = plausibly.calibrate_regression(np.zeros(19), np.arange(1, 20))
     found = Regression(calibration=calibration).predict([0, 5], time=0, series=["a", "b"])

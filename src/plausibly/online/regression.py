@@ -17,6 +17,8 @@ from plausibly.online.records import RECENT, sort_rings
 from plausibly.online.times import spread
 from plausibly.online.tracker import LEAST_ALPHA, PATIENCE, Tracker
 from plausibly.prediction.real import RealPrediction
+from plausibly.prediction.real_restricted import restricted
+from plausibly.prediction.support import Limits, Support, Transform
 from plausibly.scores.real import Absolute
 from plausibly.split.regression import RealCalibration
 
@@ -31,8 +33,11 @@ class Regression(Tracker):
     ----------
     period
         The steps after which the size of the errors repeats itself, such as 24 for hourly data.
+    bounds, integer, transform
+        What the target can be, and its scale, as for `plausibly.calibrate_regression`.
     calibration
-        A calibration of absolute errors, whose scores every new series and horizon starts with.
+        A calibration of absolute errors. It settles those three, and every new series and horizon
+        starts with its scores.
     least_alpha
         The least level that will be asked for. Levels round down to its multiples.
     patience
@@ -54,6 +59,9 @@ class Regression(Tracker):
         self,
         period: int | None = None,
         *,
+        bounds: Limits | None = None,
+        integer: bool = False,
+        transform: Transform | None = None,
         calibration: RealCalibration | None = None,
         least_alpha: float = LEAST_ALPHA,
         patience: int = PATIENCE,
@@ -61,6 +69,7 @@ class Regression(Tracker):
         phases = 1 if period is None else check_count(period, "period", 1)
         super().__init__(least_alpha, patience, phases, classes=0)
         self._scaled: bool | None = None
+        self.support = Support.of(bounds, integer=integer, transform=transform)
         if calibration is not None:
             self._start_experts(calibration, self._start_from(calibration))
 
@@ -70,6 +79,11 @@ class Regression(Tracker):
                 Option("calibration"),
                 " must hold the absolute errors of one target. Calibrate with the default score.",
             )
+        if self.support.restricts and self.support != calibration.scorer.support:
+            raise InputError(
+                Option("calibration"), " settles what the target can be. Leave that out here."
+            )
+        self.support = calibration.scorer.support
         self._scaled, template = calibration.scaled, self._tracks.template
         template["learned"] = min(len(scores), RECENT)
         template["unit"] = template["averages"] = template["errors"] = scores.mean()
@@ -188,7 +202,14 @@ class Regression(Tracker):
         values = _floats(targets, "targets")
         remedy = "A target is a finite number, or NaN if it is missing."
         require(~np.isinf(values), values, "targets", remedy)
-        return values
+        if not self.support.restricts:
+            return values
+        self.support.require(to_numpy(as_numbers(targets, "targets")))  # In its own precision.
+        transformed = self.support.forward(values)
+        valid = np.isfinite(transformed) | np.isnan(values)
+        require(valid, values, "targets", Option("transform"), " has no finite value there.")
+        self.support.require_invertible(values[~np.isnan(values)])
+        return transformed
 
     def _forecast(
         self,
@@ -202,7 +223,8 @@ class Regression(Tracker):
         require_same_order(index, "predictions", targets=targets, scale=scale, **named)
         values = _floats(predictions, "predictions")
         require(np.isfinite(values), values, "predictions", "Every value must be a finite number.")
-        shape, centers = values.shape, values.reshape(-1)
+        shape, points = values.shape, self.support.clip(values.reshape(-1))
+        centers = self.support.transformed(points, "predictions")
         keys, scales = (
             self._keys(shape, replaying=y is not None, **named),
             self._scales(scale, shape),
@@ -214,7 +236,7 @@ class Regression(Tracker):
         radii = self._issue(keys, centers, scores, scales, errors, replaying=y is not None)
         self._scaled = scale is not None
         return RealPrediction(
-            RadiusFunctions(centers, radii),
+            restricted(RadiusFunctions(centers, radii), self.support, points),
             batch=None if len(shape) == 1 else shape,
             home=home_of(predictions),
             index=index if len(shape) == 1 else None,
@@ -248,6 +270,7 @@ def replay(
     cutoff: Names | None = None,
     period: int | None = None,
     scale: Data | None = None,
+    bounds: Limits | None = None,
 ) -> RealPrediction:
     """Return the intervals that a new `Regression` would have given each row of a backtest.
 
@@ -255,4 +278,5 @@ def replay(
     array([inf,  2.,  4.,  2.,  4.])
     """
     keys = {"time": time, "series": series, "cutoff": cutoff}
-    return Regression(period).replay(predictions, targets, horizon=horizon, scale=scale, **keys)
+    tracker = Regression(period, bounds=bounds)
+    return tracker.replay(predictions, targets, horizon=horizon, scale=scale, **keys)

@@ -19,7 +19,7 @@ from plausibly.online.records import DEBT_UNIT, WAITING, sort_rings
 from plausibly.online.regression import Regression
 from plausibly.online.times import NEVER, Clock
 from plausibly.online.tracker import Tracker
-from plausibly.split.saving import SavedClassScorer
+from plausibly.split.saving import SavedClassScorer, SavedSupport
 
 Count = Annotated[int, Meta(ge=0)]
 Columns = dict[str, np.ndarray]
@@ -114,15 +114,17 @@ class SavedTracker(Schema):
 class SavedRegression(SavedTracker):
     period: int | None
     scaled: bool | None
+    support: SavedSupport
 
     @classmethod
     def of(cls, value: Any, **others: Any) -> Self:
-        return super().of(value, scaled=value._scaled)
+        return super().of(value, scaled=value._scaled, support=SavedSupport.of(value.support))
 
-    def restore(self, own_score: object) -> Regression:
-        """Return the tracker."""
+    def restore(self, own_score: object, transform: object = None) -> Regression:
+        """Return the tracker, given the user's own transform if it had one."""
         tracker = Regression(self.period, **self._settings)
         self._fill(tracker)
+        tracker.support = self.support.restore(transform)
         tracker._scaled, tracker._tracks.learns = self.scaled, not self.scaled
         return tracker
 
