@@ -1,6 +1,6 @@
 """Coverage and Winkler scores of the online tracker, against a rolling window and two peers.
 
-``python -m experiments.streams DATA_FOLDER [--no-peers]``. It needs the ``forecasting`` group.
+``python -m experiments.streams DATA_FOLDER [--no-mapie]``. It needs the ``forecasting`` group.
 """
 
 import argparse
@@ -170,15 +170,11 @@ def table(cases, peers):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
-    parser.add_argument("--no-peers", action="store_true")
-    options, peers = parser.parse_args(), {}
+    parser.add_argument("--no-mapie", action="store_true")
+    options = parser.parse_args()
     warnings.simplefilter("ignore")
-    if not options.no_peers:
-        peers = {
-            "MAPIE's ACI": mapie_aci,
-            "statsforecast": statsforecast(2),
-            "with 90 windows": statsforecast(90),
-        }
+    peers = {} if options.no_mapie else {"MAPIE's ACI": mapie_aci}
+    peers |= {"statsforecast": statsforecast(2), "with 50 windows": statsforecast(50)}
     table(tuning_files(options.folder), peers)
     table(held_out(), peers)
     rain = pl.read_csv(options.folder / "streams" / "rain_classes.csv.gz")

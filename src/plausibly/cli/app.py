@@ -17,7 +17,17 @@ from plausibly._inputs.errors import InputError, PlausiblyWarning
 from plausibly.cli.terminal import say
 from plausibly.cli.wording import with_options
 
-COMMANDS = ("demo", "calibrate", "predict", "evaluate", "abstain", "summarize", "merge")
+COMMANDS = (
+    "demo",
+    "calibrate",
+    "predict",
+    "evaluate",
+    "abstain",
+    "track",
+    "monitor",
+    "summarize",
+    "merge",
+)
 
 POLARS_SETTINGS = {
     "POLARS_IGNORE_TIMEZONE_PARSE_ERROR": "1",  # It would panic at a zone such as +05:30.

@@ -78,6 +78,14 @@ class Monitor:
             return None
         return np.array(self._times).astype("M8[us]" if self._clock == "dates" else np.int64)
 
+    def place(self, row: int) -> str:
+        """Name a row for people: by its time if it has one."""
+        if self._clock is None:
+            return f"row {row:,}"
+        if self._clock == "dates":
+            return str(np.datetime_as_string(np.datetime64(self._times[row], "us"), "auto"))
+        return f"time {self._times[row]}"
+
     def save(self, path: FilePath) -> None:
         """Write the state, atomically and without pickle, for `plausibly.load`."""
         archive.save(path, self.kind, self)
@@ -137,9 +145,7 @@ class Monitor:
 
     def __repr__(self) -> str:
         found = f"no alarm; log evidence: {self.log_evidence:.2f} of {-log(self.false_alarm):.2f}"
-        if self.alarm:
-            found = (
-                f"alarm at row {self.alarm_row:,}; {self.direction} since about row "
-                f"{self.change_row:,}"
-            )
+        if self.alarm_row is not None and self.change_row is not None:
+            alarm, change = self.place(self.alarm_row), self.place(self.change_row)
+            found = f"alarm at {alarm}; {self.direction} since about {change}"
         return f"{type(self).__name__}(rows: {self.rows:,}; {found})"

@@ -46,6 +46,8 @@ class Tracker:
 
     Attributes
     ----------
+    too_late
+        Which rows of the last forecast were left out, because it came after their targets.
     provenance
         Plain values that are saved with the tracker.
     """
@@ -60,6 +62,7 @@ class Tracker:
         grid = ceil(grid * LEAST_ALPHA) * round(1 / LEAST_ALPHA)
         self._tracks = Tracks(grid, period, check_count(patience, "patience", 1), classes)
         self._clock: Clock | None = None
+        self.too_late = np.zeros(0, bool)
         self.provenance: dict[str, Any] = {}
 
     @property
@@ -128,6 +131,7 @@ class Tracker:
         """Return the radii of forecasts with these keys and further fields of `Rows`."""
         radii, past = self._tracks.issue(Rows(*keys[:-1], *values), replaying=replaying)
         self._clock = keys.clock if len(past) else self._clock
+        self.too_late = past
         warn_if_past(past)
         return radii
 

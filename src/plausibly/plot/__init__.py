@@ -5,7 +5,9 @@ from plausibly.plot.curves import learning_curves, rejection_curves
 from plausibly.plot.diagnostics import coverage_by, coverage_curve, set_sizes
 from plausibly.plot.page.report import report
 from plausibly.plot.page.risk_report import risk_report
+from plausibly.plot.page.stream_report import stream_report
 from plausibly.plot.profiles import profile
+from plausibly.plot.streams import evidence, rolling_coverage, rolling_size
 from plausibly.plot.three_regions import three_regions
 from plausibly.plot.triangle import simplex
 
@@ -14,12 +16,16 @@ __all__ = [
     "contour",
     "coverage_by",
     "coverage_curve",
+    "evidence",
     "learning_curves",
     "profile",
     "rejection_curves",
     "report",
     "risk_report",
+    "rolling_coverage",
+    "rolling_size",
     "set_sizes",
     "simplex",
+    "stream_report",
     "three_regions",
 ]

@@ -1,0 +1,1 @@
+"""What the commands that keep a state from run to run read and remember."""
