@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import Any
 
 import plausibly
@@ -16,6 +17,14 @@ from plausibly.cli.tables.table import Rows, Table
 from plausibly.cli.tasks import TASKS
 from plausibly.split.calibration import Calibration
 
+PROMISES = {
+    "threshold": "flagging:Flagging",
+    "review": "flagging:Flagging",
+    "risk": "label_sets:LabelSets",
+    "screen": "screening:Screening",
+}
+"""The `Model` for each kind of file that promises something other than coverage."""
+
 
 @dataclass(frozen=True)
 class Model:
@@ -24,16 +33,20 @@ class Model:
     calibration: Calibration
     seed: int | None
 
+    @property
+    def saved(self) -> dict[str, list[str]]:
+        """The names of the columns that played each role at calibration."""
+        record = self.calibration.provenance.get("columns")
+        # Python code is free to replace the provenance.
+        items = record.items() if isinstance(record, dict) else ()
+        return {role: list(map(str, names)) for role, names in items if isinstance(names, list)}
+
     def layout(self, table: Table, columns: Columns, truth: Truth | None = None) -> Layout:
         """Return the columns that options name, or else those with the names seen at calibration.
 
         Without ``truth`` the table needs no labels, and may have no groups unless calibration had.
         """
-        calibration = self.calibration
-        # Python code is free to replace the provenance.
-        record = calibration.provenance.get("columns")
-        items = record.items() if isinstance(record, dict) else ()
-        saved = {role: list(map(str, names)) for role, names in items if isinstance(names, list)}
+        calibration, saved = self.calibration, self.saved
         needs = {
             "scale": getattr(calibration, "scaled", False),
             "group": calibration.group_names is not None or bool(truth and columns.group),
@@ -71,7 +84,7 @@ class Model:
         return data.fingerprint == self.calibration.provenance.get("fingerprint")
 
 
-def save_model(calibration: Calibration, data: Labelled, path: Path) -> None:
+def save_model(calibration: Any, data: Labelled, path: Path) -> None:
     """Save a calibration with the names of its table's columns and a digest of the numbers."""
     table = {"columns": data.layout.names(), "fingerprint": data.fingerprint}
     replace(calibration, provenance=calibration.provenance | table).save(path)
@@ -83,6 +96,8 @@ def load_model(path: Path, seed: int | None) -> Model:
         calibration = plausibly.load(path)
     except InputError as error:
         raise InputError(str(error)) from None  # Its options are Python's, and not the command's.
+    if (kind := getattr(calibration, "kind", None)) in PROMISES:
+        return resolve_name(f"plausibly.cli.promises.{PROMISES[kind]}")(calibration, seed)
     if calibration.randomized and seed is None:
         raise InputError("This calibration is smoothed or randomised. Pass --seed, as in --seed 0.")
     return Model(calibration, seed)

@@ -17,6 +17,11 @@ TablePath = Annotated[
 ModelPath = Annotated[Path, Parameter(help="A calibration, as written by calibrate or merge.")]
 Output = Annotated[Path, Parameter(name=["--output", "-o"])]
 Alpha = Annotated[float, Parameter(help="The share of rows whose truth may be missed.")]
+USUAL_ALPHA = 0.1
+Delta = Annotated[
+    float | None,
+    Parameter(help="For sets of labels: promise the loss with probability 1 - delta."),
+]
 AllowEmpty = Annotated[
     bool, Parameter(help="Let a region be empty where nothing fits, instead of keeping the best.")
 ]

@@ -3,7 +3,7 @@
 from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import Any, Literal, Self, get_args
+from typing import Any, ClassVar, Literal, Self, get_args
 
 import numpy as np
 
@@ -154,6 +154,8 @@ class RiskCalibration:
         The floating-point precision of the outputs that were calibrated on.
     """
 
+    kind: ClassVar[str] = "risk"
+
     reader: LabelReader
     curves: RisingLosses | FalseShares
     loss: LossName | LossFunction | Literal["own"]
@@ -200,7 +202,7 @@ class RiskCalibration:
 
     def save(self, path: FilePath) -> None:
         """Write the calibration, atomically and without pickle, for `plausibly.load`."""
-        archive.save(path, "risk", self)
+        archive.save(path, self.kind, self)
 
     @lazy
     def _thresholds(self) -> dict[tuple[float, float | None], float]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -83,6 +83,8 @@ class ReviewQueue:
         The rule by which rows are flagged without review.
     """
 
+    kind: ClassVar[str] = "review"
+
     catching: ThresholdRule
     flagging: ThresholdRule
     provenance: dict[str, Any] = field(default_factory=dict)
@@ -101,7 +103,7 @@ class ReviewQueue:
 
     def save(self, path: FilePath) -> None:
         """Write the queue, atomically and without pickle, for `plausibly.load`."""
-        archive.save(path, "review", self)
+        archive.save(path, self.kind, self)
 
     def __repr__(self) -> str:
         low, high = self.thresholds

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 from math import ceil
-from typing import Any, Literal
+from typing import Any, ClassVar, Literal
 
 import numpy as np
 
@@ -61,6 +61,8 @@ class Screen:
         Their floating-point precision.
     """
 
+    kind: ClassVar[str] = "screen"
+
     seeks: Literal["outliers", "good rows"]
     reference: Reference
     calibrated_in: str
@@ -100,7 +102,7 @@ class Screen:
 
     def save(self, path: FilePath) -> None:
         """Write the calibration scores, atomically and without pickle, for `plausibly.load`."""
-        archive.save(path, "screen", self)
+        archive.save(path, self.kind, self)
 
     def __repr__(self) -> str:
         return f"Screen(for {self.seeks}; rows: {self.size:,})"

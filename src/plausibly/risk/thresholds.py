@@ -4,7 +4,7 @@ from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, field
 from math import inf
 from numbers import Real
-from typing import Any, Literal, Self, TypeAlias
+from typing import Any, ClassVar, Literal, Self, TypeAlias
 
 import numpy as np
 
@@ -110,6 +110,8 @@ class ThresholdRule:
         The floating-point precision of their outputs.
     """
 
+    kind: ClassVar[str] = "threshold"
+
     reader: PositiveClass
     threshold: float
     promise: Promise
@@ -175,7 +177,7 @@ class ThresholdRule:
 
     def save(self, path: FilePath) -> None:
         """Write the rule, atomically and without pickle, for `plausibly.load`."""
-        archive.save(path, "threshold", self)
+        archive.save(path, self.kind, self)
 
     def describe(self) -> str:
         """Return the promise in words."""

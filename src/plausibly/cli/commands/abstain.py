@@ -46,7 +46,9 @@ def abstain(
     check_output(output, [model, table])
     saved = load_model(model, seed)
     if not isinstance(saved.calibration, ClassCalibration):
-        raise InputError(f"{model} is for regression, and abstention is for classification.")
+        raise InputError(
+            f"{model} is for {saved.calibration.kind}, and abstention is for classification."
+        )
     data, options = saved.read(table, reading, truth, columns)
     if saved.was_made_from(data):
         raise InputError(

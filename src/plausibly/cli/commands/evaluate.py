@@ -15,8 +15,18 @@ from plausibly._saved.files import atomic_write
 from plausibly.cli.columns.labelled import Labelled
 from plausibly.cli.columns.options import COLUMNS, NO_COLUMNS, NO_TRUTH, Columns, Truth
 from plausibly.cli.model import load_model
-from plausibly.cli.options import AllowEmpty, Alpha, ModelPath, Seed, TablePath, refuse
+from plausibly.cli.options import (
+    USUAL_ALPHA,
+    AllowEmpty,
+    Alpha,
+    Delta,
+    ModelPath,
+    Seed,
+    TablePath,
+    refuse,
+)
 from plausibly.cli.paths import check_output
+from plausibly.cli.promises.base import Promised, at_levels
 from plausibly.cli.tables.options import AS_FOUND, Reading
 from plausibly.cli.terminal import say, show
 from plausibly.cli.wording import naming_lines
@@ -33,7 +43,8 @@ def evaluate(
     table: TablePath = Path("-"),
     /,
     *,
-    alpha: Alpha = 0.1,
+    alpha: Alpha = USUAL_ALPHA,
+    delta: Delta = None,
     check: bool = False,
     json: bool = False,
     report: Path | None = None,
@@ -66,7 +77,8 @@ def evaluate(
         check_output(report, [model, table], "--report")
         if allow_empty:
             refuse(["allow_empty"], "--report")
-    saved = load_model(model, seed)
+    unused = {"allow_empty": allow_empty, "id": id, "target": truth.target}
+    saved = at_levels(load_model(model, seed), alpha, delta, columns, **unused)
     calibration = saved.calibration
     data, options = saved.read(table, reading, truth, columns)
     if saved.was_made_from(data):
@@ -74,6 +86,8 @@ def evaluate(
         if check:
             raise InputError(f"{reused} Give --check other rows.")
         warn(reused)
+    if isinstance(saved, Promised):
+        return 0 if _promise_held(saved, data, report, json) or not check else NOT_HELD
     context: dict[str, Any] = {"groups": data.conditions.get("groups"), "calibration": calibration}
     with naming_lines(data.rows.place, calibrated=True):
         prediction = calibration.predict(data.outputs, **options)
@@ -81,14 +95,28 @@ def evaluate(
     ranking = _ranking(prediction, data.truth) if isinstance(prediction, ClassPrediction) else {}
     if report is not None:
         page = plausibly.plot.report(prediction, data.truth, alpha, ids=_ids(data, id), **context)
-        with atomic_write(report) as file:
-            file.write(page.encode())
-        say(f"Wrote {report}.")
+        _write_page(page, report)
     if json:
         show(dumps(summary.to_dict() | ranking, indent=2, allow_nan=False))
     else:
         show("\n\n".join(_paragraphs(summary, ranking)))
     return NOT_HELD if check and not (summary.held and _each_held(summary, prediction.basis)) else 0
+
+
+def _write_page(page: str, path: Path) -> None:
+    with atomic_write(path) as file:
+        file.write(page.encode())
+    say(f"Wrote {path}.")
+
+
+def _promise_held(saved: Promised, data: Labelled, report: Path | None, json: bool) -> bool:
+    """Show how a promise other than coverage fared."""
+    with naming_lines(data.rows.place, calibrated=True):
+        rates = saved.rates(data)
+    if report is not None:
+        _write_page(plausibly.plot.risk_report(rates), report)
+    show(dumps(rates.to_dict(), indent=2, allow_nan=False) if json else repr(rates))
+    return rates.held
 
 
 def _each_held(summary: Coverage, basis: Basis) -> bool:

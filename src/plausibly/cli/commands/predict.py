@@ -16,8 +16,9 @@ from plausibly._progress import progress_bar
 from plausibly.cli.columns.layout import Layout
 from plausibly.cli.columns.options import NO_COLUMNS, Columns
 from plausibly.cli.model import load_model
-from plausibly.cli.options import AllowEmpty, Alpha, ModelPath, Seed, TablePath
+from plausibly.cli.options import USUAL_ALPHA, AllowEmpty, Alpha, Delta, ModelPath, Seed, TablePath
 from plausibly.cli.paths import check_output
+from plausibly.cli.promises.base import Promised, at_levels
 from plausibly.cli.tables.opening import open_table
 from plausibly.cli.tables.options import AS_FOUND, Reading
 from plausibly.cli.tables.totals import Totals
@@ -32,7 +33,8 @@ def predict(
     /,
     *,
     output: Annotated[Path | None, Parameter(name=["--output", "-o"])] = None,
-    alpha: Alpha = 0.1,
+    alpha: Alpha = USUAL_ALPHA,
+    delta: Delta = None,
     allow_empty: AllowEmpty = False,
     seed: Seed = None,
     columns: Columns = NO_COLUMNS,
@@ -41,7 +43,7 @@ def predict(
     """Add a set of classes and its uncertainty, or an interval, to each row of a table.
 
     The table may be larger than memory. Columns are found by the names that they had at
-    calibration.
+    calibration. With a file from threshold, risk or screen, it adds what that command says.
 
     Parameters
     ----------
@@ -52,7 +54,7 @@ def predict(
     check_alpha(alpha)
     check_output(output, [model, table])
     is_parquet(output)
-    saved = load_model(model, seed)
+    saved = at_levels(load_model(model, seed), alpha, delta, columns, allow_empty=allow_empty)
     # A bar would be drawn over rows that go to the same terminal.
     show = None if output or not sys.stdout.isatty() else False
     written = 0
@@ -60,7 +62,9 @@ def predict(
     def frames(layout: Layout, advance: Callable[[int], None]) -> Iterator[pl.DataFrame]:
         nonlocal written
         totals, draws, done, kept = Totals(), {}, 0, layout.kept
-        for rows in source.batches(set(layout.plain_numbers) - set(kept)):
+        numbers = set(layout.plain_numbers) - set(kept)
+        at_once = isinstance(saved, Promised) and saved.needs_all_rows
+        for rows in [source.whole(numbers)] if at_once else source.batches(numbers):
             outputs = layout.read_outputs(rows, totals)
             if not written:
                 draws = saved.draws(table, layout, rows)
@@ -68,9 +72,12 @@ def predict(
             # Compiled loops take over once the file has proved long enough to repay loading them.
             cells = written * prod(outputs.shape[1:])
             with naming_lines(rows.place, calibrated=True), part_of_job(cells):
-                conditions = layout.read_conditions(rows) | draws
-                prediction = saved.calibration.predict(outputs, **conditions)
-                results = layout.results(prediction.to_frame(alpha, allow_empty=allow_empty))
+                if isinstance(saved, Promised):
+                    results = saved.results(outputs)
+                else:
+                    conditions = layout.read_conditions(rows) | draws
+                    prediction = saved.calibration.predict(outputs, **conditions)
+                    results = layout.results(prediction.to_frame(alpha, allow_empty=allow_empty))
             yield rows.frame[:, kept].hstack(results) if kept else results
             if source.progress is not None:
                 advance(step := int(1000 * source.progress()) - done)
