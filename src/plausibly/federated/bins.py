@@ -63,9 +63,10 @@ def _rounded(edges: np.ndarray) -> tuple[float, ...]:
 def probability_edges(score: Score, classes: int, logits: bool, count: int) -> np.ndarray:
     """Return edges for a built-in score, in any order."""
     name = score_name(score)
-    if name == "lac":
-        probabilities = _probabilities(classes, count)
-        return -np.log(probabilities) if logits else -probabilities
+    if name in ("lac", "prior_adjusted"):
+        # A prior is 1 / classes on average.
+        ratios = _probabilities(classes, count) * (1 if name == "lac" else classes)
+        return -np.log(ratios) if logits else -ratios
     if name == "margin":
         return 1 - 2 * _probabilities(classes, count)
     # The rest are a mass of at most 1, plus a penalty for each rank.

@@ -2,7 +2,7 @@
 
 from plausibly.scores.adaptive import APS, RAPS, SAPS
 from plausibly.scores.base import Precomputed, Score
-from plausibly.scores.probability import LAC, Margin
+from plausibly.scores.probability import LAC, Margin, PriorAdjusted
 from plausibly.scores.real import Absolute, Deviation, Quantile, RealScore, Signed
 from plausibly.scores.real_quantiles import Quantiles
 
@@ -15,6 +15,7 @@ __all__ = [
     "Deviation",
     "Margin",
     "Precomputed",
+    "PriorAdjusted",
     "Quantile",
     "Quantiles",
     "RealScore",

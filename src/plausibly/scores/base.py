@@ -1,9 +1,10 @@
 """What a score is, and the two for classes that the user supplies."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 from functools import reduce
+from typing import Self
 
 import numpy as np
 
@@ -39,6 +40,10 @@ class Score(ABC):
     @abstractmethod
     def __call__(self, outputs: Array, noise: Array | None = None, /) -> Array:
         """Return the score of every class, given a (rows, classes) matrix of probabilities."""
+
+    def for_classes(self, classes: Sequence[Hashable], /) -> Self:
+        """Return the score for outputs with these columns, with any setting by class in order."""
+        return self
 
     def observed(self, scores: Array, truth: Array, /) -> Array:
         """Return the score of each row's truth: here, of a column."""

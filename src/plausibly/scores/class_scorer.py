@@ -83,6 +83,7 @@ class ClassScorer(ClassColumns, Scorer):
             raise InputError(
                 Option("normalize", True), " is for (rows, classes) probabilities. Leave it out."
             )
+        score = score.for_classes(columns.classes)
         return cls(**vars(columns), score=score, logits=bool(logits), normalize=bool(normalize))
 
     def read(self, outputs: Data, scale: Data | None = None) -> Outputs:

@@ -10,7 +10,7 @@ from plausibly._inputs.names import preview
 from plausibly._saved.plain import can_be_saved
 from plausibly.scores.adaptive import APS, RAPS, SAPS
 from plausibly.scores.base import Function, Precomputed, Score
-from plausibly.scores.probability import LAC, Margin
+from plausibly.scores.probability import LAC, Margin, PriorAdjusted
 from plausibly.scores.real import Absolute, Deviation, Quantile, RealFunction, RealScore, Signed
 from plausibly.scores.real_quantiles import Quantiles
 
@@ -37,7 +37,7 @@ REAL_SCORES: dict[str, type[Score]] = {
     "cqr": Quantile,
     "deviation": Deviation,
 }
-_SAVED = SCORES | REAL_SCORES | {"quantiles": Quantiles}
+_SAVED = SCORES | REAL_SCORES | {"prior_adjusted": PriorAdjusted, "quantiles": Quantiles}
 _NAMES = {kind: name for name, kind in reversed(_SAVED.items())}
 OWN = "own"
 
