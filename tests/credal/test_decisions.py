@@ -4,6 +4,7 @@ from hypothesis import given, settings
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.optimize import linprog
 
+import plausibly
 from plausibly import credal
 from tests.credal.cases import counts, every_kind, generators
 
@@ -47,3 +48,16 @@ def test_admissibility_with_a_loss_for_each_row(rng):
     risks = loss @ members.transpose(0, 2, 1)
     expected = [[is_best_somewhere(row, action) for action in range(7)] for row in risks]
     assert_array_equal(credal.e_admissibility(credal.Hull(members, member_axis=1), loss), expected)
+
+
+@pytest.mark.parametrize(
+    "rule",
+    "expected_loss gamma_minimax hurwicz interval_dominance maximality".split(),  # noqa: SIM905
+)
+def test_a_conformal_set_draws_one_warning_and_the_same_answer(rule):
+    prediction = plausibly.ClassPrediction.from_p_values([[0.8, 0.25], [0.1, 0.5]])
+    loss, decide = [[0, 8], [1, 1]], getattr(credal, rule)
+    with pytest.warns(plausibly.PlausiblyWarning, match="not a row's risk") as caught:
+        found = decide(prediction.credal_set[:1], loss)
+    assert len(caught) == 1
+    np.testing.assert_array_equal(found, decide(credal.Possibility([[1, 0.25]]), loss))

@@ -189,7 +189,9 @@ class ClassPrediction(Prediction):
     def credal_set(self) -> "credal.Possibility":
         """The distributions that each row's p-values allow, as a batch of possibility measures."""
         # A float64 p-value keeps its count, so the set's regions are the ones decided on integers.
-        return credal.Possibility._of(contour=self.contour, outcomes=self.names)
+        return credal.Possibility._of(
+            contour=self.contour, outcomes=self.names, _from_p_values=True
+        )
 
     @property
     def contour(self) -> Array:

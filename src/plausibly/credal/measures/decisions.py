@@ -1,7 +1,7 @@
 """Decisions under a loss matrix (..., actions, outcomes), where less is better.
 
 Each rule is exact for the credal set that it is given. What it says of the real loss depends on
-whether the set holds the real distribution.
+whether the set holds the real distribution. A conformal set need not, and draws a warning.
 """
 
 from collections.abc import Callable
@@ -9,14 +9,15 @@ from typing import ClassVar
 
 import numpy as np
 
-from plausibly._arrays.libraries import Array, namespace
-from plausibly._inputs.errors import InputError
+from plausibly._arrays.libraries import Array, namespace, torch_is_compiling
+from plausibly._inputs.errors import InputError, warn
 from plausibly.credal.basics.batch import Batch, by_rows
 from plausibly.credal.basics.named_outcomes import Function, Outcomes, as_function
 from plausibly.credal.basics.validation import as_share, comparison_tolerance
 from plausibly.credal.bounds import Bounds
 from plausibly.credal.real_line import asks_the_set
 from plausibly.credal.sets.credal_set import CredalSet, SetLike, as_credal_set
+from plausibly.credal.sets.possibility import Possibility
 from plausibly.credal.solvers.column_generation import least_violation
 
 
@@ -38,7 +39,15 @@ def as_loss(loss: Function, outcomes: Outcomes) -> Array:
 
 def _problem(s: SetLike, loss: Function) -> tuple[CredalSet, Array]:
     s = as_credal_set(s, "s")
-    return s._coherent(), as_loss(loss, s.outcomes)
+    loss = as_loss(loss, s.outcomes)
+    if isinstance(s, Possibility) and s._from_p_values and not torch_is_compiling():
+        warn(
+            "A conformal credal set is valid on average over rows. Its bounds are not a row's "
+            "risk, and decisions by them can lose more than the model's own. To act on a loss "
+            "matrix, use plausibly.calibrate_probabilities(...).predict(...).decide(loss)."
+        )
+        s = Possibility._of(contour=s.contour, outcomes=s.outcomes)  # One rule may call another.
+    return s._coherent(), loss
 
 
 def _upper_losses(s: CredalSet, loss: Array) -> Array:

@@ -48,6 +48,8 @@ class Possibility(TwoMonotone, CredalSet):
     """
 
     _batched: ClassVar = {"contour": 1}
+    _from_p_values = False
+    """Whether the contour is a conformal one, which is valid only on average over rows."""
 
     def __init__(self, contour: ArrayLike, *, outcomes: Names = None) -> None:
         self.contour = as_contour(by_name(contour, outcomes, "contour"))
