@@ -18,6 +18,7 @@ from ._inputs.names import UNSEEN as UNSEEN
 from ._saved.archive import load as load
 from .estimators import ConformalClassifier as ConformalClassifier
 from .estimators import ConformalRegressor as ConformalRegressor
+from .estimators import VennAbersClassifier as VennAbersClassifier
 from .prediction.base import Prediction as Prediction
 from .prediction.classes import ClassPrediction as ClassPrediction
 from .prediction.distribution import Distribution as Distribution

@@ -5,6 +5,7 @@ from plausibly.estimators.active.simulation import LearningCurve, simulate_label
 from plausibly.estimators.classifier import ConformalClassifier
 from plausibly.estimators.quantiles import QuantilePair
 from plausibly.estimators.regressor import ConformalRegressor
+from plausibly.estimators.venn_abers import VennAbersClassifier
 
 __all__ = [
     "ActiveLearner",
@@ -12,5 +13,6 @@ __all__ = [
     "ConformalRegressor",
     "LearningCurve",
     "QuantilePair",
+    "VennAbersClassifier",
     "simulate_labelling",
 ]

@@ -1,25 +1,22 @@
 """Conformal prediction around any classifier."""
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.base import ClassifierMixin
-from sklearn.utils import assert_all_finite
-from sklearn.utils.multiclass import check_classification_targets
 
 from plausibly._arrays.rows import top_two
 from plausibly._inputs.class_columns import as_classes
 from plausibly._inputs.errors import InputError, Option
-from plausibly._inputs.names import UNSEEN, encode_labels, factorize, name_array, positions
+from plausibly._inputs.names import UNSEEN, factorize, positions
 from plausibly._inputs.parameters import check_consonance
 from plausibly._inputs.types import Consonance
 from plausibly.cross.cross_conformal import CrossClassCalibration
-from plausibly.estimators.base import ConformalEstimator
 from plausibly.estimators.folds import take_rows
-from plausibly.estimators.outputs import Member, class_probabilities, classes_of
+from plausibly.estimators.labels import HeldOutClassifier
+from plausibly.estimators.outputs import Member
 from plausibly.estimators.protocols import Model, Rows
 from plausibly.estimators.refusals import in_own_words
 from plausibly.estimators.training import TrainingRows
@@ -38,7 +35,7 @@ CLOSEST_CALLS = 256
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
-class ConformalClassifier(ClassifierMixin, ConformalEstimator[np.ndarray]):
+class ConformalClassifier(HeldOutClassifier):
     """A classifier that also predicts sets of classes, and the credal set behind them.
 
     For exchangeable rows, and on average over them, a set misses the true class with probability
@@ -81,7 +78,6 @@ class ConformalClassifier(ClassifierMixin, ConformalEstimator[np.ndarray]):
     [[0]]
     """
 
-    classes: Iterable[Hashable] | None = None
     nonconformity: ScoreLike = "lac"
     by_class: bool = False
     consonance: Consonance = "stretch"
@@ -125,26 +121,12 @@ class ConformalClassifier(ClassifierMixin, ConformalEstimator[np.ndarray]):
                     Option("score"),
                     " cannot be precomputed.",
                 )
-        labels = self._as_vector(y)
-        names, self._codes = factorize(labels, "y")  # It names the row of a missing label.
-        assert_all_finite(labels, input_name="y")
-        check_classification_targets(labels)
-        if self.classes is not None:
-            self.classes_ = np.sort(name_array(as_classes(self.classes)))
-        elif model is None:
-            self.classes_ = np.unique(labels)
-        elif self._trained_from is None:
-            self.classes_ = classes_of(model)
-        if self.classes is not None or _are_coded_otherwise(names, as_classes(self.classes_)):
-            encode_labels(labels, self.classes_, "y")  # It refuses the first that is no class.
+        labels, self._codes = self._read_labels(y, model)
         return labels
 
     def _train(self, training: TrainingRows, rows: np.ndarray) -> Member:
         share = int(np.count_nonzero(np.bincount(self._codes[rows]) == 1)) / len(rows)
         return replace(super()._train(training, rows), share_seen_once=share)
-
-    def _outputs(self, member: Member, X: Rows) -> np.ndarray:
-        return class_probabilities(member.model, member.view(X), self.classes_)
 
     def _calibration(
         self, X: Rows, rows: list[np.ndarray], outputs: list[np.ndarray], y: Rows, **beside: Any
@@ -206,9 +188,3 @@ class ConformalClassifier(ClassifierMixin, ConformalEstimator[np.ndarray]):
             return False
         most_probable = self.classes_[probabilities[closest].argmax(axis=1)]
         return not np.array_equal(member.predict(take_rows(X, rows[closest])), most_probable)
-
-
-def _are_coded_otherwise(labels: list[Hashable], classes: tuple[Hashable, ...]) -> bool:
-    """Whether these are not new classes but the same ones, all renamed or all off by one."""
-    shifted = [[k + step for k in classes if isinstance(k, int | float)] for step in (-1, 1)]
-    return labels in shifted or bool((positions(labels, classes) < 0).all())

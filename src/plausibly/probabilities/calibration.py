@@ -112,6 +112,7 @@ class ProbabilityCalibration:
     """
 
     kind = "probabilities"
+    weighted = randomized = False
 
     scorer: ClassScorer
     ranking: Ranking
