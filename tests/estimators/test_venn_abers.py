@@ -80,7 +80,8 @@ def test_abstention_lasts_until_the_next_fit():
     wrapper.calibrate_abstention(X[1500:3000], NAMES[1500:3000], error=0.15)
     accept = wrapper.predict_estimate(X[3000:]).accept
     assert 0.1 < accept.mean() < 0.9
-    assert (wrapper.predict(X[3000:]) != NAMES[3000:])[accept].mean() < 0.15
+    right = (wrapper.predict(X[3000:]) == NAMES[3000:])[accept]
+    assert right.mean() > evaluate.coverage_band(len(right), 0.15)[0]
     assert wrapper.fit(X, NAMES).calibration_.acceptance is None
 
 
@@ -93,3 +94,13 @@ def test_a_class_that_the_model_never_saw_needs_a_name():
         wrapper.fit(X, Y, weights=np.ones(4000))
     assert not hasattr(wrapper, "classes_")
     assert wrapper.set_params(classes=[0, 1, 2]).calibrate(X, Y).predict_proba(X).min() > 0
+
+
+def test_sample_weight_undoes_undersampling():
+    kept = (Y == 0) | (np.arange(4000) % 5 == 0)
+    rows, labels, counts = X[kept], Y[kept] == 0, np.where(Y[kept] == 0, 1, 5)
+    frozen = FrozenEstimator(GaussianNB().fit(X[:200], Y[:200] == 0))
+    for wrapper in (VennAbersClassifier(GaussianNB(), cv=3), VennAbersClassifier(frozen)):
+        chances = wrapper.fit(rows, labels, sample_weight=counts).predict_proba(X)[:, 1]
+        assert chances.mean() == pytest.approx(1 / 3, abs=0.03)
+        assert wrapper.fit(rows, labels).predict_proba(X)[:, 1].mean() > 0.5

@@ -124,6 +124,36 @@ def test_each_group_is_calibrated_alone(binary):
         fitted.predict(positive)
 
 
+def test_a_weight_is_a_number_of_rows(binary):
+    positive, labels = binary
+    counts = np.arange(3000) % 4
+    weighted = calibrate_probabilities(positive, labels, sample_weight=counts).predict(positive)
+    repeated = calibrate_probabilities(positive.repeat(counts), labels.repeat(counts))
+    np.testing.assert_allclose(weighted.probabilities, repeated.predict(positive).probabilities)
+    tied = calibrate_probabilities([0.8] * 20, np.arange(20) < 18, sample_weight=[1000] * 20)
+    np.testing.assert_allclose(tied.predict(0.8 * np.ones(1)).interval(), [[0.717], [0.982]], 1e-3)
+
+
+def test_padding_is_left_out(biased, calibration):
+    probs, labels = biased[0][:2500].reshape(100, 25, 4), biased[1][:2500].copy()
+    labels[2000:] = -100
+    labels, new = labels.reshape(100, 25), biased[0][5000:]
+    masked = np.ma.masked_equal(labels, -100)
+    for truth, options in [(labels, {"ignore": -100}), (masked, {})]:
+        fitted = calibrate_probabilities(probs, truth, **options)
+        assert (
+            fitted.predict(new).uncertainty.tolist()
+            == calibration.predict(new).uncertainty.tolist()
+        )
+        plain = calibration.predict(biased[0][:2000]), biased[1][:2000]
+        assert evaluate.log_loss(fitted.predict(probs), truth) == evaluate.log_loss(*plain)
+        rule = evaluate.calibrate_abstention(
+            fitted, probs[::-1] / 2 + 0.125, truth[::-1], error=0.4
+        )
+        assert rule.predict(probs).accept.shape == (100, 25)
+    assert evaluate.log_loss(probs, masked) == evaluate.log_loss(biased[0][:2000], plain[1])
+
+
 def test_groups_inform_the_ranking_of_more_classes(biased):
     probs, groups = biased[0], np.arange(9000) % 2
     labels = np.where(groups, np.roll(biased[1], 1), biased[1])

@@ -68,7 +68,7 @@ def test_the_logistic_fit_is_the_optimum_and_folds_are_left_out():
         return dense[:, 0] + design @ minimize(loss, np.zeros(15)).x
 
     folds = np.arange(400) % 2
-    model, out_of_fold = Logistic.fit(features, hits, np.array([6.0, 2]), folds)
+    model, out_of_fold = Logistic.fit(features, hits, np.ones(400), np.array([6.0, 2]), folds)
     fits = [optimum(folds != fold) for fold in (0, 1)]
     np.testing.assert_allclose(out_of_fold, np.choose(folds, fits), atol=0.02)
     np.testing.assert_allclose(model(features), np.mean(fits, axis=0), atol=0.02)
@@ -80,9 +80,9 @@ def test_the_gate_prefers_the_smaller_area_and_keeps_the_baseline_on_a_tie():
     rng = np.random.default_rng(0)
     risk = rng.random(2000)
     wrong, noisy = rng.random(2000) < risk**2, risk + rng.normal(0, 0.3, 2000)
-    assert beats(risk, noisy, wrong)
-    assert not beats(noisy, risk, wrong)
-    assert not beats(risk, 2 * risk, wrong)
+    assert beats(risk, noisy, wrong, np.ones(2000))
+    assert not beats(noisy, risk, wrong, np.ones(2000))
+    assert not beats(risk, 2 * risk, wrong, np.ones(2000))
 
 
 def test_the_fit_ranks_errors_better_than_the_largest_probability(biased):

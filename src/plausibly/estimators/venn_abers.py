@@ -5,9 +5,10 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
+from sklearn.frozen import FrozenEstimator
 from sklearn.utils.validation import check_is_fitted
 
-from plausibly._inputs.errors import InputError, Option
+from plausibly._inputs.errors import InputError, Option, renaming
 from plausibly._inputs.frames import row_count
 from plausibly._inputs.index import index_of
 from plausibly.estimators.labels import HeldOutClassifier
@@ -77,15 +78,39 @@ class VennAbersClassifier(HeldOutClassifier):
         coverage_groups
             A name for each row, to calibrate within each group.
         **fit_params
-            For the estimator's ``fit``, such as ``sample_weight``. Calibration counts each row
-            once, so it undoes weights that only balance the classes.
+            For the estimator's ``fit``. Calibration uses ``sample_weight`` too, as the number of
+            rows that each stands for; to balance classes in training alone, set ``class_weight``.
         """
+        if "weights" in fit_params:
+            raise InputError(
+                "Probabilities cannot be corrected for covariate shift by ",
+                Option("weights"),
+                ". If a row stands for several, pass ",
+                *(Option("sample_weight"), "."),
+            )
+        if isinstance(self.estimator, FrozenEstimator):
+            counts = fit_params.get("sample_weight")
+            return self.calibrate(X, y, coverage_groups=coverage_groups, sample_weight=counts)
         with restored_on_error(self):
             super().fit(X, y, groups=groups, coverage_groups=coverage_groups, **fit_params)
             if len(self._members) > 1:
                 training = self._training_rows(X, y, groups, fit_params)
                 self._members = [self._train(training, np.arange(row_count(X)))]
         return self
+
+    def calibrate(  # type: ignore[override]
+        self,
+        X: Rows,
+        y: Rows,
+        *,
+        coverage_groups: Rows | None = None,
+        sample_weight: ArrayLike | None = None,
+    ) -> Self:
+        """Calibrate a fitted model, which is neither copied nor changed, on rows it has not seen.
+
+        The model is the one that `fit` trained, or else ``estimator`` itself.
+        """
+        return super().calibrate(X, y, coverage_groups=coverage_groups, weights=sample_weight)
 
     def calibrate_abstention(
         self,
@@ -148,13 +173,9 @@ class VennAbersClassifier(HeldOutClassifier):
         *,
         model: Model | None,
     ) -> tuple[Rows, dict[str, Rows]]:
-        if weights is not None:
-            raise InputError(
-                "Probabilities cannot be corrected for covariate shift by ",
-                Option("weights"),
-                ". Calibrate them on labelled rows of the new distribution.",
-            )
-        return super()._read(X, y, coverage_groups, None, others, model=model)
+        counts: Any = others.get("sample_weight", weights)
+        with renaming(weights="sample_weight"):
+            return super()._read(X, y, coverage_groups, counts, others, model=model)
 
     def _read_targets(self, y: Rows, model: Model | None) -> np.ndarray:
         return self._read_labels(y, model)[0]
@@ -162,5 +183,6 @@ class VennAbersClassifier(HeldOutClassifier):
     def _calibration(  # type: ignore[override]
         self, X: Rows, rows: list[np.ndarray], outputs: list[np.ndarray], y: Rows, **beside: Any
     ) -> ProbabilityCalibration:
-        options = {"classes": self.classes_, "exact": self.exact, **beside}
+        options: dict[str, Any] = {"classes": self.classes_, "exact": self.exact}
+        options |= {"groups": beside.get("groups"), "sample_weight": beside.get("weights")}
         return calibrate_probabilities(np.concatenate(outputs), y, **options)

@@ -12,6 +12,7 @@ from plausibly._inputs.errors import InputError, Option, warn
 from plausibly._inputs.names import preview
 from plausibly._inputs.numbers import as_finite, check_alpha
 from plausibly._inputs.types import Data, Names
+from plausibly.evaluate.probabilities import labelled_part
 from plausibly.evaluate.rows import ranked_rows
 from plausibly.prediction.acceptance import Acceptance
 from plausibly.prediction.neglect import never_found
@@ -188,15 +189,15 @@ def calibrate_abstention(
     known, candidates = _fixed_beforehand(calibration)
     prediction: Any = calibration.predict(outputs, **predict_options)
     prediction = prediction.compute() if hasattr(prediction, "compute") else prediction
-    columns = prediction.read_truth(labels)
-    scores = np.take_along_axis(to_numpy(prediction.scores), columns[..., None], axis=-1)
+    prediction, columns = labelled_part(prediction, labels)
+    scores = to_numpy(prediction.scores).reshape(len(columns), -1)[np.arange(len(columns)), columns]
     if _reappear(known, scores):
         raise InputError(
             "These rows repeat those that were calibrated on. The guarantee needs labelled rows "
             "that calibration did not use, so split them in two."
         )
-    uncertainty = to_numpy(prediction.uncertainty)
-    correct = to_numpy(prediction.label_index) == columns
+    uncertainty = to_numpy(prediction.uncertainty).reshape(-1)
+    correct = to_numpy(prediction.label_index).reshape(-1) == columns
     threshold = abstention_threshold(
         uncertainty, correct, error=error, delta=delta, candidates=candidates
     )

@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
-from typing import NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias, TypeVar, cast
 
 import numpy as np
 
@@ -15,17 +15,33 @@ from plausibly._inputs.names import name_array
 from plausibly._inputs.numbers import check_alpha
 from plausibly._inputs.parameters import check_count
 from plausibly._inputs.types import Data, Names
+from plausibly._inputs.unlabelled import counting_among, labelled_rows
 from plausibly.credal.bounds import Bounds
 from plausibly.evaluate.rows import require_rows
 from plausibly.prediction.base import Prediction
 from plausibly.prediction.classes import ClassPrediction
 from plausibly.probabilities.bins import clopper_pearson, equal_bins
 from plausibly.probabilities.estimate import ProbabilityEstimate
+from plausibly.probabilities.reading import as_matrix, as_probabilities, true_columns
 from plausibly.probabilities.with_sets import PredictionWithProbabilities
 from plausibly.scores.class_scorer import ClassScorer
 
 Probabilities: TypeAlias = ProbabilityEstimate | PredictionWithProbabilities | Data
+Answers = TypeVar("Answers", ProbabilityEstimate, ClassPrediction)
 Classes: TypeAlias = Iterable[Hashable] | None
+
+
+def labelled_part(prediction: Answers, labels: Names) -> tuple[Answers, np.ndarray]:
+    """Return the rows whose label is neither masked nor ignored, and their flat true columns."""
+    require_same_order(prediction.index, "prediction", labels=labels)
+    known, rows = labelled_rows(labels, prediction.shape, prediction.ignore)
+    if rows is not None:
+        require_rows(rows)
+        prediction = prediction[np.unravel_index(rows, prediction.shape)]
+    with counting_among(rows):
+        truth = prediction.read_truth(known).reshape(-1)
+    require_rows(truth)
+    return prediction, truth
 
 
 class _Rows(NamedTuple):
@@ -51,20 +67,18 @@ class _Rows(NamedTuple):
             if classes is not None or logits:
                 options = Option("classes"), " and ", Option("logits")
                 raise InputError("An estimate knows its classes. Leave ", *options, " out.")
-            truth = given.read_truth(labels).reshape(-1)
-            require_rows(truth)
+            given, truth = labelled_part(given, labels)
             chances = to_numpy(given.probabilities).reshape(len(truth), -1)
             return cls(chances, to_numpy(given.label_index).reshape(-1), truth)
         scorer = ClassScorer.infer(given, classes=classes, logits=logits)
         outputs = scorer.read(given)
         require_same_order(outputs.index, "probs", labels=labels)
-        observed = scorer.observe(outputs, labels)
-        truth = np.asarray(observed.columns)
+        truth, rows = true_columns(scorer, outputs.shape, labels)
         require_rows(truth)
-        scores = to_numpy(scorer.scores(outputs, None, outputs.precision)).reshape(len(truth), -1)
-        chances = map_rows(lambda rows: np.exp(-rows) if logits else (-rows).clip(0, 1), scores)
+        scores = as_matrix(scorer, outputs, outputs.precision)[rows]
+        surprises = scores[np.arange(len(truth)), truth] if logits else None
         return cls(
-            chances, map_rows(least_column, scores), truth, observed.scores if logits else None
+            as_probabilities(scores, logits), map_rows(least_column, scores), truth, surprises
         )
 
     def of(self, columns: np.ndarray) -> np.ndarray:
@@ -269,8 +283,8 @@ def precision_recall(
     if not isinstance(prediction, ProbabilityEstimate | ClassPrediction):
         kind = type(prediction).__name__
         raise InputError(f"prediction is a {kind}. Pass the result of a classifier's predict.")
-    truth, answers = prediction.read_truth(labels).ravel(), to_numpy(prediction.label_index).ravel()
-    require_rows(truth)
+    judged, truth = labelled_part(cast(Any, prediction), labels)
+    answers = to_numpy(judged.label_index).ravel()
     parts, width = (truth, answers, truth[truth == answers]), len(prediction.names)
     counts = (np.bincount(columns, minlength=width) for columns in parts)
     return PrecisionRecall(name_array(prediction.names), *counts)

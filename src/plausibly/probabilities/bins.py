@@ -26,12 +26,17 @@ def equal_bins(scores: np.ndarray, count: int | None = None) -> np.ndarray:
     return np.minimum(below + (above - below) / 2, np.nextafter(above, -np.inf))
 
 
-def bin_pieces(scores: np.ndarray, hits: np.ndarray) -> Pieces:
-    """Return the cuts of `equal_bins`, and the number of hits and of misses in each bin."""
+def bin_pieces(scores: np.ndarray, hits: np.ndarray, weights: np.ndarray) -> Pieces:
+    """Return the cuts of `equal_bins`, and the number of hits and of misses in each bin.
+
+    Weighted rows count as Kish's effective number of rows, or as their sum if that is less.
+    """
     cuts = equal_bins(scores)
     bins = cuts.searchsorted(scores)
-    counts = [np.bincount(bins[side], minlength=len(cuts) + 1) for side in (hits, ~hits)]
-    return cuts, np.stack(counts, axis=1)
+    parts = weights * hits, weights * ~hits, weights**2
+    right, wrong, squares = (np.bincount(bins, part, len(cuts) + 1) for part in parts)
+    deflation = np.divide(right + wrong, squares, np.ones(len(squares)), where=squares > 0)
+    return cuts, np.stack([right, wrong], axis=1) * np.minimum(deflation, 1)[:, None]
 
 
 def clopper_pearson(hits: np.ndarray, misses: np.ndarray, alpha: float) -> Bounds:
@@ -43,6 +48,8 @@ def clopper_pearson(hits: np.ndarray, misses: np.ndarray, alpha: float) -> Bound
     from scipy.special import betaincinv
 
     def least(hits: np.ndarray, misses: np.ndarray) -> np.ndarray:
-        return np.where(hits > 0, betaincinv(np.maximum(hits, 1), misses + 1, alpha / 2), 0.0)
+        return np.where(
+            hits > 0, betaincinv(np.where(hits > 0, hits, 1), misses + 1, alpha / 2), 0.0
+        )
 
     return Bounds(least(hits, misses), 1 - least(misses, hits))

@@ -8,8 +8,7 @@ import numpy as np
 
 from plausibly._arrays.chunks import map_rows
 from plausibly._arrays.lazy import lazy
-from plausibly._arrays.libraries import home_of, is_traced, to_numpy
-from plausibly._arrays.precision import HALF
+from plausibly._arrays.libraries import home_of
 from plausibly._arrays.rows import least_column
 from plausibly._inputs.dask_collections import gathered, is_dask, no_rows
 from plausibly._inputs.errors import InputError, warn
@@ -18,6 +17,7 @@ from plausibly._inputs.index import require_same_order
 from plausibly._inputs.names import name_array, positions, preview
 from plausibly._inputs.per_row import require_alike
 from plausibly._inputs.types import Data, FilePath, Names
+from plausibly._inputs.unlabelled import check_ignore
 from plausibly._saved import archive
 from plausibly.prediction.acceptance import Acceptance
 from plausibly.probabilities.bins import bin_pieces
@@ -28,8 +28,9 @@ from plausibly.probabilities.events import (
     TopClassEstimate,
     second_class_scores,
 )
-from plausibly.probabilities.isotonic import isotonic_pieces
+from plausibly.probabilities.isotonic import as_counts, isotonic_pieces
 from plausibly.probabilities.ranking import Ranking
+from plausibly.probabilities.reading import Labelled, as_matrix, true_columns
 from plausibly.probabilities.steps import Steps
 from plausibly.probabilities.tempering import Tempering
 from plausibly.scores.class_scorer import ClassScorer
@@ -48,6 +49,8 @@ def calibrate_probabilities(
     logits: bool = False,
     normalize: bool = False,
     groups: Names | None = None,
+    sample_weight: Data | None = None,
+    ignore: Hashable | None = None,
     exact: bool = False,
 ) -> "ProbabilityCalibration":
     """Calibrate a classifier's probabilities on labelled rows that it was not trained on.
@@ -59,10 +62,13 @@ def calibrate_probabilities(
 
     Parameters
     ----------
-    probs, labels, classes, logits, normalize
+    probs, labels, classes, logits, normalize, ignore
         As in `plausibly.calibrate`.
     groups
         A name for each row, or several columns of them, to calibrate within each group.
+    sample_weight
+        How many rows each one stands for, as after undersampling a class. A new row counts as 1,
+        so small weights widen the credal set and draw the chances towards one half.
     exact
         With more than two classes, fit the ranking on every other row and calibrate on the rest.
         The guarantee is then exact, and the ranking is weaker.
@@ -75,20 +81,9 @@ def calibrate_probabilities(
            [0.88, 0.12]])
     """
     scorer = ClassScorer.infer(no_rows(probs), classes=classes, logits=logits, normalize=normalize)
-    return ProbabilityCalibration.of(scorer, probs, labels, groups, exact=exact)
-
-
-def _matrix(scorer: ClassScorer, outputs: Outputs, calibrated_in: str) -> np.ndarray:
-    """Return a checked copy of the outputs on the CPU, as `LAC` scores them."""
-    if is_traced(outputs.values):
-        raise InputError(
-            "Probabilities are calibrated on the CPU. Call this outside jax.jit, jax.vmap, "
-            "jax.grad and torch.compile."
-        )
-    # Finer outputs are rounded to a half precision that was calibrated in, to tie as those did.
-    is_finer = calibrated_in in HALF and outputs.precision not in HALF
-    scores = scorer.scores(outputs, None, calibrated_in if is_finer else outputs.precision)
-    return to_numpy(scores).reshape(-1, len(scorer.classes))
+    scorer = replace(scorer, ignore=check_ignore(ignore))
+    beside = {"labels": labels, "groups": groups, "sample_weight": sample_weight}
+    return ProbabilityCalibration.of(scorer, exact, **gathered({"probs": probs, **beside}))
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -128,29 +123,44 @@ class ProbabilityCalibration:
 
     @classmethod
     def of(
-        cls, scorer: ClassScorer, probs: Data, labels: Names, groups: Names | None, *, exact: bool
+        cls,
+        scorer: ClassScorer,
+        exact: bool,
+        probs: Data,
+        labels: Names,
+        groups: Names | None,
+        sample_weight: Data | None = None,
     ) -> Self:
         """Calibrate outputs that this scorer reads, whose score is `LAC`."""
-        probs, labels, groups = gathered({"a": probs, "b": labels, "c": groups}).values()
         given = scorer.read(probs)
-        require_same_order(given.index, "probs", labels=labels, groups=groups)
-        outputs = _matrix(scorer, given, given.precision)
-        columns = scorer.observe(given, labels).columns
-        if columns is None or not len(columns):
-            raise InputError("There are no calibration rows. Pass at least one labelled row.")
-        names, codes = (None, None) if groups is None else Groups.read(groups, given.shape)
-        codes = None if codes is None else codes.reshape(-1)
-        ranking, scores, hits, used = _ranked(outputs, columns, codes, scorer.logits, exact)
+        beside = {"labels": labels, "groups": groups, "sample_weight": sample_weight}
+        require_same_order(given.index, "probs", **beside)
+        outputs = as_matrix(scorer, given, given.precision)
+        columns, at = true_columns(scorer, given.shape, labels)
+        weights = as_counts(sample_weight, given.shape, "sample_weight")[at]
+        names, codes = None, None
+        if groups is not None:
+            names, codes = Groups.read(groups, given.shape)
+            codes = codes.reshape(-1)[at]
+        rows = Labelled(outputs[at], columns, weights, codes).where(weights > 0)
+        outputs, columns, weights, codes = rows
+        if not len(columns):
+            raise InputError(
+                "There are no calibration rows. Pass at least one labelled row whose "
+                "sample_weight is not zero."
+            )
+        ranking, scores, hits, used = _ranked(rows, scorer.logits, exact)
         members = [used]
         if names is not None and codes is not None:  # The last group is that of names never seen.
             ordered = used[np.argsort(codes[used], kind="stable")]
             members = np.split(ordered, np.cumsum(np.bincount(codes[used], minlength=len(names))))
+        parts = [(scores[group], hits[group], weights[group]) for group in members]
         true, counts = np.unique(outputs[np.arange(len(columns)), columns], return_counts=True)
         calibration = cls(
             scorer=scorer,
             ranking=ranking,
-            steps=Steps.fit(isotonic_pieces, scores, hits, members),
-            bins=Steps.fit(bin_pieces, scores, hits, members),
+            steps=Steps.of([isotonic_pieces(*part) for part in parts]),
+            bins=Steps.of([bin_pieces(*part) for part in parts]),
             size=len(outputs),
             precision=given.precision,
             group_names=names,
@@ -188,7 +198,7 @@ class ProbabilityCalibration:
         if self.group_names is not None and groups is not None:
             require_same_order(given.index, "probs", groups=groups)
             codes = _codes_among(self.group_names, Groups.read(groups, given.shape))
-        return self._estimate(given, _matrix(self.scorer, given, self.precision), codes)
+        return self._estimate(given, as_matrix(self.scorer, given, self.precision), codes)
 
     def _estimate(
         self, given: Outputs, outputs: np.ndarray, codes: np.ndarray | None
@@ -205,6 +215,7 @@ class ProbabilityCalibration:
             given.shape,
             classes,
             self.scorer.numbered,
+            self.scorer.ignore,
             self.acceptance,
             home_of(given.values),
             given.index,
@@ -231,9 +242,10 @@ class ProbabilityCalibration:
 
 
 def _ranked(
-    outputs: np.ndarray, columns: np.ndarray, groups: np.ndarray | None, logits: bool, exact: bool
+    rows: Labelled, logits: bool, exact: bool
 ) -> tuple[Ranking, np.ndarray, np.ndarray, np.ndarray]:
     """Return the ranking, each row's score and whether its event occurred, and the rows to use."""
+    outputs, columns = rows.outputs, rows.columns
     (count, width), used = outputs.shape, np.arange(len(outputs))
     if width == 1:
         return Ranking(Tempering.of(outputs, logits)), np.zeros(count), columns == 0, used
@@ -242,19 +254,14 @@ def _ranked(
         fitted, used = used % 2 == 0, used[1::2]
     if fitted.sum() > MOST_FITTED_ROWS:  # At random, since a stride could follow a pattern.
         fitted &= np.random.default_rng(0).random(count) < MOST_FITTED_ROWS / fitted.sum()
-
-    def part(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray | None]:
-        if rows.all():
-            return outputs, columns, groups
-        return outputs[rows], columns[rows], None if groups is None else groups[rows]
-
     if width == 2:
-        ranking = Ranking.of_two_classes(*part(fitted), logits)
+        ranking = Ranking.of_two_classes(rows.where(fitted), logits)
         return ranking, second_class_scores(outputs, logits), columns == 1, used
-    uncertainty = np.empty(count)
-    ranking, uncertainty[fitted] = Ranking.of_top_class(*part(fitted), logits)
-    others, _, their_groups = part(~fitted)
-    uncertainty[~fitted] = map_rows(lambda *rows: ranking.top_class(*rows)[0], others, their_groups)
+    uncertainty, rest = np.empty(count), rows.where(~fitted)
+    ranking, uncertainty[fitted] = Ranking.of_top_class(rows.where(fitted), logits)
+    uncertainty[~fitted] = map_rows(
+        lambda *chunk: ranking.top_class(*chunk)[0], rest.outputs, rest.groups
+    )
     return ranking, -uncertainty, map_rows(least_column, outputs) == columns, used
 
 

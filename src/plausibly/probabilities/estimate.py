@@ -28,6 +28,7 @@ from plausibly.prediction.class_tables import SHOWN_ROWS
 from plausibly.probabilities.bins import clopper_pearson
 from plausibly.probabilities.isotonic import point
 from plausibly.probabilities.ranking import Ranking
+from plausibly.probabilities.reading import as_probabilities
 from plausibly.probabilities.steps import Steps
 
 
@@ -57,6 +58,7 @@ class ProbabilityEstimate(ABC):
     shape: tuple[int, ...]
     names: tuple[Hashable, ...]
     numbered: bool
+    ignore: Hashable | None
     acceptance: Acceptance | None
     home: Home
     index: Index | None
@@ -75,6 +77,11 @@ class ProbabilityEstimate(ABC):
     def scores(self) -> Array:
         """Minus the model's own probability of every class; from logits, minus its logarithm."""
         return self._give(self._outputs.copy())
+
+    @property
+    def model_probabilities(self) -> Array:
+        """The model's own probabilities, before calibration."""
+        return self._give(as_probabilities(self._outputs, self._ranking.tempering.logits))
 
     @property
     def label_index(self) -> Array:

@@ -1,9 +1,12 @@
 """Venn-Abers: isotonic regression with the new row added under each label in turn."""
 
+from math import prod
+
 import numpy as np
 
 from plausibly._arrays.libraries import home_of, to_numpy
-from plausibly._inputs.errors import InputError
+from plausibly._inputs.errors import InputError, renaming
+from plausibly._inputs.flags import as_flags
 from plausibly._inputs.index import index_of, require_same_order
 from plausibly._inputs.numbers import as_numbers, require, require_shape
 from plausibly._inputs.per_row import as_weights
@@ -36,18 +39,26 @@ def venn_abers(scores: Data, labels: Data, new_scores: Data, weights: Data | Non
     """
     require_same_order(index_of(scores), "scores", labels=labels, weights=weights)
     known, new = _as_scores(scores, "scores"), _as_scores(new_scores, "new_scores")
-    hits = to_numpy(as_numbers(labels, "labels"))
+    hits = as_flags(labels, "labels")
     require_shape(hits, known.shape, "labels")
-    require((hits == 0) | (hits == 1), hits, "labels", "A label must be 0 or 1.")
-    counts = np.ones(known.shape) if weights is None else to_numpy(as_weights(weights, known.shape))
-    if not counts.sum() < 2**53:
-        raise InputError(
-            f"weights sum to {counts.sum():.3g}, beside which a new row's weight of 1 is lost to "
-            "rounding. A weight is the number of rows that one stands for; keep the sum below 9e15."
-        )
-    steps = Steps.of([isotonic_pieces(known.ravel(), hits.ravel() == 1, counts.ravel())])
+    counts = as_counts(weights, known.shape, "weights")
+    steps = Steps.of([isotonic_pieces(known.ravel(), hits.ravel(), counts)])
     positions, home = steps.positions(new), home_of(new_scores)
     return Bounds(*(home.put(ends.take(positions)) for ends in steps.pairs.T))
+
+
+def as_counts(weights: Data | None, shape: tuple[int, ...], name: str) -> np.ndarray:
+    """Return how many rows each row of a flattened batch stands for."""
+    if weights is None:
+        return np.ones(prod(shape))
+    with renaming(weights=name):
+        counts = to_numpy(as_weights(weights, shape)).astype(np.float64).ravel()
+    if not counts.sum() < 2**53:
+        raise InputError(
+            f"The sum of {name} is {counts.sum():.3g}, beside which a new row's 1 is lost to "
+            "rounding. Each is the number of rows that one stands for; keep the sum below 9e15."
+        )
+    return counts
 
 
 def _as_scores(values: Data, name: str) -> np.ndarray:
@@ -61,11 +72,8 @@ def point(lower: np.ndarray, upper: np.ndarray) -> np.ndarray:
     return upper / (1 - lower + upper)
 
 
-def isotonic_pieces(
-    scores: np.ndarray, hits: np.ndarray, weights: np.ndarray | None = None
-) -> Pieces:
+def isotonic_pieces(scores: np.ndarray, hits: np.ndarray, weights: np.ndarray) -> Pieces:
     """Return the scores at which ``(p0, p1)`` changes, and its values."""
-    weights = np.ones(len(scores)) if weights is None else weights
     distinct, codes = np.unique(scores[weights > 0], return_inverse=True)
     ones, zeros = (
         np.bincount(codes, (weights * side)[weights > 0], len(distinct)) for side in (hits, ~hits)

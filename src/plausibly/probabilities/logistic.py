@@ -62,11 +62,17 @@ class Logistic:
 
     @classmethod
     def fit(
-        cls, features: Features, hits: np.ndarray, penalties: np.ndarray, folds: np.ndarray | None
+        cls,
+        features: Features,
+        hits: np.ndarray,
+        counts: np.ndarray,
+        penalties: np.ndarray,
+        folds: np.ndarray | None,
     ) -> tuple[Self, np.ndarray]:
         """Return the mean of the fits that each leave out a fold, and the log-odds out of fold.
 
-        Without folds there is one fit to all rows. ``penalties`` has one for each column of keys.
+        Without folds there is one fit to all rows. ``counts`` weigh the rows against each other,
+        and ``penalties`` has one for each column of keys.
         """
         dense, keys, values = features
         center, scale = dense.mean(axis=0), np.maximum(dense.std(axis=0), 1e-3)
@@ -80,7 +86,7 @@ class Logistic:
         fits, log_odds = [np.zeros(len(penalty))], np.empty(len(dense))
         for fold in [None] if folds is None else np.unique(folds):
             held_out = np.zeros(len(dense), bool) if folds is None else folds == fold
-            fits.append(problem.solve(1.0 - held_out, fits[-1]))
+            fits.append(problem.solve(np.where(held_out, 0, counts / counts.mean()), fits[-1]))
             np.copyto(log_odds, problem.log_odds(fits[-1]), where=held_out | (folds is None))
         intercept, weights, effects = np.split(np.mean(fits[1:], axis=0), [1, len(columns)])
         names, effects = np.append(distinct, np.iinfo(np.int64).max), np.append(effects, 0)

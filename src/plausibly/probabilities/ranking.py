@@ -9,6 +9,7 @@ from plausibly._arrays.chunks import map_rows
 from plausibly._arrays.rows import least_column
 from plausibly.probabilities.logistic import Features, Logistic, sigmoid
 from plausibly.probabilities.profiles import MOST_CLASSES, Profiles, directions
+from plausibly.probabilities.reading import Labelled
 from plausibly.probabilities.tempering import Contest, Tempering
 
 FOLDS = 5
@@ -22,17 +23,18 @@ def compressed(log_odds: np.ndarray) -> np.ndarray:
     return 2 * np.arcsinh(log_odds / 2)
 
 
-def beats(ours: np.ndarray, theirs: np.ndarray, wrong: np.ndarray) -> bool:
+def beats(ours: np.ndarray, theirs: np.ndarray, wrong: np.ndarray, weights: np.ndarray) -> bool:
     """Whether one uncertainty has less area above its accuracy-rejection curve than another.
 
     A wrong row at rank r adds about ``log(n / r) / n`` to that area.
     """
 
-    def log_ranks(uncertainty: np.ndarray) -> np.ndarray:
-        ranked, own = np.sort(uncertainty), uncertainty[wrong]
-        return np.log(ranked.searchsorted(own) + ranked.searchsorted(own, "right") + 1)
+    def log_ranks(uncertainty: np.ndarray) -> float:
+        codes = np.unique(uncertainty, return_inverse=True)[1]
+        tied = np.bincount(codes, weights)
+        return (weights * np.log(np.cumsum(tied) - tied / 2)[codes])[wrong].sum()
 
-    return bool(log_ranks(ours).sum() > log_ranks(theirs).sum())
+    return bool(log_ranks(ours) > log_ranks(theirs))
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,14 +49,14 @@ class Ranking:
     profiles: Profiles | None = None
 
     @classmethod
-    def of_two_classes(
-        cls, outputs: np.ndarray, columns: np.ndarray, groups: np.ndarray | None, logits: bool
-    ) -> Self:
+    def of_two_classes(cls, rows: Labelled, logits: bool) -> Self:
         """Fit the second class's log-odds, which say how the two sides of the cut compare."""
+        outputs, columns, weights, groups = rows
         plain = cls(Tempering.of(outputs, logits))
         features = plain._two_class_features(outputs, groups)
         penalties = np.full(features.keys.shape[1], _PAIR_PENALTY)
-        return replace(plain, logistic=Logistic.fit(features, columns == 1, penalties, None)[0])
+        logistic = Logistic.fit(features, columns == 1, weights, penalties, None)[0]
+        return replace(plain, logistic=logistic)
 
     def second_class_log_odds(self, outputs: np.ndarray, groups: np.ndarray | None) -> np.ndarray:
         """Return a smooth estimate of the log-odds of the second of two classes."""
@@ -67,10 +69,9 @@ class Ranking:
         return Features(compressed(logs[:, 1:] - logs[:, :1]), keys, np.ones(keys.shape))
 
     @classmethod
-    def of_top_class(
-        cls, outputs: np.ndarray, columns: np.ndarray, groups: np.ndarray | None, logits: bool
-    ) -> tuple[Self, np.ndarray]:
+    def of_top_class(cls, rows: Labelled, logits: bool) -> tuple[Self, np.ndarray]:
         """Return the fit if it `beats` the largest probability, and the uncertainty out of fold."""
+        outputs, columns, weights, groups = rows
         plain = cls(Tempering.of(outputs, logits).fitted(outputs, columns))
         top = least_column(outputs)
         baseline, right = plain._by_largest(outputs, top), top == columns
@@ -81,9 +82,9 @@ class Ranking:
             profiles = Profiles.of(directions(plain.tempering.logs(outputs)), columns)
             ranking = replace(plain, profiles=profiles)
 
-        def describe(rows: np.ndarray, codes: np.ndarray | None, truth: np.ndarray) -> Features:
-            logs = plain.tempering.logs(rows)
-            return ranking._features(logs, plain.tempering.contest(rows, logs), codes, truth)
+        def describe(chunk: np.ndarray, codes: np.ndarray | None, truth: np.ndarray) -> Features:
+            logs = plain.tempering.logs(chunk)
+            return ranking._features(logs, plain.tempering.contest(chunk, logs), codes, truth)
 
         features = Features(*map_rows(describe, outputs, groups, columns))
         # Dealing out sorted rows balances the folds, and frees them from the order of the input.
@@ -93,8 +94,8 @@ class Ranking:
         )
         penalties = np.full(features.keys.shape[1], _PAIR_PENALTY)
         penalties[0] = _CLASS_PENALTY
-        logistic, log_odds = Logistic.fit(features, right, penalties, folds)
-        if beats(uncertainty := sigmoid(-log_odds), baseline, ~right):
+        logistic, log_odds = Logistic.fit(features, right, weights, penalties, folds)
+        if beats(uncertainty := sigmoid(-log_odds), baseline, ~right, weights):
             return replace(ranking, logistic=logistic), uncertainty
         return plain, baseline
 

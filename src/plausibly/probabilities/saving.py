@@ -120,7 +120,7 @@ class SavedProbabilities(Schema):
             scorer=scorer,
             ranking=Ranking(tempering, logistic, profiles),
             steps=self.steps.restore(groups, 1),
-            bins=self.bins.restore(groups, self.size),
+            bins=self.bins.restore(groups, self.size + 1),
             size=self.size,
             precision=self.precision,
             group_names=self.group_names,

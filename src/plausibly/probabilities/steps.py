@@ -1,6 +1,5 @@
 """Two step functions of a score, for each group of rows."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Self, TypeAlias
 
@@ -27,17 +26,6 @@ class Steps:
     knots: np.ndarray
     starts: np.ndarray
     pairs: np.ndarray
-
-    @classmethod
-    def fit(
-        cls,
-        method: Callable[[np.ndarray, np.ndarray], Pieces],
-        scores: np.ndarray,
-        hits: np.ndarray,
-        members: list[np.ndarray],
-    ) -> Self:
-        """Apply a method to the rows of each group in turn."""
-        return cls.of([method(scores[rows], hits[rows]) for rows in members])
 
     @classmethod
     def of(cls, groups: list[Pieces]) -> Self:

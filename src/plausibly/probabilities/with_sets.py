@@ -4,7 +4,7 @@ from dataclasses import dataclass, fields, replace
 from typing import Any, Self
 
 from plausibly._arrays.libraries import Array, to_numpy
-from plausibly._inputs.dask_collections import is_dask
+from plausibly._inputs.dask_collections import gathered, is_dask
 from plausibly._inputs.errors import InputError, Option
 from plausibly._inputs.types import Backend, Data, FilePath, Names
 from plausibly._saved import archive
@@ -53,7 +53,8 @@ def with_probabilities(
     if (groups is None) != (calibration.group_names is None):
         raise InputError("Pass ", Option("groups"), " for both sets and probabilities, or neither.")
     scorer = replace(calibration.scorer, score=LAC(), untrained=(), untrained_probability=0.0)
-    probabilities = ProbabilityCalibration.of(scorer, probs, labels, groups, exact=exact)
+    rows = gathered({"probs": probs, "labels": labels, "groups": groups})
+    probabilities = ProbabilityCalibration.of(scorer, exact, **rows)
     return CalibrationWithProbabilities.of(replace(calibration, acceptance=None), probabilities)
 
 

@@ -118,7 +118,7 @@ class ClassScorer(ClassColumns, Scorer):
     def observe(
         self, outputs: Outputs, truth: Names, draws: Array | None = None, *, at_most: bool = False
     ) -> Observed:
-        labels = self._one_label_each(truth, outputs.shape)
+        labels = self.one_label_each(truth, outputs.shape)
         columns = encode_labels(labels, self.classes, numbered=self.numbered).reshape(-1)
         found = np.zeros(len(self.classes), bool)
         scorer, in_chunks = self._for(outputs)
@@ -140,7 +140,8 @@ class ClassScorer(ClassColumns, Scorer):
             logit_size = float(abs(leading[np.isfinite(leading)]).max(initial=0))
         return Observed(scores, columns, found, logit_size)
 
-    def _one_label_each(self, truth: Names, shape: tuple[int, ...]) -> np.ndarray:
+    def one_label_each(self, truth: Names, shape: tuple[int, ...]) -> np.ndarray:
+        """Return the labels of a batch, refusing any other number of them."""
         several = InputError(
             "labels must hold one class name for each row. If a row can have several labels, use "
             "calibrate_risk. If they are one-hot, pass labels.argmax(axis=-1)."
