@@ -2,6 +2,8 @@
 
 from plausibly.evaluate.abstention import abstention_threshold, calibrate_abstention
 from plausibly.evaluate.comparison import Comparison, compare
+from plausibly.evaluate.conditional import ConditionalCoverage, conditional_coverage
+from plausibly.evaluate.distributions import DistributionScores, distribution_scores, pinball_loss
 from plausibly.evaluate.intervals import interval_score
 from plausibly.evaluate.levels import CoverageCurve, coverage_band, coverage_curve
 from plausibly.evaluate.metrics import coverage, interval_coverage, set_coverage
@@ -24,8 +26,10 @@ from plausibly.evaluate.summary import Breakdown, Coverage
 __all__ = [
     "Breakdown",
     "Comparison",
+    "ConditionalCoverage",
     "Coverage",
     "CoverageCurve",
+    "DistributionScores",
     "PrecisionRecall",
     "ProbabilitySummary",
     "Rates",
@@ -36,14 +40,17 @@ __all__ = [
     "calibrate_abstention",
     "calibration_error",
     "compare",
+    "conditional_coverage",
     "coverage",
     "coverage_band",
     "coverage_curve",
     "discovery_rates",
+    "distribution_scores",
     "interval_coverage",
     "interval_score",
     "is_correct",
     "log_loss",
+    "pinball_loss",
     "precision_recall",
     "probability_summary",
     "rejection_curve",
