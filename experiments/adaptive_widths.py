@@ -65,7 +65,7 @@ def from_crepes(model, errors, training, held_out, new):
     }
     settings = {name: {"de": one} for name, one in difficulties.items()}
     bins = min(10, len(targets) // 40)
-    by_prediction = MondrianCategorizer().fit(calibration, learner=model, no_bins=bins)
+    by_prediction = MondrianCategorizer().fit(calibration, f=model.predict, no_bins=bins)
     by_difficulty = MondrianCategorizer().fit(
         calibration, de=difficulties["residuals"], no_bins=bins
     )

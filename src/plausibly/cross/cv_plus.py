@@ -1,7 +1,7 @@
 """CV+ and jackknife+ (Barber, Candès, Ramdas and Tibshirani, 2021) as p-value functions."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -12,14 +12,18 @@ from plausibly._inputs.groups import Groups
 from plausibly._inputs.types import Data, Names
 from plausibly.cross.calibration import CrossCalibration, group_codes
 from plausibly.cross.ends import Ends
+from plausibly.cross.fold_atoms import FoldAtoms, FoldResiduals
+from plausibly.prediction.atoms import Atoms
 from plausibly.prediction.basis import Basis
 from plausibly.prediction.level import allowed_misses
 from plausibly.prediction.real import RealPrediction
 from plausibly.prediction.real_functions import PValueFunctions
+from plausibly.prediction.real_restricted import restricted
 from plausibly.prediction.real_steps import Steps, merge_ends
 from plausibly.prediction.region import Region
 from plausibly.reference import Reference
-from plausibly.scores.real import Residual
+from plausibly.scores.real import Band, Quantile, Residual
+from plausibly.scores.real_quantiles import Quantiles
 from plausibly.scores.real_scorer import RealScorer
 from plausibly.scores.scorer import Outputs
 
@@ -35,9 +39,14 @@ Ask = Callable[[np.ndarray, np.ndarray], "CVPlus"]
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class CrossRealCalibration(CrossCalibration):
-    """CV+, and jackknife+ where each fold is one row."""
+    """CV+, and jackknife+ where each fold is one row.
+
+    Of three or more quantiles, the outermost two give the intervals. The distribution is that of
+    the residuals from the point prediction.
+    """
 
     scorer: RealScorer
+    residuals: FoldResiduals
 
     @classmethod
     def of_folds(
@@ -50,19 +59,27 @@ class CrossRealCalibration(CrossCalibration):
         scorer: RealScorer,
     ) -> Self:
         """Take each fold's outputs for its ``rows``, and their targets and groups in turn."""
-        if not isinstance(scorer.score, Residual):
+        if not isinstance(scorer.score, Residual | Quantiles):
             raise InputError(
                 "CV+ needs the ends of intervals in closed form. Leave ",
                 *(Option("cv"), " out, or choose a built-in ", Option("score"), "."),
             )
         held_out = scorer.read(*_joined(outputs, scorer, np.concatenate))
-        scores = scorer.observe(held_out, targets.astype(np.float64)).scores
+        observed = scorer.observe(held_out, targets.astype(np.float64))
+        scores, (misses,) = observed.scores, observed.misses
+        centers = misses.landmarks.mean(axis=1)
+        if isinstance(scorer.score, Quantiles):
+            band, centers = _outermost(scorer.score, misses.landmarks, misses.scale)
+            scores = Quantile().observed(band, misses.targets)
         named = None if groups is None else Groups.read(groups, targets.shape)
         codes, count = group_codes(named, len(targets))
         folds = np.repeat(np.arange(len(rows)), [len(fold) for fold in rows])
         strata, sides = codes * len(rows) + folds, scores.reshape(len(scores), -1).T
         by_fold = tuple(Reference.of(-side, part=strata, parts=count * len(rows)) for side in sides)
-        return cls.pooled(scores, rows, named, by_fold=by_fold, scorer=scorer)
+        signed = FoldResiduals(
+            misses._replace(landmarks=centers[:, None]), strata, count * len(rows)
+        )
+        return cls.pooled(scores, rows, named, by_fold=by_fold, scorer=scorer, residuals=signed)
 
     def needs_blocks(self, rows: int) -> bool:
         """Whether the outputs of all folds for this many rows are too many to hold at once."""
@@ -72,11 +89,12 @@ class CrossRealCalibration(CrossCalibration):
         """Return the prediction, given what each fold's model says of the new rows."""
         outputs = list(outputs)
         codes = self._codes(row_count(outputs[0][0]), groups)
-        return RealPrediction(self.functions(outputs, codes))
+        return RealPrediction(restricted(self.functions(outputs, codes), self.scorer.support))
 
     def predict_in_blocks(self, ask: Ask, rows: int, groups: Names | None) -> RealPrediction:
         """Return the prediction for this many new rows, asking about a few at a time."""
-        return RealPrediction(InBlocks(np.arange(rows), self._codes(rows, groups), self, ask))
+        functions = InBlocks(np.arange(rows), self._codes(rows, groups), self, ask)
+        return RealPrediction(restricted(functions, self.scorer.support))
 
     def _codes(self, rows: int, groups: Names | None) -> np.ndarray:
         ungrouped = np.zeros(rows, np.intp)
@@ -87,7 +105,15 @@ class CrossRealCalibration(CrossCalibration):
         """Return the p-value functions of rows with these outputs and group codes."""
         table, scale = _joined(outputs, self.scorer, lambda parts: np.stack(parts, axis=1))
         band = self.scorer.band(Outputs(table, table.shape[:2], "float64", None, scale), "float64")
-        return CVPlus(*band, codes, self)
+        band, medians = self.scorer.transformed(band), None
+        if isinstance(self.scorer.score, Quantiles):
+            band, medians = _outermost(self.scorer.score, band.low, band.scale)
+        return CVPlus(*band, codes, self, medians)
+
+
+def _outermost(score: Quantiles, table: np.ndarray, scale: Any) -> tuple[Band, np.ndarray]:
+    """Return the band of the lowest and the highest of ascending quantiles, and their median."""
+    return Band(table[..., 0], table[..., -1], scale), score.center(Band(table, table))
 
 
 def _joined(outputs: FoldOutputs, scorer: RealScorer, join: Any) -> tuple[Any, Any]:
@@ -124,6 +150,8 @@ class CVPlus(FoldFunctions):
         (rows, folds): what each fold's model says of each new row.
     calibration
         It holds the negated scores of each side, in the strata that `Ends` expects.
+    medians
+        (rows, folds), where the point prediction is not midway between low and high.
     """
 
     low: np.ndarray
@@ -131,8 +159,9 @@ class CVPlus(FoldFunctions):
     scale: np.ndarray | None
     groups: np.ndarray
     calibration: CrossRealCalibration
+    medians: np.ndarray | None = None
 
-    per_row = ("low", "high", "scale", "groups")
+    per_row = ("low", "high", "scale", "groups", "medians")
     unimodal = True
 
     @property
@@ -140,7 +169,16 @@ class CVPlus(FoldFunctions):
         return 2 * self._lower.width
 
     def center(self) -> np.ndarray:
+        if self.medians is not None:
+            return self.medians.mean(axis=1)
         return (self.low.mean(axis=1) + self.high.mean(axis=1)) / 2
+
+    def atoms(self) -> FoldAtoms:
+        centers = (self.low + self.high) / 2 if self.medians is None else self.medians
+        calibration = self.calibration
+        return FoldAtoms(
+            centers, self.scale, self.groups, calibration.residuals, calibration.repeats
+        )
 
     def steps(self) -> Steps:
         upper = -self._negated_upper.table()
@@ -220,3 +258,30 @@ class InBlocks(FoldFunctions):
 
     def center(self) -> np.ndarray:
         return self._from_steps("center")
+
+    def atoms(self) -> "BlockAtoms":
+        return BlockAtoms(self.positions, self.groups, self)
+
+
+@dataclass(frozen=True, eq=False)
+class BlockAtoms(Atoms):
+    """The atoms of `InBlocks`, whose tables are those of each block's `FoldAtoms`."""
+
+    positions: np.ndarray
+    groups: np.ndarray
+    functions: InBlocks
+
+    per_row = InBlocks.per_row
+
+    @property
+    def masses(self) -> tuple[np.ndarray, int]:
+        calibration = self.functions.calibration
+        sizes = calibration.residuals.sizes(calibration.folds)
+        return sizes[self.groups, None], calibration.repeats
+
+    def in_chunks(self, compute: Callable[..., Any], *arrays: np.ndarray) -> list[Any]:
+        def on_block(block: InBlocks, *arrays: np.ndarray) -> list[Any]:
+            return block.steps().atoms().in_chunks(compute, *arrays)
+
+        functions = replace(self.functions, positions=self.positions, groups=self.groups)
+        return [chunk for block in functions.in_chunks(on_block, *arrays) for chunk in block]

@@ -3,7 +3,7 @@
 from plausibly.estimators.active.learner import ActiveLearner
 from plausibly.estimators.active.simulation import LearningCurve, simulate_labelling
 from plausibly.estimators.classifier import ConformalClassifier
-from plausibly.estimators.quantiles import QuantilePair
+from plausibly.estimators.quantiles import QuantileLevels, QuantilePair
 from plausibly.estimators.regressor import ConformalRegressor
 from plausibly.estimators.venn_abers import VennAbersClassifier
 
@@ -12,6 +12,7 @@ __all__ = [
     "ConformalClassifier",
     "ConformalRegressor",
     "LearningCurve",
+    "QuantileLevels",
     "QuantilePair",
     "VennAbersClassifier",
     "simulate_labelling",

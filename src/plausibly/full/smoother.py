@@ -8,6 +8,7 @@ import numpy as np
 
 from plausibly.full.counted import CountedFunctions
 from plausibly.full.roots import Residuals
+from plausibly.full.smoother_atoms import SmootherAtoms
 from plausibly.prediction.real_steps import Steps
 from plausibly.prediction.region import Region
 
@@ -97,6 +98,9 @@ class SmootherFunctions(CountedFunctions):
 
     def imprecision(self) -> np.ndarray:
         return np.concatenate(self.in_chunks(SmootherFunctions._chunk_imprecision))
+
+    def atoms(self) -> SmootherAtoms:
+        return SmootherAtoms(self.point, self.padding, self.residuals, self, type(self).update)
 
     def mode(self) -> np.ndarray:
         return self.point

@@ -43,14 +43,28 @@ class Atoms(RowBatch):
     def _from_tables(self, compute: Callable[..., np.ndarray], *arrays: np.ndarray) -> np.ndarray:
         return np.concatenate(self.in_chunks(compute, *arrays))
 
+    @property
+    def doubt(self) -> np.ndarray | float:
+        """A bound on the rounding error of each row's atoms, as a column."""
+        return 0.0
+
     def mass_at_most(self, y: np.ndarray) -> np.ndarray:
         """Return the weight of the atoms at or below each y, of shape (rows, points)."""
-        return self._from_tables(_mass_below, y + TIE * abs(y.clip(-1e300, 1e300)))
+        return self._count(y + self._margin(y))
 
-    def mass_around(self, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Return the weight of the atoms below each y, and `mass_at_most`."""
-        below = np.nextafter(y - 2 * TIE * abs(y.clip(-1e300, 1e300)), -np.inf)
-        return self.mass_at_most(below), self.mass_at_most(y)
+    def mass_below(self, y: np.ndarray) -> np.ndarray:
+        """Return the weight of the atoms below each y that do not tie with it."""
+        return self._count(np.nextafter(y - self._margin(y), -np.inf))
+
+    def _margin(self, y: np.ndarray) -> np.ndarray:
+        return self.doubt + TIE * abs(y.clip(-1e300, 1e300))
+
+    def _count(self, y: np.ndarray) -> np.ndarray:
+        def compute(part: Self, y: np.ndarray) -> np.ndarray:
+            values, weights = part.table()
+            return np.stack([np.vecdot(values <= at[:, None], weights) for at in y.T], axis=1)
+
+        return self._from_tables(compute, y)
 
     def ends(self, alphas: np.ndarray, direction: int) -> np.ndarray:
         """Return one-sided bounds, upper for the direction 1 and lower for -1.
@@ -59,12 +73,10 @@ class Atoms(RowBatch):
         """
 
         def compute(part: Self, alphas: np.ndarray) -> np.ndarray:
-            ranks = part.ranks(alphas)
-            padded = np.pad(part.table().values, ((0, 0), (1, 1)), constant_values=(0, np.inf))
-            padded[:, 0] = -np.inf
-            return np.take_along_axis(
-                padded, ranks if direction < 0 else part.masses[0] + 1 - ranks, axis=1
-            )
+            ranks, values = part.ranks(alphas), part.table().values
+            places = ranks - 1 if direction < 0 else part.masses[0] - ranks
+            found = np.take_along_axis(values, np.where(ranks > 0, places, 0), axis=1)
+            return np.where(ranks > 0, found + direction * part.doubt, direction * np.inf)
 
         return self._from_tables(compute, np.broadcast_to(alphas, self.shape + alphas.shape[1:]))
 
@@ -91,8 +103,3 @@ class Atoms(RowBatch):
             return np.where(total > 0, scores, np.inf)
 
         return self._from_tables(compute, y)
-
-
-def _mass_below(atoms: Atoms, y: np.ndarray) -> np.ndarray:
-    values, weights = atoms.table()
-    return np.stack([np.vecdot(values <= point[:, None], weights) for point in y.T], axis=1)

@@ -115,7 +115,8 @@ class Distribution:
         points, is_grid = self._targets(y)
         draws = draw_pairs(as_generator(rng, stream=2), self.shape, points)
         draws, (total, own) = to_numpy(draws).reshape(-1, 2)[:, 1:], self._masses
-        below, at_most = self._atoms.mass_around(self._functions.support.forward(points))
+        points = self._functions.support.forward(points)
+        below, at_most = self._atoms.mass_below(points), self._atoms.mass_at_most(points)
         values = (below + draws * (own + at_most - below)) / (total + own)
         return self._layout.answer(values, is_grid)
 

@@ -59,7 +59,7 @@ class PValueFunctions(RowBatch):
         """Return what the predictive distribution of each row is made of."""
         raise InputError(
             "This method gives no distribution, and so no one-sided region. Those come from "
-            "calibrate_regression, ConformalRegressor and full.Ridge."
+            "calibrate_regression, ConformalRegressor, full.Ridge and full.KernelRidge."
         )
 
     def _from_steps(self, method: str, *arrays: Array) -> Array:

@@ -155,8 +155,8 @@ class SplitAtoms(Atoms):
     def mass_at_most(self, y: np.ndarray) -> np.ndarray:
         return self._mass_beyond(y, -1)
 
-    def mass_around(self, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        return self.masses[0] - self._mass_beyond(y, 1), self._mass_beyond(y, -1)
+    def mass_below(self, y: np.ndarray) -> np.ndarray:
+        return np.maximum(self.masses[0] - self._mass_beyond(y, 1), 0)
 
     def ends(self, alphas: np.ndarray, direction: int) -> np.ndarray:
         reference, part = self.residuals.reference, 1 if direction > 0 else 0
