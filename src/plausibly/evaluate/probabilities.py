@@ -22,9 +22,11 @@ from plausibly.prediction.base import Prediction
 from plausibly.prediction.classes import ClassPrediction
 from plausibly.probabilities.bins import clopper_pearson, equal_bins
 from plausibly.probabilities.estimate import ProbabilityEstimate
-from plausibly.probabilities.reading import as_matrix, as_probabilities, true_columns
+from plausibly.probabilities.reading import as_matrix, true_columns
 from plausibly.probabilities.with_sets import PredictionWithProbabilities
 from plausibly.scores.class_scorer import ClassScorer
+
+BINS = 15
 
 Probabilities: TypeAlias = ProbabilityEstimate | PredictionWithProbabilities | Data
 Answers = TypeVar("Answers", ProbabilityEstimate, ClassPrediction)
@@ -75,11 +77,13 @@ class _Rows(NamedTuple):
         require_same_order(outputs.index, "probs", labels=labels)
         truth, rows = true_columns(scorer, outputs.shape, labels)
         require_rows(truth)
-        scores = as_matrix(scorer, outputs, outputs.precision)[rows]
+        return cls.of_scores(as_matrix(scorer, outputs, outputs.precision)[rows], truth, logits)
+
+    @classmethod
+    def of_scores(cls, scores: np.ndarray, truth: np.ndarray, logits: bool) -> "_Rows":
         surprises = scores[np.arange(len(truth)), truth] if logits else None
-        return cls(
-            as_probabilities(scores, logits), map_rows(least_column, scores), truth, surprises
-        )
+        chances = map_rows(lambda rows: np.exp(-rows) if logits else (0 - rows).clip(0, 1), scores)
+        return cls(chances, map_rows(least_column, scores), truth, surprises)
 
     def of(self, columns: np.ndarray) -> np.ndarray:
         return self.chances[np.arange(len(columns)), columns].astype(np.float64)
@@ -95,6 +99,9 @@ class _Rows(NamedTuple):
             return float(np.mean((1 - self.of(self.truth)) ** 2))
         squares = np.einsum("rk,rk->r", self.chances, self.chances, dtype=np.float64)
         return float(np.mean(squares - 2 * self.of(self.truth) + 1))
+
+    def summary(self, bins: int) -> "ProbabilitySummary":
+        return ProbabilitySummary(self.log_loss(), self.brier_score(), self.reliability(bins))
 
     def reliability(self, bins: int) -> "Reliability":
         binary = self.chances.shape[1] == 2
@@ -158,9 +165,14 @@ class ProbabilitySummary:
         """The `Reliability.error`."""
         return self.reliability.error
 
-    def to_dict(self) -> dict[str, float]:
-        """Return the three figures, for JSON."""
-        return {n: getattr(self, n) for n in ("log_loss", "brier_score", "calibration_error")}
+    def to_dict(self) -> dict[str, float | None]:
+        """Return the figures for strict JSON, in which an infinite log loss is None."""
+        return {
+            "log_loss": self.log_loss if self.log_loss < np.inf else None,
+            "brier_score": self.brier_score,
+            "calibration_error": self.calibration_error,
+            "calibration_error_by_chance": self.reliability.error_by_chance,
+        }
 
     def __repr__(self) -> str:
         return (
@@ -197,7 +209,7 @@ def reliability(
     probs: Probabilities,
     labels: Names,
     *,
-    bins: int = 15,
+    bins: int = BINS,
     classes: Classes = None,
     logits: bool = False,
 ) -> Reliability:
@@ -215,7 +227,7 @@ def calibration_error(
     probs: Probabilities,
     labels: Names,
     *,
-    bins: int = 15,
+    bins: int = BINS,
     classes: Classes = None,
     logits: bool = False,
 ) -> float:
@@ -230,13 +242,20 @@ def probability_summary(
     probs: Probabilities,
     labels: Names,
     *,
-    bins: int = 15,
+    bins: int = BINS,
     classes: Classes = None,
     logits: bool = False,
 ) -> ProbabilitySummary:
     """Return the log loss, the Brier score and the calibration error at once."""
-    rows = _Rows.read(probs, labels, classes, logits)
-    return ProbabilitySummary(rows.log_loss(), rows.brier_score(), rows.reliability(bins))
+    return _Rows.read(probs, labels, classes, logits).summary(bins)
+
+
+def uncalibrated_summary(estimate: ProbabilityEstimate, labels: Names) -> ProbabilitySummary:
+    """Return `probability_summary` of the outputs that an estimate was made from."""
+    estimate, truth = labelled_part(estimate, labels)
+    return _Rows.of_scores(estimate._outputs, truth, estimate._ranking.tempering.logits).summary(
+        BINS
+    )
 
 
 @dataclass(frozen=True, eq=False)

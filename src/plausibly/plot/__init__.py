@@ -7,6 +7,7 @@ from plausibly.plot.page.report import report
 from plausibly.plot.page.risk_report import risk_report
 from plausibly.plot.page.stream_report import stream_report
 from plausibly.plot.profiles import profile
+from plausibly.plot.reliability import reliability_diagram
 from plausibly.plot.streams import evidence, rolling_coverage, rolling_size
 from plausibly.plot.three_regions import three_regions
 from plausibly.plot.triangle import simplex
@@ -20,6 +21,7 @@ __all__ = [
     "learning_curves",
     "profile",
     "rejection_curves",
+    "reliability_diagram",
     "report",
     "risk_report",
     "rolling_coverage",

@@ -28,7 +28,6 @@ from plausibly.prediction.class_tables import SHOWN_ROWS
 from plausibly.probabilities.bins import clopper_pearson
 from plausibly.probabilities.isotonic import point
 from plausibly.probabilities.ranking import Ranking
-from plausibly.probabilities.reading import as_probabilities
 from plausibly.probabilities.steps import Steps
 
 
@@ -77,11 +76,6 @@ class ProbabilityEstimate(ABC):
     def scores(self) -> Array:
         """Minus the model's own probability of every class; from logits, minus its logarithm."""
         return self._give(self._outputs.copy())
-
-    @property
-    def model_probabilities(self) -> Array:
-        """The model's own probabilities, before calibration."""
-        return self._give(as_probabilities(self._outputs, self._ranking.tempering.logits))
 
     @property
     def label_index(self) -> Array:

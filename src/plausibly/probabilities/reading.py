@@ -4,7 +4,6 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from plausibly._arrays.chunks import map_rows
 from plausibly._arrays.libraries import is_traced, to_numpy
 from plausibly._arrays.precision import HALF
 from plausibly._inputs.errors import InputError
@@ -26,11 +25,6 @@ def as_matrix(scorer: ClassScorer, given: Outputs, calibrated_in: str) -> np.nda
     is_finer = calibrated_in in HALF and given.precision not in HALF
     scores = scorer.scores(given, None, calibrated_in if is_finer else given.precision)
     return to_numpy(scores).reshape(-1, len(scorer.classes))
-
-
-def as_probabilities(outputs: np.ndarray, logits: bool) -> np.ndarray:
-    """Undo `LAC`."""
-    return map_rows(lambda rows: np.exp(-rows) if logits else (0 - rows).clip(0, 1), outputs)
 
 
 def true_columns(

@@ -3,9 +3,11 @@
 import numpy as np
 
 from plausibly._arrays.libraries import to_numpy
-from plausibly.evaluate import coverage_band, rejection_curve
+from plausibly.evaluate import coverage_band, precision_recall, probability_summary, rejection_curve
+from plausibly.evaluate.probabilities import uncalibrated_summary
 from plausibly.plot.curves import rejection_curves
 from plausibly.plot.page.evidence import LISTED_ROWS, Evidence, embedded
+from plausibly.plot.reliability import reliability_diagram
 from plausibly.prediction import neglect
 
 
@@ -29,6 +31,35 @@ def never_found(evidence: Evidence) -> dict[str, object]:
 def headlines(evidence: Evidence) -> dict[str, object]:
     """Return the figures to show first."""
     return {"classes": len(evidence.prediction.classes), "accuracy": _correct(evidence).mean()}
+
+
+def by_class(evidence: Evidence) -> dict[str, object]:
+    """Return the precision and recall of the classes that occur or are guessed, the worst first."""
+    figures = precision_recall(evidence.prediction, evidence.truth)
+    order = np.argsort(figures.recall, kind="stable")
+    return {
+        "figures": figures,
+        "precision": figures.precision,
+        "recall": figures.recall,
+        "order": order[(figures.rows + figures.answered)[order] > 0],
+    }
+
+
+def has_probabilities(evidence: Evidence) -> bool:
+    """Whether the prediction carries calibrated probabilities."""
+    return hasattr(evidence.prediction, "estimate")
+
+
+def probabilities(evidence: Evidence) -> dict[str, object]:
+    """Compare the calibrated probabilities with the model's own."""
+    estimate = evidence.prediction.estimate
+    figures = {
+        "calibrated": probability_summary(estimate, evidence.truth),
+        "the model's own": uncalibrated_summary(estimate, evidence.truth),
+    }
+    curves = {name: summary.reliability for name, summary in figures.items()}
+    figure = embedded(lambda ax: reliability_diagram(curves, ax=ax))
+    return {"figures": figures, "figure": figure, "positive": estimate.classes[-1]}
 
 
 def abstention(evidence: Evidence) -> dict[str, object]:

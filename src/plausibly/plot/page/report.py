@@ -41,6 +41,8 @@ SECTIONS = [
     Section("real_headlines", real_findings.applies, real_findings.headlines),
     Section("breakdown", lambda rows: bool(rows.summary.by_class), coverage_findings.by_class),
     Section("breakdown", lambda rows: bool(rows.summary.by_group), coverage_findings.by_group),
+    Section("class_precision", class_findings.applies, class_findings.by_class),
+    Section("class_probabilities", class_findings.has_probabilities, class_findings.probabilities),
     Section("class_abstention", class_findings.applies, class_findings.abstention),
     Section("real_abstention", real_findings.applies, real_findings.abstention),
     Section("class_rows", class_findings.applies, class_findings.uncertain_rows),
