@@ -1,5 +1,6 @@
 """Arguments and options that several commands share."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass, fields
 from pathlib import Path
@@ -7,8 +8,9 @@ from typing import Annotated, Any, Literal, cast
 
 from cyclopts import Group, Parameter, validators
 
-from plausibly._inputs.errors import InputError
+from plausibly._inputs.errors import InputError, Option
 from plausibly._inputs.types import Consonance
+from plausibly.scores.probability import PriorAdjusted
 from plausibly.scores.registry import SCORES, RealScoreName, ScoreName
 
 TablePath = Annotated[
@@ -56,6 +58,9 @@ class Scoring:
         What each rank costs in raps (default: 0.01) or saps (default: 0.2).
     free_ranks
         The ranks that cost nothing in raps (default: 5).
+    prior
+        For long tails, in place of --score: divide each probability by its class's share of the
+        training rows, given as in cat=700,dog=20.
     """
 
     score: Literal[ScoreName, "absolute", "signed", "quantile", "cqr"] | None = None
@@ -64,6 +69,7 @@ class Scoring:
     randomized: bool = False
     penalty: float | None = None
     free_ranks: int | None = None
+    prior: str | None = None
 
     @property
     def summing(self) -> bool:
@@ -80,22 +86,23 @@ class Scoring:
 
     def for_classes(self) -> dict[str, Any]:
         """Return the keyword arguments of a classifier's calibration."""
+        reading = {"logits": self.logits, "normalize": self.normalize}
+        if self.prior is not None:
+            refuse(given(self, "score", "randomized", "penalty", "free_ranks"), "--prior")
+            return {"score": _prior(self.prior), **reading}
         name = self.score or "lac"
         if name not in SCORES:
             raise InputError(f"--score {name} is for regression. Pass --target, not --label.")
         settings = given(self, "randomized", "penalty", "free_ranks")
         known = {field.name for field in fields(cast(Any, SCORES[name]))}
         refuse([setting for setting in settings if setting not in known], f"--score {name}")
-        return {
-            "score": SCORES[name](**settings),
-            "logits": self.logits,
-            "normalize": self.normalize,
-        }
+        return {"score": SCORES[name](**settings), **reading}
 
     def for_regression(self) -> RealScoreName:
         """Return the name of a regression score."""
         refuse(
-            given(self, "logits", "normalize", "randomized", "penalty", "free_ranks"), "regression"
+            given(self, "logits", "normalize", "randomized", "penalty", "free_ranks", "prior"),
+            "regression",
         )
         if self.score in SCORES:
             raise InputError(f"--score {self.score} is for classification. Pass --label.")
@@ -175,3 +182,19 @@ def refuse(names: Iterable[str], setting: str) -> None:
     """Refuse options that would have no effect."""
     for name in names:
         raise InputError(f"--{name.replace('_', '-')} does not go with {setting}. Leave it out.")
+
+
+def refuse_for_probabilities(alpha: float, **options: object) -> None:
+    """Refuse the options that concern sets, for a file that holds none."""
+    chosen = {"alpha": alpha != USUAL_ALPHA} | options
+    refuse([name for name, value in chosen.items() if value], "a file of probabilities alone")
+
+
+def _prior(text: str) -> PriorAdjusted:
+    pairs = re.findall(r"(.+?)=([^,=]+)(?:,|$)", text)
+    shares = {name.strip(): number for name, number in pairs}
+    if len(shares) < len(pairs) or ",".join(map("=".join, pairs)) != text:
+        raise InputError(
+            Option("prior", text), " must name each class once, as in --prior cat=700,dog=20."
+        )
+    return PriorAdjusted(shares)

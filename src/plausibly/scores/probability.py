@@ -69,7 +69,7 @@ class PriorAdjusted(Score):
     names: tuple[Hashable, ...] | None
 
     def __init__(
-        self, prior: Data | Mapping[Any, float], *, names: Sequence[Hashable] | None = None
+        self, prior: Data | Mapping[Any, Any], *, names: Sequence[Hashable] | None = None
     ) -> None:
         if isinstance(prior, Mapping):
             names, prior = list(prior), list(prior.values())

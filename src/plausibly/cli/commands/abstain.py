@@ -12,6 +12,7 @@ from plausibly.cli.tables.options import AS_FOUND, Reading
 from plausibly.cli.terminal import say
 from plausibly.cli.wording import naming_lines
 from plausibly.evaluate import calibrate_abstention
+from plausibly.probabilities.calibration import ProbabilityCalibration
 from plausibly.split.classification import ClassCalibration
 
 
@@ -45,7 +46,7 @@ def abstain(
     check_alpha(error, "error"), check_alpha(delta, "delta")
     check_output(output, [model, table])
     saved = load_model(model, seed)
-    if not isinstance(saved.calibration, ClassCalibration):
+    if not isinstance(saved.calibration, ClassCalibration | ProbabilityCalibration):
         raise InputError(
             f"{model} is for {saved.calibration.kind}, and abstention is for classification."
         )

@@ -1,10 +1,15 @@
 """``plausibly calibrate``."""
 
 from pathlib import Path
+from typing import Annotated, Any
 
+from cyclopts import Parameter
+
+import plausibly
 from plausibly.cli.columns.options import NO_COLUMNS, NO_TRUTH, Columns, Truth
 from plausibly.cli.model import save_model
 from plausibly.cli.options import (
+    METHOD,
     USUAL_RANKING,
     USUAL_SCORING,
     Output,
@@ -12,12 +17,14 @@ from plausibly.cli.options import (
     Scoring,
     Seed,
     TablePath,
+    refuse,
 )
 from plausibly.cli.paths import check_output
 from plausibly.cli.tables.opening import open_table
 from plausibly.cli.tables.options import AS_FOUND, Reading
 from plausibly.cli.tasks import task_of
 from plausibly.cli.terminal import count, say
+from plausibly.cli.wording import naming_lines
 
 
 def calibrate(
@@ -29,6 +36,7 @@ def calibrate(
     columns: Columns = NO_COLUMNS,
     scoring: Scoring = USUAL_SCORING,
     ranking: Ranking = USUAL_RANKING,
+    with_probabilities: Annotated[bool, Parameter(group=METHOD)] = False,
     seed: Seed = None,
     reading: Reading = AS_FOUND,
 ) -> None:
@@ -40,10 +48,20 @@ def calibrate(
     ----------
     output
         The calibration file to write.
+    with_probabilities
+        Also calibrate the chance of each class, and rank uncertain rows by a fit to these.
     """
     check_output(output, [table])
     task = task_of(truth, columns, scoring, seed)
+    if with_probabilities and task.kind != "classification":
+        refuse(["with_probabilities"], task.kind)
+    calibration: Any
     with open_table(table, reading) as source:
         calibration, data = task.calibrate(source, ranking)
+    if with_probabilities:
+        with naming_lines(data.rows.place):
+            calibration = plausibly.probabilities.with_probabilities(
+                calibration, data.outputs, data.truth, groups=data.conditions.get("groups")
+            )
     save_model(calibration, data, output)
     say(f"Calibrated on {count(calibration.size, 'row')}. Wrote {output}.")

@@ -24,6 +24,7 @@ from plausibly.cli.options import (
     Seed,
     TablePath,
     refuse,
+    refuse_for_probabilities,
 )
 from plausibly.cli.paths import check_output
 from plausibly.cli.promises.base import Promised, at_levels
@@ -31,9 +32,11 @@ from plausibly.cli.tables.options import AS_FOUND, Reading
 from plausibly.cli.terminal import say, show
 from plausibly.cli.wording import naming_lines
 from plausibly.evaluate import Coverage, coverage, is_correct, rejection_curve
+from plausibly.evaluate.probabilities import probability_summary, uncalibrated_summary
 from plausibly.prediction.basis import Basis
 from plausibly.prediction.classes import ClassPrediction
 from plausibly.prediction.neglect import warn_if_never_found
+from plausibly.probabilities.estimate import ProbabilityEstimate
 
 NOT_HELD = 3
 
@@ -79,7 +82,9 @@ def evaluate(
             refuse(["allow_empty"], "--report")
     unused = {"allow_empty": allow_empty, "id": id, "target": truth.target}
     saved = at_levels(load_model(model, seed), alpha, delta, columns, **unused)
-    calibration = saved.calibration
+    calibration: Any = saved.calibration
+    if calibration.kind == "probabilities":
+        refuse_for_probabilities(alpha, check=check, report=report, **unused)
     data, options = saved.read(table, reading, truth, columns)
     if saved.was_made_from(data):
         reused = f"These are the rows that {model} was calibrated on, so they test nothing."
@@ -88,6 +93,11 @@ def evaluate(
         warn(reused)
     if isinstance(saved, Promised):
         return 0 if _promise_held(saved, data, report, json) or not check else NOT_HELD
+    if calibration.kind == "probabilities":
+        with naming_lines(data.rows.place, calibrated=True):
+            figures = _ranking(calibration.predict(data.outputs, **options), data.truth)
+        show(dumps(figures, indent=2, allow_nan=False) if json else "\n".join(_lines(figures)))
+        return 0
     context: dict[str, Any] = {"groups": data.conditions.get("groups"), "calibration": calibration}
     with naming_lines(data.rows.place, calibrated=True):
         prediction = calibration.predict(data.outputs, **options)
@@ -135,10 +145,12 @@ def _ids(data: Labelled, name: str | None) -> list[str]:
     return data.rows.text(column).to_list()
 
 
-def _ranking(prediction: ClassPrediction, labels: np.ndarray) -> dict[str, Any]:
-    """Return how often the single prediction is right, and what abstaining buys."""
+def _ranking(
+    prediction: ClassPrediction | ProbabilityEstimate, labels: np.ndarray
+) -> dict[str, Any]:
+    """Return how good the single prediction and any probabilities are, and what abstaining buys."""
     correct = is_correct(prediction, labels)
-    if prediction.basis.class_names is None:
+    if isinstance(prediction, ClassPrediction) and prediction.basis.class_names is None:
         columns = prediction.read_truth(labels)
         found = np.bincount(columns[correct], minlength=len(prediction.classes)) > 0
         warn_if_never_found(prediction.classes.tolist(), columns, found)
@@ -154,11 +166,14 @@ def _ranking(prediction: ClassPrediction, labels: np.ndarray) -> dict[str, Any]:
             "error": float((~accepted).mean()) if len(accepted) else None,
             "allowed_error": prediction.acceptance.error,
         }
+    if isinstance(estimate := getattr(prediction, "estimate", prediction), ProbabilityEstimate):
+        figures["probabilities"] = probability_summary(estimate, labels).to_dict()
+        figures["model_probabilities"] = uncalibrated_summary(estimate, labels).to_dict()
     return figures
 
 
-def _paragraphs(summary: Coverage, ranking: dict[str, Any]) -> list[str]:
-    lines = [repr(summary)]
+def _lines(ranking: dict[str, Any]) -> list[str]:
+    lines = []
     if ranking:
         lines.append(
             f"accuracy {ranking['accuracy']:.3f}, area under the accuracy-rejection curve "
@@ -171,6 +186,19 @@ def _paragraphs(summary: Coverage, ranking: dict[str, Any]) -> list[str]:
                 f", with error {abstention['error']:.3f} (allowed {abstention['allowed_error']:g})"
             )
         lines.append(line)
+    for key, name in [("probabilities", "calibrated"), ("model_probabilities", "the model's own")]:
+        if found := ranking.get(key):
+            loss = np.inf if found["log_loss"] is None else found["log_loss"]
+            lines.append(
+                f"{name} probabilities: log loss {loss:.4f}, Brier score "
+                f"{found['brier_score']:.4f}, calibration error {found['calibration_error']:.3f} "
+                f"({found['calibration_error_by_chance']:.3f} by chance)"
+            )
+    return lines
+
+
+def _paragraphs(summary: Coverage, ranking: dict[str, Any]) -> list[str]:
+    lines = [repr(summary), *_lines(ranking)]
     tables = {"class": summary.by_class, "group": summary.by_group, "size": summary.by_size}
     parts = [f"By {name}\n{table!r}" for name, table in tables.items() if table is not None]
     return ["\n".join(lines), *parts]

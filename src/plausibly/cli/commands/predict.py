@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from itertools import chain
 from math import prod
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import polars as pl
 from cyclopts import Parameter
@@ -16,7 +16,16 @@ from plausibly._progress import progress_bar
 from plausibly.cli.columns.layout import Layout
 from plausibly.cli.columns.options import NO_COLUMNS, Columns
 from plausibly.cli.model import load_model
-from plausibly.cli.options import USUAL_ALPHA, AllowEmpty, Alpha, Delta, ModelPath, Seed, TablePath
+from plausibly.cli.options import (
+    USUAL_ALPHA,
+    AllowEmpty,
+    Alpha,
+    Delta,
+    ModelPath,
+    Seed,
+    TablePath,
+    refuse_for_probabilities,
+)
 from plausibly.cli.paths import check_output
 from plausibly.cli.promises.base import Promised, at_levels
 from plausibly.cli.tables.opening import open_table
@@ -55,6 +64,10 @@ def predict(
     check_output(output, [model, table])
     is_parquet(output)
     saved = at_levels(load_model(model, seed), alpha, delta, columns, allow_empty=allow_empty)
+    region: dict[str, Any] = {"alpha": alpha, "allow_empty": allow_empty}
+    if saved.calibration.kind == "probabilities":
+        refuse_for_probabilities(alpha, allow_empty=allow_empty)
+        region = {}
     # A bar would be drawn over rows that go to the same terminal.
     show = None if output or not sys.stdout.isatty() else False
     written = 0
@@ -77,7 +90,7 @@ def predict(
                 else:
                     conditions = layout.read_conditions(rows) | draws
                     prediction = saved.calibration.predict(outputs, **conditions)
-                    results = layout.results(prediction.to_frame(alpha, allow_empty=allow_empty))
+                    results = layout.results(prediction.to_frame(**region))
             yield rows.frame[:, kept].hstack(results) if kept else results
             if source.progress is not None:
                 advance(step := int(1000 * source.progress()) - done)

@@ -8,6 +8,7 @@ from plausibly.cli.tasks.classification import Classification
 from plausibly.cli.tasks.regression import Regression
 
 TASKS: dict[str, type[Task]] = {task.kind: task for task in (Classification, Regression)}
+TASKS["probabilities"] = Classification
 
 
 def task_of(truth: Truth, columns: Columns, scoring: Scoring, seed: int | None) -> Task:

@@ -91,6 +91,9 @@ class Classification(Task):
 def _following(plan: plausibly.federated.Plan, scoring: Scoring) -> Scoring:
     """Take from the plan what was left out. The library refuses what contradicts it."""
     settings = dict(plan.settings["score"])
-    if scoring.score in (None, name := settings.pop("name")):
+    if (name := settings.pop("name")) == "prior_adjusted":
+        shares = zip(plan.settings["classes"], settings["prior"], strict=False)
+        scoring = scoring.or_else(prior=",".join(f"{k}={share}" for k, share in shares))
+    elif scoring.score in (None, name):
         scoring = scoring.or_else(score=name, **settings)
     return scoring.or_else(logits=plan.settings["logits"], normalize=plan.settings["normalize"])
