@@ -21,8 +21,8 @@ def false_alarms(streams):
         "DriftMonitor, five distinct scores": lambda rng, rows: rng.binomial(4, 0.2, rows),
     }
     for name, draw in draws.items():
-        rngs = map(np.random.default_rng, range(streams))
-        monitors = (DriftMonitor(draw(rng, 100)).update(draw(rng, LONG)) for rng in rngs)
+        rngs = enumerate(map(np.random.default_rng, range(streams)))
+        monitors = (DriftMonitor(draw(rng, 100), rng=i).update(draw(rng, LONG)) for i, rng in rngs)
         print(f"{name}: {sum(monitor.alarm for monitor in monitors)} of {streams}", flush=True)
     misses = (np.random.default_rng(seed).random(LONG) < 0.15 for seed in range(streams))
     print(f"MissMonitor: {sum(MissMonitor(0.15).update(x).alarm for x in misses)} of {streams}")
@@ -52,7 +52,7 @@ def mapie(p_values):
 
 def delays(quiet, spread, seed):
     """Return each method's delay. The peers get their p-values from our quicker ranks."""
-    rng, after = np.random.default_rng(seed), 20_000 if quiet else 2000
+    rng, after = np.random.default_rng(seed), 20_000 if quiet else 1000
     first = abs(rng.normal(size=CALIBRATION_ROWS))
     scores = abs(rng.normal(size=quiet + after)) * np.repeat([1, spread], [quiet, after])
     greater, equal = History(first).add(scores)
@@ -71,10 +71,10 @@ def delays(quiet, spread, seed):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--streams", type=int, default=300)
+    parser.add_argument("--streams", type=int, default=1000)
     streams = parser.parse_args().streams
     print("| quiet rows | spread | runs | ours | Jumper | Sleeper/Stayer | MAPIE | start off by |")
-    for quiet, spread, runs in [(0, 1.5, 201), (0, 1 / 1.5, 201), (LONG, 1.5, 11)]:
+    for quiet, spread, runs in [(0, 1.5, 1001), (0, 1 / 1.5, 1001), (LONG, 1.5, 11)]:
         medians = np.median([delays(quiet, spread, seed) for seed in range(runs)], axis=0)
         cells = " | ".join(f"{median:,.0f}" for median in medians)
         print(f"| {quiet:,} | {spread:.2f} | {runs} | {cells} |", flush=True)

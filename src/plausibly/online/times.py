@@ -54,8 +54,9 @@ def _as_date(time: object) -> date | None:
     if hasattr(time, "to_timestamp"):  # A pandas Period.
         time = time.to_timestamp()
     if isinstance(time, str):
+        text = time.replace("/", "-")  # Only a date that begins with its year is then read.
         try:
-            time = datetime.fromisoformat(f"{time}-01" if time[4:-2] == "-" else time)
+            time = datetime.fromisoformat(f"{text}-01" if text[4:-2] == "-" else text)
         except ValueError:
             return None
     if isinstance(time, datetime) and time.tzinfo is not None:

@@ -107,5 +107,5 @@ def evidence(monitor: Monitor | Mapping[Hashable, Monitor], *, ax: Axes | None =
     ax.set_yscale("symlog", linthresh=2 * threshold, linscale=2)
     ax.yaxis.set_major_formatter("{x:g}")
     _label_time(ax, x, times is not None)
-    legend(ax, entries, ncols=1 + len(entries) // 5)
+    legend(ax, entries, loc="upper left", bbox_to_anchor=(1, 1))
     return ax

@@ -19,7 +19,7 @@ from plausibly.cli.wording import naming_lines
 from plausibly.online.frames import USUAL_NAMES, steps_ahead
 from plausibly.online.times import read_times, whole_numbers
 
-MISSING = ["", "NA", "N/A", "NaN", "nan", "null", "NULL", "None"]
+MISSING = ["", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "null", "NULL", "None"]
 
 
 @Parameter(name="*", group=COLUMNS)
@@ -68,8 +68,8 @@ def times_in(rows: Rows, column: int, name: str) -> np.ndarray:
     if not numbers.is_null().all():
         row = int(numbers.is_null().to_numpy()[codes].argmax())
         raise rows.refuse(row, column, f"{texts[codes[row]]!r} is no whole number, as others are.")
-    with naming_lines(lambda text: rows.place(int(np.argmax(codes == text)))):
-        return read_times(texts, name, None)[0].astype("M8[us]")[codes]
+    with naming_lines(rows.place):
+        return read_times(np.array(texts, object)[codes], name, None)[0].astype("M8[us]")
 
 
 def _subset(rows: Rows, kept: np.ndarray) -> Rows:
@@ -125,7 +125,7 @@ class Forecasts:
         series = Groups((None,), np.zeros(len(known), np.intp))
         if at["series"] is not None:
             names, codes = rows.distinct(at["series"])
-            series = Groups._of(names, codes)
+            series = Groups._of([" ".join(name.split()) for name in names], codes)
         time, made = times_in(rows, at["time"], "time"), _subset(rows, forecast)
         cutoff = None if at["cutoff"] is None else times_in(made, at["cutoff"], "cutoff")
         horizon = np.ones(len(known), np.int64)
