@@ -143,3 +143,12 @@ def test_monitor_needs_no_labels_with_a_baseline(run, animals, make_animals):
     Path("stuck.csv").write_text("cat,dog,émeu\n" + "0.34,0.33,0.33\n" * 50, encoding="utf-8")
     run("monitor clean.model fine.csv --baseline clean.csv --state state --report page.html")
     assert "higher scores" in run("monitor clean.model stuck.csv --state state", status=3).out
+
+
+def test_update_equals_calibrating_on_the_latest_rows(run, refusal, animals, make_animals):
+    (later := make_animals(30)).write_csv("later.csv")
+    pl.concat([animals[20:], later]).write_csv("both.csv")
+    run("update clean.model later.csv --window 50 -o updated.model")
+    run("calibrate both.csv -o fresh.model")
+    assert run("predict updated.model both.csv").out == run("predict fresh.model both.csv").out
+    assert "these rows already" in refusal("update updated.model later.csv -o again.model")

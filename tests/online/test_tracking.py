@@ -174,7 +174,14 @@ def test_memory_is_bounded(rng, saved_bytes):
 
 def test_every_form_of_date_is_the_same_time():
     stamp = pd.Timestamp("2024-03-01")
-    forms = ["2024-03-01", "2024-03", "2024/03/01", stamp, stamp.date(), np.datetime64("2024-03-01", "ns")]
+    forms = [
+        "2024-03-01",
+        "2024-03",
+        "2024/03/01",
+        stamp,
+        stamp.date(),
+        np.datetime64("2024-03-01", "ns"),
+    ]
     forms += [pd.Series([stamp.tz_localize("UTC").tz_convert("Asia/Tokyo")]), stamp.to_period("M")]
     for form in [*forms, pl.Series([stamp.date()]), "2024-03-01T01:00+01:00"]:
         tracker = Regression()

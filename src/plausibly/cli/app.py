@@ -20,6 +20,7 @@ from plausibly.cli.wording import with_options
 COMMANDS = (
     "demo",
     "calibrate",
+    "update",
     "predict",
     "evaluate",
     "abstain",

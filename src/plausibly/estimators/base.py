@@ -1,7 +1,7 @@
 """What the conformal classifier and regressor share: folds, fitting and scikit-learn's protocol."""
 
 from collections.abc import Callable, Iterator
-from copy import deepcopy
+from copy import copy, deepcopy
 from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any, ClassVar, Generic, Self, TypeVar, cast
 
@@ -133,6 +133,30 @@ class ConformalEstimator(MetaEstimatorMixin, BaseEstimator, Generic[Outputs]):
             self._calibrate(X, per_row, [rows], [self._outputs(member, X)])
         return self
 
+    def updated(
+        self,
+        X: Rows,
+        y: Rows,
+        *,
+        coverage_groups: Rows | None = None,
+        weights: ArrayLike | None = None,
+        window: int | None = None,
+    ) -> Self:
+        """Return a copy, with the same model, that is calibrated on these unseen rows too.
+
+        A ``window`` keeps only that many of the latest calibration rows.
+        """
+        self._check_new_rows(X, coverage_groups, weights)
+        if len(self._members) > 1:
+            raise InputError("updated is for one model, and cv trained several. Fit again.")
+        require_unmasked({"y": y})
+        require_paired({"X": X, "y": _require_one_each(X, y, "y")})
+        outputs, twin = self._outputs(self._members[0], X), copy(self)
+        options = {"groups": coverage_groups, "weights": weights, "window": window}
+        with in_own_words():
+            twin.calibration_ = self._updated_calibration(outputs, y, **options)
+        return twin
+
     @property
     def estimators_(self) -> list[Model]:
         """The fitted model of each fold."""
@@ -246,6 +270,9 @@ class ConformalEstimator(MetaEstimatorMixin, BaseEstimator, Generic[Outputs]):
         self, X: Rows, rows: list[np.ndarray], outputs: list[Outputs], y: Rows, **beside: Any
     ) -> Calibration:
         """Take the targets of the folds' ``rows`` in turn, with any groups and weights."""
+        raise NotImplementedError
+
+    def _updated_calibration(self, outputs: Outputs, y: Rows, **options: Any) -> Calibration:
         raise NotImplementedError
 
     def get_metadata_routing(self) -> MetadataRouter:

@@ -26,6 +26,7 @@ from plausibly.reference import Reference
 from plausibly.scores.base import Precomputed
 from plausibly.scores.class_scorer import ClassScorer
 from plausibly.scores.registry import ScoreLike, as_score
+from plausibly.split.arrivals import Arrivals
 from plausibly.split.calibration import Calibration
 from plausibly.split.classification import ClassCalibration
 from plausibly.split.samples import Sample
@@ -139,7 +140,7 @@ class ConformalClassifier(HeldOutClassifier):
             options = {"by_class": by_class, "consonance": self.consonance, "rng": rng, **beside}
             return CrossClassCalibration.of_folds(outputs, labels, rows, scorers=scorers, **options)
         batch, names = {"probs": outputs[0], "labels": y, **beside}, scorers[0].classes
-        observed, groups, weights, precision = Sample.of(scorers[0], [batch], rng)
+        observed, groups, weights, precision = sample = Sample.of(scorers[0], [batch], rng)
         parts: dict[str, Any] = {}
         if by_class:
             parts = {"part": observed.columns, "parts": len(names), "part_names": names}
@@ -149,10 +150,15 @@ class ConformalClassifier(HeldOutClassifier):
         return ClassCalibration(
             scorer=scorers[0],
             reference=Reference.of(observed.scores, groups, weights, **parts),
+            arrivals=Arrivals.of(sample, by_class),
             precision=precision,
             consonance=self.consonance,
             provenance={"own_decision_rule": True} if own_rule else {},
         )
+
+    def _updated_calibration(self, outputs: np.ndarray, y: Rows, **options: Any) -> Calibration:
+        rng = np.random.default_rng() if self.random_state is None else self.random_state
+        return self.calibration_.updated(outputs, y, rng=rng, **options)
 
     def _scorers(self, example: np.ndarray, held_out: list[np.ndarray]) -> tuple[ClassScorer, ...]:
         """Return a scorer for each model, which its training rows alone decide."""

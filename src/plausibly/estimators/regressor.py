@@ -287,6 +287,10 @@ class ConformalRegressor(RegressorMixin, ConformalEstimator[Scaled]):
                 outputs, np.asarray(y), rows, scorer=scorer, **beside
             )
 
+    def _updated_calibration(self, outputs: Scaled, y: Rows, **options: Any) -> Calibration:
+        with renaming(transform="target_transform"):
+            return self.calibration_.updated(outputs[0], y, scale=outputs[1], **options)
+
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         if hasattr(self.estimator, "__sklearn_tags__") and self.cv is None:

@@ -8,10 +8,11 @@ import numpy as np
 
 from plausibly._arrays.libraries import home_of, to_numpy
 from plausibly._inputs.class_columns import as_classes
-from plausibly._inputs.errors import InputError, Option, Row
+from plausibly._inputs.errors import InputError, Option
 from plausibly._inputs.index import index_of, require_same_order
 from plausibly._inputs.names import as_names, encode_labels, factorize, is_missing
 from plausibly._inputs.types import Data, Names
+from plausibly._inputs.unlabelled import counting_among, without_truth
 from plausibly.online.radii import Levels, p_values
 from plausibly.online.tracker import LEAST_ALPHA, PATIENCE, Tracker
 from plausibly.prediction.class_functions import Known
@@ -67,6 +68,10 @@ class Classification(Tracker):
         else:
             raise InputError(
                 "Pass either ", Option("classes"), " or a classifier's ", Option("calibration"), "."
+            )
+        if self._scorer.whole_units:
+            raise InputError(
+                "A tracker covers single rows. Calibrate without ", Option("joint"), "."
             )
         if self._scorer.score.randomized:
             raise InputError("A tracker draws no random numbers. Use a score that needs none.")
@@ -157,11 +162,9 @@ def _columns(labels: Names, scorer: ClassScorer) -> np.ndarray:
     names = names[:, 0] if hasattr(labels, "columns") and names.shape[1:] == (1,) else names
     distinct, codes = factorize(names, "labels", allow_missing=True)
     missing = np.array([is_missing(name) for name in distinct], bool)[codes]
+    if (ignored := without_truth(names, scorer.ignore)[1]) is not None:
+        missing = missing | ignored
     columns, rows = np.full(names.shape, -1), np.flatnonzero(~missing)
-    try:
+    with counting_among(rows):
         columns[~missing] = encode_labels(names[~missing], scorer.classes, numbered=scorer.numbered)
-    except InputError as error:
-        raise error.reworded(
-            lambda part: Row(int(rows[part.number]), "labels") if isinstance(part, Row) else part
-        ) from None
     return columns

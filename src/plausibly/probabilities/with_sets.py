@@ -1,7 +1,7 @@
 """Conformal sets and calibrated probabilities, from one calibration and one file."""
 
 from dataclasses import dataclass, fields, replace
-from typing import Any, Self
+from typing import Any, NoReturn, Self
 
 from plausibly._arrays.libraries import Array, to_numpy
 from plausibly._inputs.dask_collections import gathered, is_dask
@@ -109,6 +109,13 @@ class CalibrationWithProbabilities(ClassCalibration):
         estimate = self.probabilities.predict(probs, groups=groups)
         estimate = replace(estimate, acceptance=self.acceptance)
         return PredictionWithProbabilities(**_fields(sets, ClassPrediction), estimate=estimate)
+
+    def updated(self, *rows: object, **options: object) -> NoReturn:
+        """Refuse: the probabilities were fitted to all the rows at once."""
+        raise InputError(
+            "Calibrated probabilities cannot take further rows. Update a calibration without them "
+            "and add them again, or calibrate anew."
+        )
 
     def save(self, path: FilePath) -> None:
         """Write both calibrations to one file, for `plausibly.load` and the commands."""

@@ -48,6 +48,8 @@ class Observed(NamedTuple):
         How large the leading logits were, which bounds their rounding error.
     misses
         For one real target, what its signed residuals are computed from, batch by batch.
+    rows_read
+        How many rows were read, those without a truth too. A `Sample` counts them.
     """
 
     scores: np.ndarray
@@ -55,6 +57,7 @@ class Observed(NamedTuple):
     found: np.ndarray | None = None
     logit_size: float = 0.0
     misses: tuple[Misses, ...] = ()
+    rows_read: int = 0
 
 
 class Scorer(ABC):

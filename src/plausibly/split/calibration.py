@@ -2,13 +2,17 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Hashable
-from dataclasses import dataclass, field
-from typing import Any, ClassVar
+from dataclasses import dataclass, field, replace
+from typing import Any, ClassVar, Self, cast
+
+import numpy as np
 
 from plausibly._arrays.libraries import Array
 from plausibly._arrays.pytrees import register_pytrees
+from plausibly._inputs.errors import InputError, Option
 from plausibly._inputs.index import require_same_order
-from plausibly._inputs.per_row import as_generator, draw_pairs
+from plausibly._inputs.parameters import check_count
+from plausibly._inputs.per_row import as_generator, draw_pairs, require_alike
 from plausibly._inputs.types import Data, FilePath, Names, Seed
 from plausibly._saved import archive
 from plausibly.prediction.base import Prediction
@@ -16,6 +20,8 @@ from plausibly.prediction.basis import Basis
 from plausibly.reference import Reference
 from plausibly.scores.base import Score
 from plausibly.scores.scorer import Outputs, Scorer
+from plausibly.split.arrivals import Arrivals
+from plausibly.split.samples import Sample
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -28,6 +34,8 @@ class Calibration(ABC):
         The score, and how outputs are read for it.
     reference
         The calibration scores, with their groups and weights.
+    arrivals
+        The same in the order of the rows, or None if that is unknown.
     precision
         The floating-point precision of the outputs that were calibrated on.
     provenance
@@ -38,6 +46,7 @@ class Calibration(ABC):
 
     scorer: Scorer
     reference: Reference
+    arrivals: Arrivals | None = None
     precision: str = "float64"
     provenance: dict[str, Any] = field(default_factory=dict)
 
@@ -98,6 +107,56 @@ class Calibration(ABC):
     @abstractmethod
     def predict(self, outputs: Any, /) -> Prediction:
         """Return the prediction for new outputs of the same model."""
+
+    def updated(self, outputs: Any, truth: Any, /, *, window: int | None = None) -> Self:
+        """Return a calibration with further rows. Only one for sets or intervals can take any."""
+        raise InputError(
+            f"A {type(self).__name__} cannot take further rows. Make it anew from all the rows."
+        )
+
+    def _with_rows(
+        self, batch: dict[str, Any], window: int | None, rng: Seed | None = None
+    ) -> tuple[Self, Sample]:
+        """Return a copy whose reference holds the batch too, and the batch's sample."""
+        reference, arrivals = self.reference, self.arrivals
+        if window is not None:
+            window = check_count(window, "window", 1)
+            if arrivals is None:
+                raise InputError(
+                    Option("window"),
+                    " needs the order of the rows, which this calibration lacks: a file of "
+                    "version 1, a merged one or one of over 10 million rows has none. Leave it "
+                    "out, or calibrate anew.",
+                )
+        require_alike("groups", batch["groups"], self.group_names is not None)
+        require_alike("weights", batch["weights"], self.weighted)
+        if self.score.randomized and isinstance(rng, int | np.integer):
+            rng = as_generator(rng, stream=0)
+            cast(Any, rng).bit_generator.advance(
+                2 * (arrivals.rows_read if arrivals else self.size)
+            )
+        sample = Sample.of(self.scorer, [batch], rng)
+        later = Arrivals.of(sample, by_class=reference.part_names is not None)
+        if len(later.scores) and sample.precision != self.precision:
+            raise InputError(
+                f"The calibration's outputs were {self.precision}, and these are "
+                f"{sample.precision}. Convert them, so that equal outputs get equal scores."
+            )
+        if arrivals is not None:
+            arrivals = arrivals.joined(later, window)
+            settings: dict[str, Any] = {
+                "part_names": reference.part_names,
+                "smooth": reference.smooth,
+            }
+            reference = Reference.of(*arrivals[:-1], reference.parts, **settings)
+        elif len(later.scores):
+            reference = reference.updated(*later[:-1])
+        # A fingerprint stands for the former rows alone.
+        provenance = {key: value for key, value in self.provenance.items() if key != "fingerprint"}
+        return replace(self, reference=reference, arrivals=arrivals, provenance=provenance), sample
+
+    def _as_pytree(self) -> Self:
+        return replace(self, arrivals=None)  # They would have each calibration compiled anew.
 
     def save(self, path: FilePath) -> None:
         """Write the calibration, atomically and without pickle, for `plausibly.load`.

@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -23,6 +23,7 @@ from plausibly.prediction.neglect import warn_if_never_found
 from plausibly.reference import Reference
 from plausibly.scores.class_scorer import ClassScorer
 from plausibly.scores.registry import ScoreLike
+from plausibly.split.arrivals import Arrivals
 from plausibly.split.calibration import Calibration
 from plausibly.split.samples import Sample, named_batches
 
@@ -149,8 +150,8 @@ def _calibration(
         )
     if joint or ignore is not None:
         scorer = replace(scorer, ignore=check_ignore(ignore), whole_units=bool(joint))
-    observed, groups, weights, precision = Sample.of(scorer, batches, rng)
-    scores, columns, found, logit_size, _ = observed
+    observed, groups, weights, precision = sample = Sample.of(scorer, batches, rng)
+    scores, columns, found, logit_size, *_ = observed
     parts: dict[str, Any] = {}
     if by_class:
         parts = {"part": columns, "parts": len(scorer.classes), "part_names": scorer.classes}
@@ -160,6 +161,7 @@ def _calibration(
     return ClassCalibration(
         scorer=scorer,
         reference=reference,
+        arrivals=Arrivals.of(sample, by_class),
         precision=precision,
         logit_size=logit_size,
         consonance=consonance,
@@ -247,6 +249,30 @@ class ClassCalibration(Calibration):
             ignore=scorer.ignore,
             whole_units=scorer.whole_units,
         )
+
+    def updated(
+        self,
+        probs: Data,
+        labels: Names,
+        *,
+        groups: Names | None = None,
+        weights: Data | None = None,
+        window: int | None = None,
+        rng: Seed | None = None,
+    ) -> Self:
+        """Return what `calibrate` gives for the former rows followed by these.
+
+        A ``window`` keeps only that many of the latest rows. Any threshold for abstaining is left
+        behind, since it belongs to the former p-values.
+
+        >>> first = calibrate([[0.9, 0.1], [0.3, 0.7]], [0, 1])
+        >>> first.updated([[0.6, 0.4]] * 2, [0, 1], window=3).size
+        3
+        """
+        batch = {"probs": probs, "labels": labels, "groups": groups, "weights": weights}
+        grown, sample = self._with_rows(batch, window, rng)
+        logit_size = max(self.logit_size, sample.observed.logit_size)
+        return replace(grown, acceptance=None, logit_size=logit_size)
 
     def __repr__(self) -> str:
         traits = {

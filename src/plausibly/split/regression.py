@@ -10,6 +10,7 @@ from plausibly._arrays.libraries import Array, home_of, like, namespace, on_host
 from plausibly._arrays.precision import HALF, PRECISIONS, precision_of
 from plausibly._arrays.pytrees import pytree, register_pytrees
 from plausibly._inputs.dask_collections import is_dask
+from plausibly._inputs.errors import InputError
 from plausibly._inputs.types import Data, Names, Seed
 from plausibly.prediction.real import RealPrediction
 from plausibly.prediction.real_restricted import restricted
@@ -18,6 +19,7 @@ from plausibly.reference import Reference
 from plausibly.scores.real import Residual
 from plausibly.scores.real_scorer import RealScorer, in_numpy
 from plausibly.scores.registry import OWN, RealScoreLike, score_name
+from plausibly.split.arrivals import Arrivals
 from plausibly.split.calibration import Calibration
 from plausibly.split.regression_atoms import Residuals
 from plausibly.split.regression_functions import SplitFunctions
@@ -108,10 +110,11 @@ def calibrate_regression_batches(
     given, scaled = (first["predictions"], first["targets"]), first.get("scale") is not None
     support = Support.of(bounds, integer=integer, transform=transform)
     scorer = RealScorer.infer(*given, score=score, scaled=scaled, joint=joint, support=support)
-    observed, groups, weights, precision = Sample.of(scorer, named)
+    observed, groups, weights, precision = sample = Sample.of(scorer, named)
     return RealCalibration(
         scorer=scorer,
         reference=Reference.of(observed.scores, groups, weights, smooth=bool(smooth)),
+        arrivals=Arrivals.of(sample),
         precision=precision,
         score_precision=precision_of(observed.scores),
         residuals=Residuals.of(observed.misses, groups, weights),
@@ -141,7 +144,7 @@ class RealCalibration(Calibration):
         register_pytrees()
 
     def _as_pytree(self) -> Self:
-        return replace(self, residuals=None)  # They would have each calibration compiled anew.
+        return replace(super()._as_pytree(), residuals=None)
 
     @property
     def scaled(self) -> bool:
@@ -217,6 +220,40 @@ class RealCalibration(Calibration):
             home=home_of(given) if to_host else None,
             index=outputs.index,
         )
+
+    def updated(
+        self,
+        predictions: Data,
+        targets: Data,
+        *,
+        scale: Data | None = None,
+        groups: Names | None = None,
+        weights: Data | None = None,
+        window: int | None = None,
+    ) -> Self:
+        """Return what `calibrate_regression` gives for the former rows followed by these.
+
+        A ``window`` keeps only that many of the latest rows.
+
+        >>> first = calibrate_regression([0, 0, 0], [90, 1, 2])
+        >>> first.updated([0], [3], window=3).predict([10]).region(0.25)
+        Region([7, 13])
+        """
+        batch = {"predictions": predictions, "targets": targets, "scale": scale}
+        grown, (observed, named, ratios, _) = self._with_rows(
+            batch | {"groups": groups, "weights": weights}, window
+        )
+        if len(observed.scores) and precision_of(observed.scores) != self.score_precision:
+            raise InputError(
+                f"The calibration's errors were {self.score_precision}, and these are not. Give "
+                "the targets the type that they had, so that equal errors get equal scores."
+            )
+        residuals, later = self.residuals, Residuals.of(observed.misses, named, ratios)
+        if residuals is not None and later is not None:
+            joined: Any = residuals.joined(later, window)
+            rows = grown.arrivals or joined  # Both must number the groups alike.
+            residuals = Residuals.of(joined.batches, rows.groups, rows.weights)
+        return replace(grown, residuals=residuals)
 
     def _relative_error(self, low: Array, rounding: float, scaled: bool) -> float:
         """Allow a score 4 ulps wherever rounding could split a tie, and what it does to a scale."""

@@ -99,7 +99,8 @@ class Sample(NamedTuple):
             for sample, count in taken:
                 samples.append(sample)
                 rows += count
-        return samples[0] if len(samples) == 1 else cls._concatenate(samples)
+        whole = samples[0] if len(samples) == 1 else cls._concatenate(samples)
+        return whole._replace(observed=whole.observed._replace(rows_read=rows))
 
     @classmethod
     def _concatenate(cls, samples: list[Self]) -> Self:
@@ -109,7 +110,7 @@ class Sample(NamedTuple):
                 "The batches must agree in precision, and in having groups or weights."
             )
         observed, groups, weights, (precision, *_) = zip(*samples, strict=True)
-        scores, columns, found, logit_sizes, misses = zip(*observed, strict=True)
+        scores, columns, found, logit_sizes, misses, _ = zip(*observed, strict=True)
         joined = Observed(
             np.concatenate(scores), logit_size=max(logit_sizes), misses=tuple(chain(*misses))
         )

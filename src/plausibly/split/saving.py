@@ -26,6 +26,7 @@ from plausibly.scores.registry import (
     score_name,
 )
 from plausibly.scores.scorer import Scorer
+from plausibly.split.arrivals import Arrivals
 from plausibly.split.classification import ClassCalibration
 from plausibly.split.regression import RealCalibration
 from plausibly.split.regression_atoms import Residuals
@@ -36,6 +37,8 @@ Precision = Literal["bfloat16", "float16", "float32", "float64"]
 
 MOST_RESIDUALS = 20_000_000
 """The signed residuals of more rows are not saved, since they might not fit in an archive."""
+MOST_ARRIVALS = 10_000_000
+"""Likewise the order of the rows."""
 
 
 class SavedReference(Schema):
@@ -194,14 +197,49 @@ class SavedResiduals(Schema):
         return Residuals((tails,), groups, weights)
 
 
+class SavedArrivals(Schema):
+    scores: np.ndarray
+    groups: np.ndarray | None
+    weights: np.ndarray | None
+    part: np.ndarray | None
+    rows_read: Annotated[int, Meta(ge=0)]
+
+    @classmethod
+    def of(cls, value: Arrivals, **others: Any) -> Self:
+        codes = (None if value.groups is None else value.groups.codes), value.part
+        groups, part = (None if x is None else x.astype(np.uint32) for x in codes)
+        return super().of(value, groups=groups, part=part)
+
+    def restore(self, reference: Reference) -> Arrivals:
+        """Return the rows of the reference."""
+        rows, names, by_class = reference.size, reference.group_names, reference.part_names
+        tails = () if by_class or reference.parts == 1 else (reference.parts,)
+        codes, part = (
+            None if x is None else x.astype(np.uint32).astype(np.intp).reshape(rows)
+            for x in (self.groups, self.part)
+        )
+        weights = None if self.weights is None else as_weights(self.weights, (rows,))
+        sound = [
+            self.scores.dtype.kind == "f" and not np.isnan(self.scores).any(),
+            names is None if codes is None else codes.max() < len(names or ()),
+            by_class is None if part is None else part.max() < len(by_class or ()),
+            reference.weight_unit == (None if weights is None else weights.max()),
+        ]
+        if not all(sound):
+            raise IndexError("arrivals")
+        groups = None if codes is None else Groups(names or (), codes)
+        return Arrivals(self.scores.reshape(rows, *tails), groups, weights, part, self.rows_read)
+
+
 class SavedAcceptance(Schema):
     threshold: float
     error: Share
     delta: Share
 
 
-class SavedCalibration(Schema):
+class SavedCalibration(Schema, kw_only=True):
     reference: SavedReference
+    arrivals: SavedArrivals | None = None
     precision: Precision
     provenance: dict[str, Any]
 
@@ -210,12 +248,16 @@ class SavedCalibration(Schema):
         reference = value.reference
         mass = None if reference.mass is None else to_numpy(reference.mass)
         saved = SavedReference.of(reference, knots=to_numpy(reference.knots), mass=mass)
-        return super().of(value, reference=saved, **others)
+        kept = value.arrivals is not None and value.size <= MOST_ARRIVALS
+        arrivals = SavedArrivals.of(value.arrivals) if kept else None
+        return super().of(value, reference=saved, arrivals=arrivals, **others)
 
     def _restore(self, kind: Any, parts: int, part_names: Any, **others: Any) -> Any:
         if (self.reference.parts, self.reference.part_names) != (parts, part_names):
             raise IndexError("parts")
-        return kind(**self.fields() | others | {"reference": self.reference.restore()})
+        reference = self.reference.restore()
+        arrivals = self.arrivals and self.arrivals.restore(reference)
+        return kind(**self.fields() | others | {"reference": reference, "arrivals": arrivals})
 
 
 def _reference_from_1(fields: dict[str, Any], parts: int, part_names: Any) -> dict[str, Any]:
