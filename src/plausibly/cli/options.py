@@ -63,7 +63,7 @@ class Scoring:
         training rows, given as in cat=700,dog=20.
     """
 
-    score: Literal[ScoreName, "absolute", "signed", "quantile", "cqr"] | None = None
+    score: Literal[ScoreName, "absolute", "signed", "quantile", "cqr", "deviation"] | None = None
     logits: bool = False
     normalize: bool = False
     randomized: bool = False

@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable
 from dataclasses import dataclass
-from math import ceil
+from math import ceil, prod
 from typing import Any
 
 import numpy as np
@@ -14,9 +14,11 @@ from plausibly._inputs.frames import column_names, row_count
 from plausibly._inputs.index import index_of, require_same_order
 from plausibly._inputs.parameters import check_count
 from plausibly._inputs.types import Data, Names
+from plausibly.evaluate.judged import Judged
 from plausibly.evaluate.rows import require_prediction, require_rows
 from plausibly.evaluate.summary import Breakdown, number
 from plausibly.prediction.base import Prediction
+from plausibly.prediction.clusters import Clusters
 from plausibly.prediction.noise import CONFIDENCE
 
 
@@ -60,12 +62,14 @@ def conditional_coverage(
     *,
     features: Data | None = None,
     bins: int = 5,
+    clusters: Names | None = None,
 ) -> ConditionalCoverage:
     """Return the coverage in bins of each feature, and of the point prediction of one target.
 
     Numbers and dates are cut at their quantiles. Each text has a bin, and so do missing values. A
     bin with under a quarter of ``rows / bins`` rows is left out. No method guarantees the coverage
     of every bin, but one that falls below its band shows where regions are too small.
+    ``clusters`` are those of `coverage`.
 
     Examples
     --------
@@ -76,9 +80,13 @@ def conditional_coverage(
     under-covered bins: 1 of 6
     """
     require_prediction(prediction)
+    judged = Judged.of_prediction(prediction, truth, None, clusters)
+    columns = _columns(prediction, truth, features, prod(prediction.shape))
+    columns = {name: judged.take(x.reshape(judged.shape)).ravel() for name, x in columns.items()}
+    prediction, truth = judged.take(prediction), judged.truth
     outcomes, bins = prediction.outcomes(truth, alpha), check_count(bins, "bins", 2)
     require_rows(outcomes.sizes)
-    columns = _columns(prediction, truth, features, outcomes.sizes.size)
+    missed, together = np.flatnonzero(~outcomes.covered), judged.clusters
     noise, confidence = prediction.coverage_noise(truth), 1 - (1 - CONFIDENCE) / len(columns)
     names, tables = [], []
     for feature, column in columns.items():
@@ -89,7 +97,9 @@ def conditional_coverage(
             np.bincount(codes, values)[present] / rows[present]
             for values in (outcomes.covered, outcomes.sizes)
         )
-        table = np.stack([rows[present], *means, *noise.bands(rows, codes, alpha, confidence)])
+        wider = 1.0 if together is None else Clusters(together, codes).inflation(missed, confidence)
+        bands = noise.bands(rows, codes, alpha, confidence, wider)
+        table = np.stack([rows[present], *means, *bands])
         kept = rows[present] >= _fewest(column, bins)
         names += [f"{feature}: {labels[code]}" for code in present[kept]]
         tables.append(table[:, kept])

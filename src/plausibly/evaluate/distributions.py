@@ -1,7 +1,7 @@
 """How good predictive distributions are: CRPS, pinball loss, and the histogram of the PIT."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -11,9 +11,11 @@ from plausibly._inputs.errors import InputError
 from plausibly._inputs.index import index_of, require_same_order
 from plausibly._inputs.numbers import as_finite, as_floats, check_alpha, require, require_shape
 from plausibly._inputs.parameters import check_count
-from plausibly._inputs.types import Data, Seed
+from plausibly._inputs.types import Data, Names, Seed
+from plausibly.evaluate.judged import Judged
 from plausibly.evaluate.rows import require_prediction, require_rows
 from plausibly.evaluate.summary import number, strict
+from plausibly.prediction.clusters import Clusters
 from plausibly.prediction.noise import CONFIDENCE
 from plausibly.prediction.real import RealPrediction
 
@@ -85,7 +87,7 @@ class DistributionScores:
 
 
 def pit_shares(
-    prediction: RealPrediction, truth: Data, bins: int, rng: Seed
+    prediction: RealPrediction, truth: Data, bins: int, rng: Seed, clusters: Names | None
 ) -> tuple[np.ndarray, tuple[float, float]]:
     """Return the histogram of the PIT, and the band that chance allows for all its bins."""
     require_prediction(prediction)
@@ -94,11 +96,15 @@ def pit_shares(
     targets, bins = prediction.read_truth(truth), check_count(bins, "bins", 2)
     require_rows(targets)
     values = to_numpy(prediction.distribution.pit(targets, rng=rng)).ravel()
-    counts = np.bincount((values * bins).astype(np.intp).clip(0, bins - 1), minlength=bins)
-    noise = prediction.coverage_noise(truth)
+    places = (values * bins).astype(np.intp).clip(0, bins - 1)
+    counts, confidence = np.bincount(places, minlength=bins), 1 - (1 - CONFIDENCE) / bins
+    wider = 1.0
+    if (codes := Judged.of_prediction(prediction, truth, None, clusters).clusters) is not None:
+        together, members = Clusters(codes), (np.flatnonzero(places == x) for x in range(bins))
+        wider = max(together.inflation(rows, confidence).item() for rows in members)
     # A bin's rows are as many as a smoothed region would miss at the level of its width.
-    smoothed = type(noise)(noise.sizes, noise.strata, noise.total, ranked=False)
-    covered = smoothed.overall_bands(values.size, [1 / bins], 1 - (1 - CONFIDENCE) / bins).ravel()
+    noise = replace(prediction.coverage_noise(truth), ranked=False)
+    covered = noise.overall_bands(values.size, [1 / bins], confidence, wider).ravel()
     fewest, most = np.round(values.size * (1 - covered[::-1])) / values.size
     return counts / values.size, (float(fewest), float(most))
 
@@ -110,6 +116,7 @@ def distribution_scores(
     levels: Sequence[float] = (0.1, 0.5, 0.9),
     bins: int = 10,
     rng: Seed = 0,
+    clusters: Names | None = None,
 ) -> DistributionScores:
     """Judge a prediction's `distribution` on rows that calibration did not use.
 
@@ -119,6 +126,8 @@ def distribution_scores(
         Those of the quantiles to judge.
     bins, rng
         The number of bins of the PIT, and the seed of its draws.
+    clusters
+        Those of `coverage`. They widen the band of the PIT.
 
     Examples
     --------
@@ -130,7 +139,7 @@ def distribution_scores(
          0.5        0.500          12.5
          0.9        0.900           4.5
     """
-    pit, band = pit_shares(prediction, truth, bins, rng)
+    pit, band = pit_shares(prediction, truth, bins, rng, clusters)
     targets, distribution = prediction.read_truth(truth), prediction.distribution
     levels = tuple(check_alpha(level, "levels") for level in np.ravel(levels))
     grid = np.array(levels)[(None,) * targets.ndim]

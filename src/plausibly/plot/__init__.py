@@ -3,6 +3,7 @@
 from plausibly.plot.bands import band, contour
 from plausibly.plot.curves import learning_curves, rejection_curves
 from plausibly.plot.diagnostics import coverage_by, coverage_curve, set_sizes
+from plausibly.plot.distributions import fan, pit_histogram
 from plausibly.plot.page.report import report
 from plausibly.plot.page.risk_report import risk_report
 from plausibly.plot.page.stream_report import stream_report
@@ -18,7 +19,9 @@ __all__ = [
     "coverage_by",
     "coverage_curve",
     "evidence",
+    "fan",
     "learning_curves",
+    "pit_histogram",
     "profile",
     "rejection_curves",
     "reliability_diagram",

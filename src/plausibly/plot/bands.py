@@ -15,9 +15,11 @@ from plausibly._inputs.numbers import as_finite, check_alpha, require_shape
 from plausibly.evaluate.rows import require_prediction, require_rows
 from plausibly.plot.canvas import BLUE, INK, RED, Axes, canvas, legend, one_row, window
 from plausibly.prediction.real import RealPrediction
+from plausibly.prediction.region import Region
 
 
-def _require_one_target(prediction: RealPrediction) -> None:
+def require_one_target(prediction: RealPrediction) -> None:
+    """Refuse a prediction of classes or of several targets."""
     require_prediction(prediction)
     if getattr(prediction, "target_shape", None) != ():
         raise InputError(
@@ -42,7 +44,7 @@ def contour(
     >>> contour(prediction, truth=5).get_ylabel()
     'p-value'
     """
-    _require_one_target(prediction)
+    require_one_target(prediction)
     one = one_row(prediction, row)
     pieces = np.array(one.region(alpha).pieces())
     true: Any = [] if truth is None else to_numpy(as_finite(truth, "truth")).reshape(1)
@@ -119,11 +121,25 @@ def band(
     >>> [text.get_text() for text in band(prediction, x, [0.1, 0.5]).get_legend().get_texts()]
     ['prediction', '90% region', '50% region']
     """
+    require_one_target(prediction)
+    levels = sorted(check_alpha(level) for level in np.ravel(alpha))
+    regions = [prediction.region(level) for level in levels]
+    return draw_bands(prediction, x, ("prediction", prediction.point), levels, regions, truth, ax)
+
+
+def draw_bands(
+    prediction: RealPrediction,
+    x: ArrayLike | Sequence[date] | None,
+    line: tuple[str, ArrayLike],
+    levels: Sequence[float],
+    regions: Sequence[Region],
+    truth: ArrayLike | None,
+    ax: Axes | None,
+) -> Axes:
+    """Draw a named line through nested regions, whose levels ascend."""
     from matplotlib.colors import to_rgb
     from matplotlib.dates import ConciseDateFormatter
 
-    _require_one_target(prediction)
-    levels = sorted(check_alpha(level) for level in np.ravel(alpha))
     point = to_numpy(prediction.point)
     require_rows(point)
     require_same_order(prediction.index, "prediction", x=x)
@@ -137,7 +153,6 @@ def band(
     def along(values: ArrayLike) -> np.ndarray:
         return to_numpy(values).reshape(-1)[order]
 
-    regions = [prediction.region(level) for level in levels]
     targets = np.empty(0) if truth is None else prediction.read_truth(truth)
     ends = [along(end) for region in regions for end in (region.lower, region.upper)]
     bottom, top = window(point, targets, *ends, margin=0.08)
@@ -148,7 +163,7 @@ def band(
     if dates:
         ax.xaxis_date(dates[1])
         ax.xaxis.set_major_formatter(ConciseDateFormatter(ax.xaxis.get_major_locator(), dates[1]))
-    entries: list[Any] = [(ax.plot(places, along(point), color=BLUE)[0], "prediction")]
+    entries: list[Any] = [(ax.plot(places, along(line[1]), color=BLUE)[0], line[0])]
     for depth, (level, region) in enumerate(zip(levels, regions, strict=True)):
         edges = [along(region.lower), along(region.upper)]
         if region.gaps is not None:
@@ -180,7 +195,7 @@ def band(
         entries,
         loc="lower left",
         bbox_to_anchor=(0, 1),
-        ncols=5,
+        ncols=6,
         borderaxespad=0,
         columnspacing=1,
         handlelength=1.2,

@@ -1,5 +1,6 @@
 """``plausibly calibrate``."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -17,12 +18,15 @@ from plausibly.cli.options import (
     Scoring,
     Seed,
     TablePath,
+    given,
     refuse,
 )
 from plausibly.cli.paths import check_output
+from plausibly.cli.real_options import ANY_TARGET, Target
 from plausibly.cli.tables.opening import open_table
 from plausibly.cli.tables.options import AS_FOUND, Reading
 from plausibly.cli.tasks import task_of
+from plausibly.cli.tasks.regression import Regression
 from plausibly.cli.terminal import count, say
 from plausibly.cli.wording import naming_lines
 
@@ -37,6 +41,7 @@ def calibrate(
     scoring: Scoring = USUAL_SCORING,
     ranking: Ranking = USUAL_RANKING,
     with_probabilities: Annotated[bool, Parameter(group=METHOD)] = False,
+    real_target: Target = ANY_TARGET,
     seed: Seed = None,
     reading: Reading = AS_FOUND,
 ) -> None:
@@ -56,6 +61,10 @@ def calibrate(
     if with_probabilities and task.kind != "classification":
         refuse(["with_probabilities"], task.kind)
     calibration: Any
+    if isinstance(task, Regression):
+        task = replace(task, target=real_target)
+    else:
+        refuse(given(real_target), task.kind)
     with open_table(table, reading) as source:
         calibration, data = task.calibrate(source, ranking)
     if with_probabilities:

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import numpy as np
+import polars as pl
 from cyclopts import Parameter
 
 import plausibly
@@ -13,7 +14,15 @@ from plausibly._inputs.names import preview
 from plausibly._inputs.numbers import check_alpha
 from plausibly._saved.files import atomic_write
 from plausibly.cli.columns.labelled import Labelled
-from plausibly.cli.columns.options import COLUMNS, NO_COLUMNS, NO_TRUTH, Columns, Truth
+from plausibly.cli.columns.options import (
+    COLUMNS,
+    NO_COLUMNS,
+    NO_TRUTH,
+    Columns,
+    Several,
+    Truth,
+    positions,
+)
 from plausibly.cli.model import load_model
 from plausibly.cli.options import (
     USUAL_ALPHA,
@@ -28,10 +37,18 @@ from plausibly.cli.options import (
 )
 from plausibly.cli.paths import check_output
 from plausibly.cli.promises.base import Promised, at_levels
+from plausibly.cli.real_options import REGRESSION, listed_levels
 from plausibly.cli.tables.options import AS_FOUND, Reading
 from plausibly.cli.terminal import say, show
 from plausibly.cli.wording import naming_lines
-from plausibly.evaluate import Coverage, coverage, is_correct, rejection_curve
+from plausibly.evaluate import (
+    Coverage,
+    conditional_coverage,
+    coverage,
+    distribution_scores,
+    is_correct,
+    rejection_curve,
+)
 from plausibly.evaluate.probabilities import probability_summary, uncalibrated_summary
 from plausibly.prediction.basis import Basis
 from plausibly.prediction.classes import ClassPrediction
@@ -53,9 +70,11 @@ def evaluate(
     report: Path | None = None,
     allow_empty: AllowEmpty = False,
     seed: Seed = None,
+    quantiles: Annotated[str | None, Parameter(group=REGRESSION)] = None,
     truth: Truth = NO_TRUTH,
     columns: Columns = NO_COLUMNS,
     id: Annotated[str | None, Parameter(group=COLUMNS)] = None,
+    features: Annotated[Several, Parameter(group=COLUMNS)] = (),
     reading: Reading = AS_FOUND,
 ) -> int:
     """Check the guarantee on labelled rows that neither training nor calibration used.
@@ -71,16 +90,23 @@ def evaluate(
         Write the result as JSON.
     report
         Also write a self-contained HTML page to this file.
+    quantiles
+        Levels such as 0.1,0.5,0.9. Also judge the distribution: CRPS, PIT and these quantiles.
+    features
+        Columns in whose bins to look for the lowest coverage.
     id
         The column that names rows in the report. By default `id`, or else their line numbers.
     """
     check_alpha(alpha)
     check_output(None, [model, table])
+    if allow_empty and features:
+        refuse(["allow_empty"], "--features")
     if report is not None:
         check_output(report, [model, table], "--report")
         if allow_empty:
             refuse(["allow_empty"], "--report")
     unused = {"allow_empty": allow_empty, "id": id, "target": truth.target}
+    unused |= {"quantiles": quantiles, "features": features}
     saved = at_levels(load_model(model, seed), alpha, delta, columns, **unused)
     calibration: Any = saved.calibration
     if calibration.kind == "probabilities":
@@ -102,14 +128,24 @@ def evaluate(
     with naming_lines(data.rows.place, calibrated=True):
         prediction = calibration.predict(data.outputs, **options)
         summary = coverage(prediction, data.truth, alpha, allow_empty=allow_empty, **context)
+        binned, further = _features(data, features), dict[str, Any]()
+        if quantiles is not None:
+            levels = list(listed_levels(quantiles, "--quantiles").values())
+            further["distribution"] = distribution_scores(prediction, data.truth, levels=levels)
+        if binned is not None:
+            further["by_feature"] = conditional_coverage(
+                prediction, data.truth, alpha, features=binned
+            )
     ranking = _ranking(prediction, data.truth) if isinstance(prediction, ClassPrediction) else {}
     if report is not None:
+        context["features"] = binned
         page = plausibly.plot.report(prediction, data.truth, alpha, ids=_ids(data, id), **context)
         _write_page(page, report)
     if json:
-        show(dumps(summary.to_dict() | ranking, indent=2, allow_nan=False))
+        parts = {name: part.to_dict() for name, part in further.items()}
+        show(dumps(summary.to_dict() | ranking | parts, indent=2, allow_nan=False))
     else:
-        show("\n\n".join(_paragraphs(summary, ranking)))
+        show("\n\n".join([*_paragraphs(summary, ranking), *map(repr, further.values())]))
     return NOT_HELD if check and not (summary.held and _each_held(summary, prediction.basis)) else 0
 
 
@@ -135,6 +171,17 @@ def _each_held(summary: Coverage, basis: Basis) -> bool:
     if short := [name for table in tables if table for name in table.undercovered]:
         say(f"The guarantee did not hold for {preview(short)}.")
     return not short
+
+
+def _features(data: Labelled, names: Several) -> pl.DataFrame | None:
+    """Return the named columns: as numbers where every filled cell is one, and else as text."""
+    rows, columns = data.rows, {}
+    for column in positions(rows.table, names, "--features"):
+        text = rows.text(column).str.strip_chars().replace("", None)
+        numbers = rows.parsed([column], data.layout.notation)[:, 0]
+        numeric = np.isnan(numbers).sum() == text.null_count()
+        columns[rows.table.header[column]] = numbers if numeric else text
+    return pl.DataFrame(columns) if columns else None
 
 
 def _ids(data: Labelled, name: str | None) -> list[str]:

@@ -24,10 +24,13 @@ from plausibly.cli.options import (
     ModelPath,
     Seed,
     TablePath,
+    given,
+    refuse,
     refuse_for_probabilities,
 )
 from plausibly.cli.paths import check_output
 from plausibly.cli.promises.base import Promised, at_levels
+from plausibly.cli.real_options import NO_QUESTIONS, Questions
 from plausibly.cli.tables.opening import open_table
 from plausibly.cli.tables.options import AS_FOUND, Reading
 from plausibly.cli.tables.totals import Totals
@@ -46,6 +49,7 @@ def predict(
     delta: Delta = None,
     allow_empty: AllowEmpty = False,
     seed: Seed = None,
+    questions: Questions = NO_QUESTIONS,
     columns: Columns = NO_COLUMNS,
     reading: Reading = AS_FOUND,
 ) -> None:
@@ -68,9 +72,16 @@ def predict(
     if saved.calibration.kind == "probabilities":
         refuse_for_probabilities(alpha, allow_empty=allow_empty)
         region = {}
+    if saved.calibration.kind != "regression":
+        refuse(given(questions), saved.calibration.kind)
     # A bar would be drawn over rows that go to the same terminal.
     show = None if output or not sys.stdout.isatty() else False
     written = 0
+
+    def answers(layout: Layout, prediction: Any) -> pl.DataFrame:
+        if given(questions):
+            return questions.answers(prediction, alpha, allow_empty)
+        return layout.results(prediction.to_frame(**region))
 
     def frames(layout: Layout, advance: Callable[[int], None]) -> Iterator[pl.DataFrame]:
         nonlocal written
@@ -89,8 +100,7 @@ def predict(
                     results = saved.results(outputs)
                 else:
                     conditions = layout.read_conditions(rows) | draws
-                    prediction = saved.calibration.predict(outputs, **conditions)
-                    results = layout.results(prediction.to_frame(**region))
+                    results = answers(layout, saved.calibration.predict(outputs, **conditions))
             yield rows.frame[:, kept].hstack(results) if kept else results
             if source.progress is not None:
                 advance(step := int(1000 * source.progress()) - done)

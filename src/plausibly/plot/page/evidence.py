@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from plausibly._arrays.lazy import lazy
-from plausibly._inputs.types import Names
+from plausibly._inputs.types import Data, Names
 from plausibly.evaluate import Coverage
 from plausibly.plot.canvas import Axes
 from plausibly.prediction.basis import Basis
@@ -31,6 +31,7 @@ class Evidence:
     basis: Basis
     ids: np.ndarray
     noise: dict[str, Any]
+    features: Data | None = None
 
     @lazy
     def true_values(self) -> np.ndarray:

@@ -5,8 +5,15 @@ from math import ceil, log10
 import numpy as np
 
 from plausibly._arrays.libraries import Array, to_numpy
+from plausibly._inputs.errors import InputError
+from plausibly.evaluate import conditional_coverage, distribution_scores
 from plausibly.evaluate.intervals import width_ranges
-from plausibly.plot.page.evidence import LISTED_ROWS, Evidence
+from plausibly.plot.distributions import pit_histogram
+from plausibly.plot.page.evidence import LISTED_ROWS, Evidence, embedded
+
+MOST_PAIRS = 50_000_000
+"""Of a row and an atom. Some distributions are scored atom by atom."""
+FEWEST_ROWS = 500
 
 
 def applies(evidence: Evidence) -> bool:
@@ -62,3 +69,40 @@ def uncertain_rows(evidence: Evidence) -> dict[str, object]:
     # Enough digits to show an error of the usual size, however far the targets are from 0.
     digits = min(12, 2 + ceil(log10(max(10, np.abs(truth).max() / (typical.min() or np.inf)))))
     return {"lines": lines, "alike": alike, "digits": digits, "joint": region.joint}
+
+
+def has_distribution(evidence: Evidence) -> bool:
+    """Whether the rows have predictive distributions."""
+    try:
+        return hasattr(evidence.prediction, "distribution")
+    except InputError:
+        return False
+
+
+def distribution(evidence: Evidence) -> dict[str, object]:
+    """Score the distributions, of evenly spaced rows if all would take long."""
+    prediction, truth = evidence.prediction, evidence.true_values
+    clusters = evidence.noise.get("clusters")
+    most = max(FEWEST_ROWS, MOST_PAIRS // (prediction.calibration_size or 1))
+    if truth.size > most:
+        rows = np.unravel_index(np.arange(0, truth.size, ceil(truth.size / most)), truth.shape)
+        prediction, truth = prediction[rows], truth[rows]
+        clusters = None if clusters is None else clusters[rows]
+    figure = embedded(lambda ax: pit_histogram(prediction, truth, clusters=clusters, ax=ax))
+    return {"scores": distribution_scores(prediction, truth, clusters=clusters), "figure": figure}
+
+
+def has_features(evidence: Evidence) -> bool:
+    """Whether the rows can be binned, if only by predictions that differ."""
+    if evidence.features is not None:
+        return True
+    if getattr(evidence.prediction, "target_shape", None) != ():
+        return False
+    return bool(np.ptp(to_numpy(evidence.prediction.point)))
+
+
+def by_feature(evidence: Evidence) -> dict[str, object]:
+    """Find the bins of lowest coverage."""
+    arguments = evidence.prediction, evidence.truth, evidence.summary.alpha
+    features, clusters = evidence.features, evidence.noise.get("clusters")
+    return {"lines": conditional_coverage(*arguments, features=features, clusters=clusters).bins}

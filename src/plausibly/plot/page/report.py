@@ -9,9 +9,10 @@ import numpy as np
 
 from plausibly import evaluate
 from plausibly._arrays.libraries import to_numpy
+from plausibly._inputs.errors import InputError, Option
 from plausibly._inputs.index import index_of, require_same_order
 from plausibly._inputs.numbers import require_shape
-from plausibly._inputs.types import Names
+from plausibly._inputs.types import Data, Names
 from plausibly.evaluate.judged import Judged
 from plausibly.evaluate.rows import Calibrated
 from plausibly.evaluate.summary import number
@@ -41,6 +42,8 @@ SECTIONS = [
     Section("real_headlines", real_findings.applies, real_findings.headlines),
     Section("breakdown", lambda rows: bool(rows.summary.by_class), coverage_findings.by_class),
     Section("breakdown", lambda rows: bool(rows.summary.by_group), coverage_findings.by_group),
+    Section("by_feature", real_findings.has_features, real_findings.by_feature),
+    Section("real_distribution", real_findings.has_distribution, real_findings.distribution),
     Section("class_precision", class_findings.applies, class_findings.by_class),
     Section("class_probabilities", class_findings.has_probabilities, class_findings.probabilities),
     Section("class_abstention", class_findings.applies, class_findings.abstention),
@@ -79,6 +82,7 @@ def report(
     groups: Names | None = None,
     clusters: Names | None = None,
     ignore: Hashable | None = None,
+    features: Data | None = None,
     ids: Names | None = None,
     calibration: Calibrated | None = None,
     calibration_size: int | None = None,
@@ -92,6 +96,8 @@ def report(
 
     Parameters
     ----------
+    features
+        Columns in whose bins to look for low coverage, as `evaluate.conditional_coverage` does.
     ids
         What to call each row; by default its pandas index, or else its position from 0. The page
         shows the ids, predictions and truth of up to 15 rows.
@@ -114,12 +120,14 @@ def report(
         ids = np.array(ids, object) if isinstance(ids, list | tuple) else to_numpy(ids)
         require_shape(ids, prediction.shape, "ids")
     judged = Judged.of_prediction(prediction, truth, ignore, clusters)
+    if features is not None and judged.rows is not None:
+        raise InputError(Option("features"), " needs a truth in every row. Drop the others.")
     ids = np.arange(prod(prediction.shape)).reshape(prediction.shape) if ids is None else ids
     prediction, truth, ids = judged.take(prediction), judged.truth, judged.take(ids).reshape(-1)
     if judged.clusters is not None:
         noise["clusters"] = judged.clusters.reshape(prediction.shape)
     basis = (calibration or prediction).basis
-    evidence = Evidence(prediction, truth, summary, basis, ids, noise)
+    evidence = Evidence(prediction, truth, summary, basis, ids, noise, features)
     answer = "set" if class_findings.applies(evidence) else "interval"
     page = {"summary": summary, "answer": answer, "whole_units": judged.whole_units}
     sections = [
