@@ -44,6 +44,7 @@ nav:
       - guides/command-line.md
       - guides/evaluation.md
       - guides/abstention.md
+      - guides/risk.md
       - guides/active-learning.md
       - guides/figures.md
       - guides/credal-sets.md
@@ -77,6 +78,7 @@ nav:
           - experiments/regression.md
           - experiments/conformal-bayes.md
           - experiments/federation.md
+          - experiments/risk-control.md
           - experiments/two-sample-tests.md
       - theory.md
   - architecture.md

@@ -79,6 +79,19 @@ def test_too_few_clean_rows_draw_a_warning():
     assert risk.calibrate_outliers(np.arange(1000)).predict(new).sum() == 10
 
 
+@pytest.mark.parametrize("detector", ["Prototype", "KernelDensity"])
+def test_the_detectors_of_full_give_scores(rng, detector):
+    train, clean, new = rng.normal(size=(3, 200, 2))
+    new[:20] += 8
+    fitted = getattr(plausibly.full, detector)().fit(train)
+    found = risk.calibrate_outliers(fitted.outlier_scores(clean)).predict(
+        fitted.outlier_scores(new)
+    )
+    assert found[:20].all()
+    assert found[20:].sum() < 10
+    assert fitted.outlier_scores(new[:1]) == pytest.approx(fitted.outlier_scores(new)[:1])
+
+
 def test_saving_and_the_metrics(rng, tmp_path):
     risk.calibrate_outliers(rng.normal(size=500)).save(tmp_path / "screen")
     screen, outlier = plausibly.load(tmp_path / "screen"), np.arange(400) < 80

@@ -188,6 +188,12 @@ def test_bad_options_are_refused(cases, options, message):
         calibrate_threshold(*cases, **options)
 
 
+def test_pixels_are_not_taken_for_independent_rows(cases):
+    probs, labels = np.stack([1 - cases[0], cases[0]], axis=1), cases[1]
+    with pytest.raises(InputError, match="Use calibrate_risk"):
+        calibrate_threshold(probs.reshape(6, 100, 2), labels.reshape(6, 100), recall=0.9)
+
+
 def test_a_queue_keeps_each_promise_at_half_of_delta(cases):
     probs, labels = cases
     queue = calibrate_review(probs, labels, recall=0.95, precision=0.85, delta=0.1)

@@ -66,6 +66,8 @@ def test_masked_targets_are_left_out(rng):
         assert (
             summary.to_dict() == evaluate.coverage(prediction[kept], targets[kept], 0.2).to_dict()
         )
+    scores = evaluate.distribution_scores(prediction, hidden)
+    assert scores.crps == evaluate.distribution_scores(prediction[kept], targets[kept]).crps
     plain = evaluate.interval_coverage(predictions - 1, predictions + 1, hidden, 0.2)
     assert (plain.rows, plain.coverage) == (44, np.mean(abs(targets - predictions)[kept] <= 1))
 

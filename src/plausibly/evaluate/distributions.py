@@ -12,6 +12,7 @@ from plausibly._inputs.index import index_of, require_same_order
 from plausibly._inputs.numbers import as_finite, as_floats, check_alpha, require, require_shape
 from plausibly._inputs.parameters import check_count
 from plausibly._inputs.types import Data, Names, Seed
+from plausibly._inputs.unlabelled import counting_among
 from plausibly.evaluate.judged import Judged
 from plausibly.evaluate.rows import require_prediction, require_rows
 from plausibly.evaluate.summary import number, strict
@@ -86,24 +87,36 @@ class DistributionScores:
         return "\n".join(lines)
 
 
+def _with_targets(
+    prediction: RealPrediction, truth: Data, clusters: Names | None = None
+) -> tuple[RealPrediction, np.ndarray, np.ndarray | None]:
+    """Return the rows whose target is not masked, those targets, and their clusters."""
+    require_prediction(prediction)
+    if not isinstance(prediction, RealPrediction):
+        raise InputError("Only a prediction of a real target has a distribution.")
+    judged = Judged.of_prediction(prediction, truth, None, clusters)
+    prediction = judged.take(prediction)
+    with counting_among(judged.rows):
+        targets = prediction.read_truth(judged.truth)
+    require_rows(targets)
+    return prediction, targets, judged.clusters
+
+
 def pit_shares(
     prediction: RealPrediction, truth: Data, bins: int, rng: Seed, clusters: Names | None
 ) -> tuple[np.ndarray, tuple[float, float]]:
     """Return the histogram of the PIT, and the band that chance allows for all its bins."""
-    require_prediction(prediction)
-    if not isinstance(prediction, RealPrediction):
-        raise InputError("Only a prediction of a real target has a distribution.")
-    targets, bins = prediction.read_truth(truth), check_count(bins, "bins", 2)
-    require_rows(targets)
+    prediction, targets, codes = _with_targets(prediction, truth, clusters)
+    bins = check_count(bins, "bins", 2)
     values = to_numpy(prediction.distribution.pit(targets, rng=rng)).ravel()
     places = (values * bins).astype(np.intp).clip(0, bins - 1)
     counts, confidence = np.bincount(places, minlength=bins), 1 - (1 - CONFIDENCE) / bins
     wider = 1.0
-    if (codes := Judged.of_prediction(prediction, truth, None, clusters).clusters) is not None:
+    if codes is not None:
         together, members = Clusters(codes), (np.flatnonzero(places == x) for x in range(bins))
         wider = max(together.inflation(rows, confidence).item() for rows in members)
     # A bin's rows are as many as a smoothed region would miss at the level of its width.
-    noise = replace(prediction.coverage_noise(truth), ranked=False)
+    noise = replace(prediction.coverage_noise(targets), ranked=False)
     covered = noise.overall_bands(values.size, [1 / bins], confidence, wider).ravel()
     fewest, most = np.round(values.size * (1 - covered[::-1])) / values.size
     return counts / values.size, (float(fewest), float(most))
@@ -140,7 +153,8 @@ def distribution_scores(
          0.9        0.900           4.5
     """
     pit, band = pit_shares(prediction, truth, bins, rng, clusters)
-    targets, distribution = prediction.read_truth(truth), prediction.distribution
+    prediction, targets, _ = _with_targets(prediction, truth)
+    distribution = prediction.distribution
     levels = tuple(check_alpha(level, "levels") for level in np.ravel(levels))
     grid = np.array(levels)[(None,) * targets.ndim]
     quantiles = np.moveaxis(to_numpy(distribution.quantile(grid).upper), -1, 0)

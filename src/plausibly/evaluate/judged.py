@@ -3,7 +3,7 @@
 from collections.abc import Hashable
 from dataclasses import dataclass, replace
 from math import prod
-from typing import Any, Self, TypeVar
+from typing import Any, Self, TypeVar, cast
 
 import numpy as np
 
@@ -17,7 +17,7 @@ from plausibly.prediction.base import Prediction
 from plausibly.prediction.noise import Noise
 from plausibly.prediction.outcomes import Outcomes
 
-Rows = TypeVar("Rows", Prediction, np.ndarray)
+Rows = TypeVar("Rows", bound=Prediction | np.ndarray)
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,7 +89,7 @@ class Judged:
             return batch
         if not self.shape:
             raise InputError("There are no rows to evaluate. Pass at least one labelled row.")
-        return batch[np.unravel_index(self.rows, self.shape)]
+        return cast(Rows, batch[np.unravel_index(self.rows, self.shape)])
 
     def groups(self, groups: Names | None) -> Groups | None:
         """Return the group of each row that is counted."""

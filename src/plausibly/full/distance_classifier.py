@@ -84,6 +84,14 @@ class DistanceClassifier(ScoredLearner, ClassifierMixin, BaseEstimator):
         p_values = self._p_values(X)[0]
         return home_of(X).put(self._labels.p_values(p_values) if self._labelled else p_values[:, 0])
 
+    def outlier_scores(self, X: ArrayLike) -> Array:
+        """Return each row's lowest score over the classes, which is larger for stranger rows.
+
+        On clean rows that `fit` did not see, these calibrate `plausibly.risk.calibrate_outliers`,
+        whose p-values keep a false discovery rate. Those of `p_values` are not known to.
+        """
+        return home_of(X).put(self._p_values(X)[1].min(axis=1))
+
     def predict_credal(
         self, X: ArrayLike, *, consonance: Consonance = "stretch"
     ) -> ClassPrediction:

@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, replace
+from math import prod
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -87,6 +88,11 @@ class PositiveClass(ClassColumns):
         outputs = self.numbers(probs)
         values = to_numpy(as_floats(outputs, "probs"))
         shape = values.shape[: values.ndim - len(self.row_shape)]
+        if prod(shape[1:]) > 1:
+            raise InputError(
+                f"probs has shape {values.shape}, and a threshold needs independent rows, which the "
+                "pixels of an image or the tokens of a sentence are not. Use calibrate_risk."
+            )
         labels, rows = labelled_rows(labels, shape, self.ignore)
         if rows is not None:
             values, shape = values.reshape(-1, *self.row_shape)[rows], rows.shape
