@@ -83,9 +83,8 @@ def sets(folder):
     data = np.load(folder / "goemotions_multilabel.npz")
     probs, labels = data["probs"], data["labels"].astype(bool)
     print(
-        f"\n| promise | recall | precision | labels kept | in the first {PEER_SPLITS} splits | MAPIE there |\n"
-        + "|---" * 6
-        + "|"
+        "\n| promise | recall | precision | labels kept | "
+        f"in the first {PEER_SPLITS} splits | MAPIE there |\n" + "|---" * 6 + "|"
     )
     for loss, level, delta, peer in [
         ("recall", 0.9, None, {"method": "crc"}),

@@ -90,8 +90,8 @@ class PositiveClass(ClassColumns):
         shape = values.shape[: values.ndim - len(self.row_shape)]
         if prod(shape[1:]) > 1:
             raise InputError(
-                f"probs has shape {values.shape}, and a threshold needs independent rows, which the "
-                "pixels of an image or the tokens of a sentence are not. Use calibrate_risk."
+                f"probs has shape {values.shape}, and a threshold needs independent rows, which "
+                "the pixels of an image or the tokens of a sentence are not. Use calibrate_risk."
             )
         labels, rows = labelled_rows(labels, shape, self.ignore)
         if rows is not None:
