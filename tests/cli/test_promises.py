@@ -110,6 +110,22 @@ def test_bad_labels_are_refused_by_line(run, refusal):
     )
 
 
+def test_whole_sentences_and_clusters(run, refusal, animals, rng):
+    sentence = rng.integers(15, size=40)
+    table = animals.with_columns(sentence=sentence, site=sentence % 2)
+    table.write_csv("tokens.csv")
+    run("calibrate tokens.csv --joint sentence --group site -o tagger")
+    own = np.array([row[row["label"]] for row in table.iter_rows(named=True)])
+    worst = [-own[sentence == one].min() for one in np.unique(sentence)]
+    knots = plausibly.load("tagger").reference.knots
+    assert sorted(knots[knots < np.inf]) == sorted(worst)
+    result = json.loads(run("evaluate tagger tokens.csv --alpha 0.3 --json --report page.html").out)
+    assert result["rows"] == len(worst)
+    result = json.loads(run("evaluate clean.model tokens.csv --cluster sentence --json").out)
+    assert (result["rows"], result["clusters"]) == (40, len(worst))
+    assert "one value" in refusal("calibrate tokens.csv --joint sentence --group label -o other")
+
+
 def test_discoveries_are_among_all_rows_at_once(run, rng, small_batches):
     clean, outlier = rng.normal(size=300).round(3), np.arange(200) < 30
     scores = (rng.normal(size=200) - 4 * outlier).round(3)

@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable, Sequence
 from dataclasses import replace
-from math import ceil, inf, log
+from math import inf
 from typing import Any, TypeVar
 
 import numpy as np
@@ -18,6 +18,7 @@ from plausibly.prediction.acceptance import Acceptance
 from plausibly.prediction.neglect import never_found
 from plausibly.probabilities.calibration import ProbabilityCalibration
 from plausibly.probabilities.with_sets import CalibrationWithProbabilities
+from plausibly.risk.hypotheses import binomial_p_values, fallback, flawless_rows_needed
 from plausibly.split.classification import ClassCalibration
 
 CANDIDATES = 50
@@ -66,8 +67,6 @@ def abstention_threshold(
     >>> round(abstention_threshold(uncertainty, uncertainty < 0.5, error=0.05), 2)
     0.5
     """
-    from scipy.special import bdtr
-
     error, delta = check_alpha(error, "error"), check_alpha(delta, "delta")
     ranked, wrong = ranked_rows(uncertainty, correct)
     if candidates is None and not 0 <= ranked[0] <= ranked[-1] <= 1:
@@ -81,22 +80,16 @@ def abstention_threshold(
     if thresholds.size == 0:
         raise InputError("candidates is empty. Pass at least one threshold to try.")
     accepted = np.searchsorted(ranked, thresholds, side="right")
-    p_values = bdtr(np.searchsorted(wrong, thresholds, side="right"), accepted, error)
-    best, level = -inf, 0.0
-    for threshold, p_value in zip(thresholds.tolist(), p_values, strict=True):
-        level += delta / thresholds.size
-        if p_value <= level:
-            best = threshold
-        else:
-            level = 0.0
-    if best == -inf:
-        needed = ceil(log(delta / thresholds.size) / log(1 - error))
+    p_values = binomial_p_values(np.searchsorted(wrong, thresholds, side="right"), accepted, error)
+    passed = fallback(p_values, np.full(thresholds.size, delta / thresholds.size))
+    if not passed.any():
+        needed = flawless_rows_needed(error, delta / thresholds.size)
         warn(
             f"No threshold is certain to keep the error under {error:g}, so nothing is accepted. "
             f"It takes at least {needed} accepted rows without a mistake, and more with some; "
             f"there are {ranked.size} rows in all. Label more rows, or allow a larger error."
         )
-    return best
+    return float(thresholds[passed].max(initial=-inf))
 
 
 def _reappear(known: np.ndarray, scores: np.ndarray) -> bool:
@@ -122,7 +115,8 @@ def _warn_if_only_wrong(
             f"Class {preview(missed)} is never found: of {sum(missed.values()):,} such rows, each "
             "one that this rule accepts gets a wrong label. The error rate is an average over all "
             "accepted rows, and hides that. To find the class, calibrate with ",
-            *(Option("by_class", True), ", and review each row whose set holds it."),
+            *(Option("by_class", True), ", and review each row whose set holds it; "),
+            "or flag it at a guaranteed recall, with calibrate_threshold.",
         )
 
 

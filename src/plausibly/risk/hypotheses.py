@@ -29,14 +29,14 @@ def allowed_errors(rows: int, alpha: float, delta: float) -> int:
     """
 
     def fails(errors: int) -> bool:
-        return bool(binomial_p_values(errors, rows, alpha) > delta + LEVEL_TOLERANCE)
+        return bool(binomial_p_values(errors, rows, alpha) > delta * (1 + LEVEL_TOLERANCE))
 
     return bisect_left(range(rows), True, key=fails) - 1
 
 
 def flawless_rows_needed(alpha: float, delta: float) -> int:
     """Return the fewest rows with which the binomial test passes, if none is an error."""
-    return ceil(log(delta + LEVEL_TOLERANCE) / log1p(-alpha))
+    return ceil(log(delta) / log1p(-alpha) - LEVEL_TOLERANCE)
 
 
 def bets(losses: np.ndarray, alpha: float, delta: float, known_from: int = 0) -> np.ndarray:

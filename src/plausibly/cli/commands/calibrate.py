@@ -26,6 +26,7 @@ from plausibly.cli.real_options import ANY_TARGET, Target
 from plausibly.cli.tables.opening import open_table
 from plausibly.cli.tables.options import AS_FOUND, Reading
 from plausibly.cli.tasks import task_of
+from plausibly.cli.tasks.classification import Classification
 from plausibly.cli.tasks.regression import Regression
 from plausibly.cli.terminal import count, say
 from plausibly.cli.wording import naming_lines
@@ -41,6 +42,7 @@ def calibrate(
     scoring: Scoring = USUAL_SCORING,
     ranking: Ranking = USUAL_RANKING,
     with_probabilities: Annotated[bool, Parameter(group=METHOD)] = False,
+    joint: Annotated[str | None, Parameter(group=METHOD)] = None,
     real_target: Target = ANY_TARGET,
     seed: Seed = None,
     reading: Reading = AS_FOUND,
@@ -55,11 +57,17 @@ def calibrate(
         The calibration file to write.
     with_probabilities
         Also calibrate the chance of each class, and rank uncertain rows by a fit to these.
+    joint
+        The column that names each row's unit, such as its sentence, to cover whole units at once.
     """
     check_output(output, [table])
     task = task_of(truth, columns, scoring, seed)
     if with_probabilities and task.kind != "classification":
         refuse(["with_probabilities"], task.kind)
+    if isinstance(task, Classification):
+        task = replace(task, joint=joint)
+    elif joint is not None:
+        refuse(["joint"], task.kind)
     calibration: Any
     if isinstance(task, Regression):
         task = replace(task, target=real_target)
@@ -73,4 +81,5 @@ def calibrate(
                 calibration, data.outputs, data.truth, groups=data.conditions.get("groups")
             )
     save_model(calibration, data, output)
-    say(f"Calibrated on {count(calibration.size, 'row')}. Wrote {output}.")
+    counted = count(calibration.size, "row" if joint is None else "unit")
+    say(f"Calibrated on {counted}. Wrote {output}.")

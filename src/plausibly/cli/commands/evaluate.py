@@ -23,6 +23,7 @@ from plausibly.cli.columns.options import (
     Truth,
     positions,
 )
+from plausibly.cli.columns.units import unit_codes
 from plausibly.cli.model import load_model
 from plausibly.cli.options import (
     USUAL_ALPHA,
@@ -74,6 +75,7 @@ def evaluate(
     truth: Truth = NO_TRUTH,
     columns: Columns = NO_COLUMNS,
     id: Annotated[str | None, Parameter(group=COLUMNS)] = None,
+    clusters: Annotated[str | None, Parameter(group=COLUMNS, alias="--cluster")] = None,
     features: Annotated[Several, Parameter(group=COLUMNS)] = (),
     reading: Reading = AS_FOUND,
 ) -> int:
@@ -94,6 +96,9 @@ def evaluate(
         Levels such as 0.1,0.5,0.9. Also judge the distribution: CRPS, PIT and these quantiles.
     features
         Columns in whose bins to look for the lowest coverage.
+    clusters
+        The column that says which rows belong together, such as a patient's or a sentence's. After
+        --joint it names the units, as at calibration by default.
     id
         The column that names rows in the report. By default `id`, or else their line numbers.
     """
@@ -106,7 +111,7 @@ def evaluate(
         if allow_empty:
             refuse(["allow_empty"], "--report")
     unused = {"allow_empty": allow_empty, "id": id, "target": truth.target}
-    unused |= {"quantiles": quantiles, "features": features}
+    unused |= {"quantiles": quantiles, "features": features, "clusters": clusters}
     saved = at_levels(load_model(model, seed), alpha, delta, columns, **unused)
     calibration: Any = saved.calibration
     if calibration.kind == "probabilities":
@@ -125,16 +130,21 @@ def evaluate(
         show(dumps(figures, indent=2, allow_nan=False) if json else "\n".join(_lines(figures)))
         return 0
     context: dict[str, Any] = {"groups": data.conditions.get("groups"), "calibration": calibration}
+    clusters = clusters or calibration.provenance.get("unit")
+    together = None if clusters is None else unit_codes(data, str(clusters), "--clusters")
+    context["clusters"] = together
     with naming_lines(data.rows.place, calibrated=True):
         prediction = calibration.predict(data.outputs, **options)
         summary = coverage(prediction, data.truth, alpha, allow_empty=allow_empty, **context)
         binned, further = _features(data, features), dict[str, Any]()
         if quantiles is not None:
             levels = list(listed_levels(quantiles, "--quantiles").values())
-            further["distribution"] = distribution_scores(prediction, data.truth, levels=levels)
+            further["distribution"] = distribution_scores(
+                prediction, data.truth, levels=levels, clusters=together
+            )
         if binned is not None:
             further["by_feature"] = conditional_coverage(
-                prediction, data.truth, alpha, features=binned
+                prediction, data.truth, alpha, features=binned, clusters=together
             )
     ranking = _ranking(prediction, data.truth) if isinstance(prediction, ClassPrediction) else {}
     if report is not None:

@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass, replace
 from typing import Any
 
 import plausibly
 from plausibly._inputs.errors import InputError
+from plausibly._inputs.unlabelled import counting_among
 from plausibly.cli.columns.classes import by_options, conformed, spelled
 from plausibly.cli.columns.discovery import by_labels
 from plausibly.cli.columns.known import with_known_classes
 from plausibly.cli.columns.labelled import Labelled
 from plausibly.cli.columns.layout import ClassLayout
+from plausibly.cli.columns.units import unit_batches
 from plausibly.cli.draws import generator
 from plausibly.cli.options import Ranking, Release, Scoring, given
 from plausibly.cli.tables.table import Rows, Table
@@ -18,8 +21,12 @@ from plausibly.cli.tasks.base import Roles, Task
 from plausibly.cli.wording import naming_lines
 
 
+@dataclass(frozen=True)
 class Classification(Task):
     kind, truth_name = "classification", "label"
+
+    joint: str | None = None
+    """The column that names the units to be covered whole."""
 
     def calibrate(
         self, table: Table, ranking: Ranking
@@ -30,9 +37,16 @@ class Classification(Task):
         layout, rows, labels = self._by_labels(layout)
         layout = spelled(layout, labels)
         data = Labelled.of(layout, rows)
-        options |= {"classes": layout.classes, "rng": self.seed, **data.conditions}
-        with naming_lines(rows.place):
-            return plausibly.calibrate(data.outputs, data.truth, **options), data
+        options |= {"classes": layout.classes, "rng": self.seed}
+        if self.joint is None:
+            with naming_lines(rows.place):
+                return plausibly.calibrate(
+                    data.outputs, data.truth, **options, **data.conditions
+                ), data
+        batches, order = unit_batches(data, self.joint)
+        with naming_lines(rows.place), counting_among(order):
+            calibration = plausibly.calibrate_batches(batches, joint=True, **options)
+        return replace(calibration, provenance={"unit": self.joint}), data
 
     def summarize(
         self, table: Table, site: str, release: Release, plan: plausibly.federated.Plan | None
