@@ -46,6 +46,7 @@ nav:
       - guides/abstention.md
       - guides/risk.md
       - guides/active-learning.md
+      - guides/streams.md
       - guides/figures.md
       - guides/credal-sets.md
       - guides/decisions.md
@@ -66,6 +67,7 @@ nav:
       - reference/tables.md
       - reference/saved-format.md
       - reference/summary-format.md
+      - reference/stream-format.md
   - Evidence:
       - performance.md
       - performance-by-feature.md
@@ -79,6 +81,7 @@ nav:
           - experiments/conformal-bayes.md
           - experiments/federation.md
           - experiments/risk-control.md
+          - experiments/streams.md
           - experiments/two-sample-tests.md
       - theory.md
   - architecture.md

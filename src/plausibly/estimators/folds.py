@@ -77,8 +77,8 @@ def make_splitter(cv: Folds, X: Rows, groups: Rows | None, seed: Seed) -> Splitt
     if isinstance(cv, TimeSeriesSplit):
         warn(
             "TimeSeriesSplit is for rows in time order, which are not exchangeable, so coverage is "
-            "not guaranteed and may fall far short. Fit on the past, call calibrate(X, y) on the "
-            "latest rows, and check coverage as new ones arrive."
+            "not guaranteed and may fall far short. Fit on the past, and give the forecasts to "
+            "plausibly.online, whose regions keep their rate on any stream."
         )
     return check_cv(cv)
 
