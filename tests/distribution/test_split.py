@@ -2,6 +2,7 @@
 
 from fractions import Fraction
 from math import ceil
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -251,13 +252,30 @@ def test_rows_come_back_as_they_came(asarray):
         ladder(9).predict(series).distribution.crps(series.sort_index())
 
 
+def test_dask_answers_as_numpy_does():
+    array = pytest.importorskip("dask.array")
+    center, y, _ = sample(60, 0, ())
+    blocks, draws = array.from_array(center, 25), np.linspace(0, 1, 60)
+    lazy = calibrate_regression(blocks, y, bounds=(0, 10)).predict(blocks).distribution
+    plain = calibrate_regression(center, y, bounds=(0, 10)).predict(center).distribution
+    for ask in (lambda d: d.quantile(0.8).upper, lambda d: d.pit(y, rng=draws)):
+        np.testing.assert_array_equal(ask(lazy).compute(), ask(plain))
+    with pytest.raises(InputError, match="a uniform draw for each row"):
+        lazy.pit(y, rng=0)
+
+
 def test_what_has_no_signs_says_so():
-    bare = plausibly.RealCalibration(scorer=ladder(9).scorer, reference=ladder(9).reference)
+    saved = Path(__file__).parent / "saved"
+    prediction = plausibly.load(saved / "absolute-1.plausibly").predict([0])
+    assert repr(prediction.region(0.1)) == "Region([-18, 18])"
     with pytest.raises(InputError, match="Calibrate again"):
-        bare.predict([0]).region(0.2, side="upper")
-    signed = ladder(9, score="signed")
-    bare = plausibly.RealCalibration(scorer=signed.scorer, reference=signed.reference)
-    assert bare.predict(0).distribution.quantile(0.5) == (4, 5)
+        prediction.region(0.2, side="upper")
+    signed = plausibly.load(saved / "signed-1.plausibly")
+    assert signed.predict(0).distribution.quantile(0.5) == (9, 10)
+    with pytest.raises(InputError, match="a low and a high quantile"):
+        plausibly.federated.summarize_regression(
+            np.ones((9, 3)), np.ones(9), score="quantile", site="a", score_range=5, not_private=True
+        )
     with pytest.raises(InputError, match="one target"):
         _ = calibrate_regression(np.zeros((9, 2)), np.ones((9, 2))).predict([[0, 0]]).distribution
 

@@ -171,3 +171,5 @@ def test_a_restricted_region_compiles():
     calibration = calibrate_regression(center, y, **SUPPORTS[3])
     upper = jax.jit(lambda held, x: held.predict(x).region(0.1).upper)(calibration, center)
     np.testing.assert_array_equal(upper, calibration.predict(center).region(0.1).upper)
+    with pytest.raises(InputError, match="outside the compiled function"):
+        jax.jit(lambda x: calibration.predict(x).region(0.1, side="upper").upper)(center)

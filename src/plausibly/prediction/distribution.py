@@ -7,7 +7,7 @@ from math import inf
 import numpy as np
 
 from plausibly import credal
-from plausibly._arrays.libraries import Array, home_of, namespace, to_numpy
+from plausibly._arrays.libraries import Array, home_of, is_traced, namespace, to_numpy
 from plausibly._inputs.errors import InputError
 from plausibly._inputs.numbers import LEVEL_TOLERANCE, as_finite, require
 from plausibly._inputs.per_row import as_generator, draw_pairs
@@ -56,7 +56,11 @@ class Distribution:
             raise InputError(
                 "A distribution or a one-sided region is of one target. Calibrate each on its own."
             )
-        beside = layout.beside
+        if is_traced(beside := layout.beside):
+            raise InputError(
+                "A distribution or a one-sided region is computed on the CPU. Ask for it outside "
+                "the compiled function."
+            )
         single = beside.dtype == namespace(beside).float32
         on_host = layout._replace(beside=np.empty(0), home=layout.home or home_of(beside))
         return cls(functions, functions.atoms(), on_host, np.dtype("f4" if single else "f8"))
@@ -110,11 +114,11 @@ class Distribution:
         """Return ``(#{C_i < y} + u (1 + #{C_i = y})) / (n + 1)``, with a uniform u for each row.
 
         This probability integral transform of the true targets is exactly uniform. It takes the
-        atoms before they are rounded or moved into the bounds.
+        atoms before they are rounded or moved into the bounds. ``rng`` is a seed, a generator, or
+        a NumPy array of the draws themselves.
         """
         points, is_grid = self._targets(y)
-        draws = draw_pairs(as_generator(rng, stream=2), self.shape, points)
-        draws, (total, own) = to_numpy(draws).reshape(-1, 2)[:, 1:], self._masses
+        draws, (total, own) = self._draws(rng), self._masses
         points = self._functions.support.forward(points)
         below, at_most = self._atoms.mass_below(points), self._atoms.mass_at_most(points)
         values = (below + draws * (own + at_most - below)) / (total + own)
@@ -166,6 +170,14 @@ class Distribution:
             lower, upper = np.where(empty, filler, lower), np.where(empty, filler, upper)
         lower, upper = (self._values(end[:, None], is_grid=False) for end in (lower, upper))
         return Region(lower, upper, index=self._layout.labels)
+
+    def _draws(self, rng: Seed) -> np.ndarray:
+        if isinstance(rng, np.ndarray) and rng.dtype.kind == "f":
+            draws = self._queries(rng, "rng")[0]
+            require((draws >= 0) & (draws <= 1), draws, "rng", "A draw lies between 0 and 1.")
+            return draws
+        pairs = draw_pairs(as_generator(rng, stream=2), self.shape, self._layout.beside)
+        return to_numpy(pairs).reshape(-1, 2)[:, 1:]
 
     def _warn_if_vacuous(self, alpha: float) -> None:
         basis = self._functions.basis

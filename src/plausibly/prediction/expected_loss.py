@@ -1,6 +1,7 @@
 """Bounds on an expected loss over a p-box, from the loss at the ends of its horizontal slices."""
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
@@ -27,7 +28,7 @@ def loss_bounds(atoms: Atoms, support: Support, loss: Callable[..., np.ndarray])
     best, least = _minimum(loss, ends, losses, support.integer)
     first, last, shares = _slices(weights, atoms.masses[1])
     low, high, at_low, at_high = (
-        np.take_along_axis(table, places, axis=1)
+        table[:, places] if isinstance(places, slice) else np.take_along_axis(table, places, 1)
         for table in (ends, losses)
         for places in (first, last)
     )
@@ -36,12 +37,12 @@ def loss_bounds(atoms: Atoms, support: Support, loss: Callable[..., np.ndarray])
     return np.stack([np.vecdot(np.where(shares > 0, x, 0), shares) for x in extremes], axis=1)
 
 
-def _slices(weights: np.ndarray, own: np.ndarray | float) -> tuple[np.ndarray, ...]:
+def _slices(weights: np.ndarray, own: np.ndarray | float) -> tuple[Any, Any, np.ndarray]:
     """Return the two ends of each slice, as places among the bounds and atoms, and its mass."""
     if np.all(own == 1) and ((weights == 1) | (weights == 0)).all():
         places = np.arange(weights.shape[1] + 1)[None]
         size = weights.sum(axis=1, keepdims=True)
-        return places, places + 1, (places <= size) / (size + 1)
+        return slice(-1), slice(1, None), (places <= size) / (size + 1)
     lower = np.pad(np.cumsum(weights, axis=1), ((0, 0), (1, 0)))
     vacuous = lower[:, -1:] == 0
     lower, upper = np.broadcast_arrays(lower, lower + np.where(vacuous, 1, own))

@@ -203,6 +203,8 @@ class RealScorer(Scorer):
         if self.support.restricts:
             y = self._transformed_targets(y, precisions[1])
         low, high, scale = band = self.transformed(self.band(in_numpy(outputs), working))
+        if at_most and isinstance(self.score, Quantiles):
+            raise InputError("A summary takes a low and a high quantile. Pass only those two.")
         if at_most:  # Each end moves away from the truth by all that rounding can have hidden.
             error = spacing_at(np.maximum(abs(low), abs(high)), precisions[0])
             error = (error + spacing_at(y, precisions[1])) / 2

@@ -106,6 +106,11 @@ class Deferred:
 
     def _call(self, method: str, *arguments: Any, **options: Any) -> Any:
         """An argument in memory holds for all rows if the method accepts it so; else it is cut."""
+        if "rng" in options and not _has_rows(options["rng"]):
+            raise InputError(
+                "Every block would draw the same numbers. Pass as rng an array with a uniform draw "
+                "for each row."
+            )
         try:
             return self._asking(method, arguments, options, is_dask)._as_result()
         except InputError:
