@@ -40,6 +40,7 @@ nav:
   - Guides:
       - guides/classification.md
       - guides/regression.md
+      - guides/distributions.md
       - guides/scikit-learn.md
       - guides/command-line.md
       - guides/evaluation.md
@@ -78,6 +79,7 @@ nav:
           - experiments/ensembles.md
           - experiments/foreign-inputs.md
           - experiments/regression.md
+          - experiments/adaptive-widths.md
           - experiments/conformal-bayes.md
           - experiments/federation.md
           - experiments/risk-control.md
