@@ -85,7 +85,8 @@ def test_rows_beyond_those_that_fit_still_calibrate(biased, monkeypatch):
     monkeypatch.setattr(calibration_module, "MOST_FITTED_ROWS", 500)
     fitted = calibrate_probabilities(biased[0][:5000], biased[1][:5000])
     assert fitted.bins.pairs.sum() == 5000
-    assert evaluate.calibration_error(fitted.predict(biased[0][5000:]), biased[1][5000:]) < 0.03
+    curve = evaluate.reliability(fitted.predict(biased[0][5000:]), biased[1][5000:])
+    assert curve.error < 2 * curve.error_by_chance  # Both sets of rows have their luck.
 
 
 def test_the_interval_is_clopper_pearson_for_the_answer():

@@ -43,7 +43,7 @@ def test_a_contest_is_that_of_the_sorted_row():
 def test_a_row_is_left_out_of_its_own_profile(biased):
     rows, labels = directions(np.log(biased[0][:60])), biased[1][:60]
     profiles, rival = Profiles.of(rows, labels), (labels + 1) % 4
-    found = profiles.likeness(rows, labels, rival, labels)
+    found = profiles.likeness(rows, labels, rival, seen=True)
     counts = profiles.counts[labels, None]
     without = (profiles.means[labels] * counts - rows) / (counts - 1)
     own, other = (((rows - m) ** 2).sum(axis=1) + 1e-3 for m in (without, profiles.means[rival]))
@@ -109,3 +109,24 @@ def test_nine_errors_are_too_few_to_fit(biased):
     probs = biased[0][:500]
     labels = np.r_[probs[:9].argmin(axis=1), probs[9:].argmax(axis=1)]
     assert not plausibly.calibrate_probabilities(probs, labels).is_ranking_fitted
+
+
+@pytest.mark.parametrize("width", [4, 300])
+def test_a_truth_that_the_model_rules_out_gets_its_share(width):
+    """The model names a runner-up that is never right, and a fifth of its answers are wrong."""
+    row = np.r_[1 - 1e-9, 1e-9, 1e-300, np.zeros(width - 3)]
+    calibration = plausibly.calibrate_probabilities([row] * 500, [0] * 400 + [3] * 100)
+    chances = calibration.predict(row).probabilities
+    assert chances.sum() == pytest.approx(1)
+    assert chances[3] == pytest.approx(0.2 if width == 4 else 0.2 / 299, rel=0.1)
+
+
+def test_labels_that_are_noise_leak_into_no_feature():
+    """Few distinct rows, as from a tree, each of which is right 70% of the time."""
+    rng = np.random.default_rng(0)
+    leaves = rng.dirichlet([0.3] * 4, 6)
+    probs = leaves[codes := rng.integers(6, size=3000)]
+    labels = (probs.argmax(axis=1) + (rng.random(3000) < 0.3) * rng.integers(1, 4, 3000)) % 4
+    confidence = plausibly.calibrate_probabilities(probs, labels).predict(leaves).confidence
+    accuracy = np.bincount(codes, probs.argmax(axis=1) == labels) / np.bincount(codes)
+    np.testing.assert_allclose(confidence, accuracy, atol=0.03)

@@ -29,7 +29,7 @@ from plausibly.probabilities.events import (
     second_class_scores,
 )
 from plausibly.probabilities.isotonic import as_counts, isotonic_pieces
-from plausibly.probabilities.ranking import Ranking
+from plausibly.probabilities.ranking import Ranking, beats
 from plausibly.probabilities.reading import Labelled, as_matrix, true_columns
 from plausibly.probabilities.steps import Steps
 from plausibly.probabilities.tempering import Tempering
@@ -57,8 +57,9 @@ def calibrate_probabilities(
 
     With two classes, `venn_abers` is applied to the second one's probability, and its guarantee is
     exact. With more, it is applied to whether the model's top class is right, on a ranking that is
-    fitted to these rows; the other classes share the rest by their tempered probabilities. Each row
-    is then scored by a fit that left it out, so the guarantee is approximate, unless ``exact``.
+    fitted to these rows; the other classes share the rest by their tempered probabilities and by
+    past confusions. Each row is scored by a fit that left it out, so the guarantee is approximate,
+    unless ``exact``.
 
     Parameters
     ----------
@@ -169,11 +170,20 @@ class ProbabilityCalibration:
         )
         uncertainty = -scores
         if len(scorer.classes) == 2:
-            uncertainty = calibration._estimate(given, outputs, codes)._uncertainty
+            calibration, uncertainty = calibration._gated(given, rows)
         quantiles = np.sort(uncertainty)[len(outputs) * np.arange(1, _CANDIDATES) // _CANDIDATES]
         # A little above, so that rows which tie with a quantile pass in either precision.
         candidates = (quantiles * (1 + 1e-5)).astype(np.float32).clip(0, 1)
         return replace(calibration, candidates=np.union1d(candidates, [1.0]))
+
+    def _gated(self, given: Outputs, rows: Labelled) -> tuple[Self, np.ndarray]:
+        """For two classes, keep the fit if it `beats` the model. Also return the uncertainty."""
+        plain = replace(self, ranking=Ranking(self.ranking.tempering))
+        ours, theirs = (one._estimate(given, rows.outputs, rows.groups) for one in (self, plain))
+        wrong = ours._label_index != rows.columns
+        if beats(ours._uncertainty, theirs._uncertainty, wrong, rows.weights):
+            return self, ours._uncertainty
+        return plain, theirs._uncertainty
 
     @lazy
     def classes(self) -> np.ndarray:
@@ -182,7 +192,7 @@ class ProbabilityCalibration:
 
     @property
     def is_ranking_fitted(self) -> bool:
-        """Whether ``uncertainty`` was fitted, or else is 1 minus the largest probability."""
+        """Whether ``uncertainty`` was fitted, or else is 1 minus the model's probability."""
         return self.ranking.logistic is not None
 
     def predict(self, probs: Data, *, groups: Names | None = None) -> ProbabilityEstimate:
@@ -230,10 +240,8 @@ class ProbabilityCalibration:
 
     def __repr__(self) -> str:
         notes = [f"rows: {self.size:,}", f"classes: {preview(self.classes)}"]
-        if len(self.classes) > 2:
-            notes.append(
-                f"ranking: {'fitted' if self.is_ranking_fitted else 'largest probability'}"
-            )
+        if len(self.classes) > 1:
+            notes.append(f"ranking: {'fitted' if self.is_ranking_fitted else 'not fitted'}")
         if self.group_names is not None:
             notes.append(f"{len(self.group_names):,} groups")
         if self.acceptance is not None:

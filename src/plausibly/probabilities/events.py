@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from plausibly._arrays.chunks import for_chunks, map_rows
+from plausibly._arrays.chunks import map_rows
 from plausibly._arrays.lazy import lazy
 from plausibly.probabilities.estimate import ProbabilityEstimate
 from plausibly.probabilities.logistic import sigmoid
@@ -83,9 +83,7 @@ class TopClassEstimate(ProbabilityEstimate):
 
     def _distribution(self, chance: np.ndarray) -> np.ndarray:
         _, top, shares = self._ranked
-        chances = np.empty(shares.shape)
-        rest = (1 - chance)[:, None]
-        for_chunks(lambda rows: np.multiply(shares[rows], rest[rows], chances[rows]), *shares.shape)
+        chances = shares * (1 - chance)[:, None]
         chances.put(np.arange(0, shares.size, shares.shape[1]) + top, chance)
         return chances
 

@@ -9,7 +9,6 @@ from typing import Self
 
 import numpy as np
 
-from plausibly._arrays.lazy import lazy
 from plausibly._arrays.rows import row_sums
 
 MOST_CLASSES = 256
@@ -27,7 +26,10 @@ def directions(logs: np.ndarray) -> np.ndarray:
 
 @dataclass(frozen=True, eq=False)
 class Profiles:
-    """The mean of the `directions` of each true class, and the number of rows behind it."""
+    """The mean of the `directions` of the rows with each top class, and their number.
+
+    Labels play no part: a mean that left a row out only if it was right would give that away.
+    """
 
     means: np.ndarray
     counts: np.ndarray
@@ -44,23 +46,14 @@ class Profiles:
         return cls(sums / counts[:, None], counts)
 
     def likeness(
-        self, rows: np.ndarray, top: np.ndarray, rival: np.ndarray, truth: np.ndarray | None
+        self, rows: np.ndarray, top: np.ndarray, rival: np.ndarray, *, seen: bool
     ) -> np.ndarray:
         """Return the log of the squared distance to the rival's mean over that to the top class's.
 
-        Rows that the means were taken over come with their ``truth``, and are left out of them.
+        Rows that were ``seen`` when the means were taken are left out of their own.
         """
-
-        def distance(columns: np.ndarray) -> np.ndarray:
-            offsets = rows - self.means.take(columns, axis=0)
-            squares = np.einsum("rk,rk->r", offsets, offsets)
-            if truth is not None:
-                squares *= np.where(truth == columns, self._without_one[columns], 1)
-            return squares + _LEAST_DISTANCE
-
-        return np.log(distance(rival) / distance(top))
-
-    @lazy
-    def _without_one(self) -> np.ndarray:
-        """The factor by which a member's squared distance grows when the mean leaves it out."""
-        return (self.counts / (self.counts - 1)) ** 2
+        offsets = (rows - self.means.take(columns, axis=0) for columns in (top, rival))
+        near, far = (np.einsum("rk,rk->r", offset, offset) for offset in offsets)
+        if seen:
+            near *= (self.counts[top] / (self.counts[top] - 1)) ** 2
+        return np.log((far + _LEAST_DISTANCE) / (near + _LEAST_DISTANCE))

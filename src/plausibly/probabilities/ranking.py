@@ -7,6 +7,7 @@ import numpy as np
 
 from plausibly._arrays.chunks import map_rows
 from plausibly._arrays.rows import least_column
+from plausibly.probabilities.confusions import Confusions
 from plausibly.probabilities.logistic import Features, Logistic, sigmoid
 from plausibly.probabilities.profiles import MOST_CLASSES, Profiles, directions
 from plausibly.probabilities.reading import Labelled
@@ -37,16 +38,26 @@ def beats(ours: np.ndarray, theirs: np.ndarray, wrong: np.ndarray, weights: np.n
     return bool(log_ranks(ours) > log_ranks(theirs))
 
 
+def _confusions(tempering: Tempering, wrong: Labelled) -> Confusions:
+    def of_truth(chunk: np.ndarray, truth: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        contest = tempering.contest(chunk, tempering.logs(chunk))
+        return contest.top, contest.shares[np.arange(len(truth)), truth]
+
+    top, shares = map_rows(of_truth, wrong.outputs, wrong.columns)
+    return Confusions.fit(top, wrong.columns, shares, wrong.weights, wrong.outputs.shape[1])
+
+
 @dataclass(frozen=True, eq=False)
 class Ranking:
     """How unsure to be of each row's answer, from 0 to 1.
 
-    With more than two classes and no ``logistic``, that is 1 minus the largest probability.
+    Without a ``logistic`` that is 1 minus the model's own probability of the answer.
     """
 
     tempering: Tempering
     logistic: Logistic | None = None
     profiles: Profiles | None = None
+    confusions: Confusions | None = None
 
     @classmethod
     def of_two_classes(cls, rows: Labelled, logits: bool) -> Self:
@@ -60,7 +71,8 @@ class Ranking:
 
     def second_class_log_odds(self, outputs: np.ndarray, groups: np.ndarray | None) -> np.ndarray:
         """Return a smooth estimate of the log-odds of the second of two classes."""
-        assert self.logistic is not None
+        if self.logistic is None:
+            return np.diff(self.tempering.logs(outputs))[:, 0]
         return self.logistic(self._two_class_features(outputs, groups))
 
     def _two_class_features(self, outputs: np.ndarray, groups: np.ndarray | None) -> Features:
@@ -72,21 +84,26 @@ class Ranking:
     def of_top_class(cls, rows: Labelled, logits: bool) -> tuple[Self, np.ndarray]:
         """Return the fit if it `beats` the largest probability, and the uncertainty out of fold."""
         outputs, columns, weights, groups = rows
-        plain = cls(Tempering.of(outputs, logits).fitted(outputs, columns))
-        top = least_column(outputs)
-        baseline, right = plain._by_largest(outputs, top), top == columns
+        tempering, top = (
+            Tempering.of(outputs, logits).fitted(outputs, columns),
+            least_column(outputs),
+        )
+        right = top == columns
+        wrong = rows._replace(weights=weights / weights.mean()).where(~right)
+        plain = cls(tempering, confusions=_confusions(tempering, wrong))
+        baseline = plain._by_largest(outputs, top)
         if min(right.sum(), (~right).sum()) < LEAST_ROWS:
             return plain, baseline
         ranking = plain
         if outputs.shape[1] <= MOST_CLASSES:
-            profiles = Profiles.of(directions(plain.tempering.logs(outputs)), columns)
+            profiles = Profiles.of(directions(tempering.logs(outputs)), top)
             ranking = replace(plain, profiles=profiles)
 
-        def describe(chunk: np.ndarray, codes: np.ndarray | None, truth: np.ndarray) -> Features:
-            logs = plain.tempering.logs(chunk)
-            return ranking._features(logs, plain.tempering.contest(chunk, logs), codes, truth)
+        def describe(chunk: np.ndarray, codes: np.ndarray | None) -> Features:
+            logs = tempering.logs(chunk)
+            return ranking._features(logs, tempering.contest(chunk, logs), codes, seen=True)
 
-        features = Features(*map_rows(describe, outputs, groups, columns))
+        features = Features(*map_rows(describe, outputs, groups))
         # Dealing out sorted rows balances the folds, and frees them from the order of the input.
         folds = np.empty(len(right), np.intp)
         folds[np.lexsort((*features.keys.T, *features.dense.T[::-1], right))] = (
@@ -102,13 +119,15 @@ class Ranking:
     def top_class(
         self, outputs: np.ndarray, groups: np.ndarray | None
     ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """Return each row's uncertainty, its top class, and the `Contest.shares` of the others."""
+        """Return each row's uncertainty, its top class, and how the others share the rest."""
         logs = self.tempering.logs(outputs)
         contest = self.tempering.contest(outputs, logs)
+        assert self.confusions is not None
+        shares = self.confusions.mixed(contest.top, contest.shares)
         if self.logistic is None:
-            return self._by_largest(outputs, contest.top), contest.top, contest.shares
-        log_odds = self.logistic(self._features(logs, contest, groups, None))
-        return sigmoid(-log_odds), contest.top, contest.shares
+            return self._by_largest(outputs, contest.top), contest.top, shares
+        log_odds = self.logistic(self._features(logs, contest, groups, seen=False))
+        return sigmoid(-log_odds), contest.top, shares
 
     def _by_largest(self, outputs: np.ndarray, top: np.ndarray) -> np.ndarray:
         best = outputs[np.arange(len(top)), top].astype(np.float64)
@@ -119,7 +138,8 @@ class Ranking:
         logs: np.ndarray,
         contest: Contest,
         groups: np.ndarray | None,
-        truth: np.ndarray | None,
+        *,
+        seen: bool,
     ) -> Features:
         """Describe rows. The effects are the top class, each rival given it, and the group."""
         (rows, width), top, rivals = logs.shape, contest.top, contest.rivals
@@ -128,7 +148,7 @@ class Ranking:
         dense[:, 0], dense[:, 1] = compressed(contest.log_odds), compressed(contest.lead)
         dense[:, 2] = unit.take(np.arange(0, unit.size, width) + top)
         if self.profiles is not None:
-            dense[:, 3] = self.profiles.likeness(unit, top, rivals[:, 0], truth)
+            dense[:, 3] = self.profiles.likeness(unit, top, rivals[:, 0], seen=seen)
         own = top[:, None]
         keys = [
             own,

@@ -8,6 +8,7 @@ from msgspec import Meta
 from plausibly._saved.schema import Schema
 from plausibly.prediction.acceptance import Acceptance
 from plausibly.probabilities.calibration import ProbabilityCalibration
+from plausibly.probabilities.confusions import Confusions
 from plausibly.probabilities.logistic import Logistic
 from plausibly.probabilities.profiles import Profiles
 from plausibly.probabilities.ranking import Ranking
@@ -71,12 +72,18 @@ class SavedProfiles(Schema):
     counts: np.ndarray
 
 
+class SavedConfusions(Schema):
+    trust: Annotated[float, Meta(ge=0, le=1)]
+    table: np.ndarray
+
+
 class SavedProbabilities(Schema):
     scorer: SavedClassScorer
     floor: Annotated[float, Meta(lt=0)]
     inverse_temperature: Annotated[float, Meta(gt=0)]
     logistic: SavedLogistic | None
     profiles: SavedProfiles | None
+    confusions: SavedConfusions | None
     steps: SavedSteps
     bins: SavedSteps
     size: Annotated[int, Meta(gt=0)]
@@ -97,6 +104,7 @@ class SavedProbabilities(Schema):
             inverse_temperature=ranking.tempering.inverse_temperature,
             logistic=ranking.logistic and SavedLogistic.of(ranking.logistic),
             profiles=ranking.profiles and SavedProfiles.of(ranking.profiles),
+            confusions=ranking.confusions and SavedConfusions.of(ranking.confusions),
             steps=SavedSteps.of(value.steps),
             bins=SavedSteps.of(value.bins),
             acceptance=value.acceptance and SavedAcceptance.of(value.acceptance),
@@ -107,18 +115,19 @@ class SavedProbabilities(Schema):
         scorer = self.scorer.restore(own_score)
         width, groups = len(scorer.classes), len(self.group_names or ()) + 1
         profiles = None if self.profiles is None else Profiles(**self.profiles.fields())
+        confusions = None if self.confusions is None else Confusions(**self.confusions.fields())
         rule = None if self.acceptance is None else Acceptance(**self.acceptance.fields())
         features = 1 if width == 2 else 3 if profiles is None else 4
         _require(
             scorer.score == LAC(),
-            width != 2 or self.logistic is not None,
+            width < 3 or (confusions and confusions.table.shape in [(width, width), (width, 1)]),
             profiles is None or profiles.means.shape == (width, width),
         )
         tempering = Tempering(scorer.logits, self.floor, self.inverse_temperature)
         logistic = None if self.logistic is None else self.logistic.restore(features)
         return ProbabilityCalibration(
             scorer=scorer,
-            ranking=Ranking(tempering, logistic, profiles),
+            ranking=Ranking(tempering, logistic, profiles, confusions),
             steps=self.steps.restore(groups, 1),
             bins=self.bins.restore(groups, self.size + 1),
             size=self.size,
