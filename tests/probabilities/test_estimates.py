@@ -280,6 +280,8 @@ def test_probabilities_beside_sets_change_neither(biased, calibration):
     assert both.sets(0.1) == sets.predict(biased[0][2050:2100]).sets(0.1)
     alone = calibration.predict(biased[0][2050:2100]).to_frame()
     assert both.to_frame(0.1).select(alone.columns).equals(alone)
+    with pytest.raises(InputError, match="calibrate anew"):
+        with_probabilities(sets, probs, labels).updated(probs, labels)
     with pytest.raises(InputError, match="covariate shift"):
         with_probabilities(plausibly.calibrate(probs, labels, weights=probs[:, 0]), probs, labels)
 

@@ -43,7 +43,7 @@ def test_a_contest_is_that_of_the_sorted_row():
 def test_a_row_is_left_out_of_its_own_profile(biased):
     rows, labels = directions(np.log(biased[0][:60])), biased[1][:60]
     profiles, rival = Profiles.of(rows, labels), (labels + 1) % 4
-    found = profiles.likeness(rows, labels, rival, seen=True)
+    found = profiles.likeness(rows, labels, rival, np.ones(60, bool))
     counts = profiles.counts[labels, None]
     without = (profiles.means[labels] * counts - rows) / (counts - 1)
     own, other = (((rows - m) ** 2).sum(axis=1) + 1e-3 for m in (without, profiles.means[rival]))
@@ -130,3 +130,12 @@ def test_labels_that_are_noise_leak_into_no_feature():
     confidence = plausibly.calibrate_probabilities(probs, labels).predict(leaves).confidence
     accuracy = np.bincount(codes, probs.argmax(axis=1) == labels) / np.bincount(codes)
     np.testing.assert_allclose(confidence, accuracy, atol=0.03)
+
+
+@pytest.mark.parametrize("copies", [50, 53, 5000])
+def test_a_row_that_repeats_lands_among_its_copies(copies):
+    leaves, wrong = np.array([[0.6, 0.3, 0.1], [0.1, 0.8, 0.1]]), [copies // 10, copies // 2]
+    labels = np.repeat([0, 2, 1, 0], [copies - wrong[0], wrong[0], copies - wrong[1], wrong[1]])
+    calibration = plausibly.calibrate_probabilities(leaves.repeat(copies, axis=0), labels)
+    assert calibration.is_ranking_fitted
+    np.testing.assert_allclose(calibration.predict(leaves).confidence, [0.9, 0.5], atol=0.04)

@@ -32,9 +32,8 @@ class Confusions:
         """Fit to the wrong rows, given the tempered share of each one's truth, by EM."""
         table, frequencies = np.full((width, 1), 1 / (width - 1)), 1 / (width - 1)
         if width <= MOST_CLASSES:
-            cells = np.bincount(top * width + truth, counts, width**2).reshape(width, width)
-            totals = cells.sum(axis=1) + _PRIOR_ROWS
-            cells = cells + _PRIOR_ROWS / (width - 1)
+            seen = np.bincount(top * width + truth, counts, width**2).reshape(width, width)
+            cells, totals = seen + _PRIOR_ROWS / (width - 1), seen.sum(axis=1) + _PRIOR_ROWS
             table = cells / totals[:, None]
             # No row vouches for its own confusion.
             frequencies = (cells[top, truth] - counts) / (totals[top] - counts)

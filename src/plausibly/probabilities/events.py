@@ -79,7 +79,7 @@ class TopClassEstimate(ProbabilityEstimate):
     def _rounding(self) -> np.ndarray:
         if self._ranking.logistic is None and not self._ranking.tempering.logits:
             return np.full(len(self._outputs), _SPACING)
-        return 64 * _SPACING * self._uncertainty
+        return 256 * _SPACING * self._uncertainty
 
     def _distribution(self, chance: np.ndarray) -> np.ndarray:
         _, top, shares = self._ranked

@@ -24,6 +24,13 @@ def directions(logs: np.ndarray) -> np.ndarray:
     return centered
 
 
+def occur_once(rows: np.ndarray) -> np.ndarray:
+    """Return which rows have no copy. One that repeats will come again, and must then tie."""
+    digests = np.einsum("rk,k->r", rows, np.sin(np.arange(1.0, rows.shape[1] + 1) ** 2))
+    _, codes, counts = np.unique(digests, return_inverse=True, return_counts=True)
+    return counts[codes] == 1
+
+
 @dataclass(frozen=True, eq=False)
 class Profiles:
     """The mean of the `directions` of the rows with each top class, and their number.
@@ -46,14 +53,14 @@ class Profiles:
         return cls(sums / counts[:, None], counts)
 
     def likeness(
-        self, rows: np.ndarray, top: np.ndarray, rival: np.ndarray, *, seen: bool
+        self, rows: np.ndarray, top: np.ndarray, rival: np.ndarray, left_out: np.ndarray | None
     ) -> np.ndarray:
         """Return the log of the squared distance to the rival's mean over that to the top class's.
 
-        Rows that were ``seen`` when the means were taken are left out of their own.
+        ``left_out`` marks rows behind the means to be judged as new ones, without themselves.
         """
         offsets = (rows - self.means.take(columns, axis=0) for columns in (top, rival))
         near, far = (np.einsum("rk,rk->r", offset, offset) for offset in offsets)
-        if seen:
-            near *= (self.counts[top] / (self.counts[top] - 1)) ** 2
+        if left_out is not None:
+            near *= np.where(left_out, self.counts[top] / (self.counts[top] - 1), 1) ** 2
         return np.log((far + _LEAST_DISTANCE) / (near + _LEAST_DISTANCE))

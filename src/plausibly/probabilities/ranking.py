@@ -9,7 +9,7 @@ from plausibly._arrays.chunks import map_rows
 from plausibly._arrays.rows import least_column
 from plausibly.probabilities.confusions import Confusions
 from plausibly.probabilities.logistic import Features, Logistic, sigmoid
-from plausibly.probabilities.profiles import MOST_CLASSES, Profiles, directions
+from plausibly.probabilities.profiles import MOST_CLASSES, Profiles, directions, occur_once
 from plausibly.probabilities.reading import Labelled
 from plausibly.probabilities.tempering import Contest, Tempering
 
@@ -36,6 +36,11 @@ def beats(ours: np.ndarray, theirs: np.ndarray, wrong: np.ndarray, weights: np.n
         return (weights * np.log(np.cumsum(tied) - tied / 2)[codes])[wrong].sum()
 
     return bool(log_ranks(ours) > log_ranks(theirs))
+
+
+def _chance_against(log_odds: np.ndarray) -> np.ndarray:
+    """Round first, so that a row which every fold scores alike ties with their mean."""
+    return sigmoid(np.negative(log_odds.astype(np.float32), dtype=np.float64))
 
 
 def _confusions(tempering: Tempering, wrong: Labelled) -> Confusions:
@@ -94,16 +99,16 @@ class Ranking:
         baseline = plain._by_largest(outputs, top)
         if min(right.sum(), (~right).sum()) < LEAST_ROWS:
             return plain, baseline
-        ranking = plain
+        ranking, alone = plain, None
         if outputs.shape[1] <= MOST_CLASSES:
-            profiles = Profiles.of(directions(tempering.logs(outputs)), top)
-            ranking = replace(plain, profiles=profiles)
+            unit = directions(tempering.logs(outputs))
+            ranking, alone = replace(plain, profiles=Profiles.of(unit, top)), occur_once(unit)
 
-        def describe(chunk: np.ndarray, codes: np.ndarray | None) -> Features:
+        def describe(chunk: np.ndarray, codes: np.ndarray | None, alone: np.ndarray) -> Features:
             logs = tempering.logs(chunk)
-            return ranking._features(logs, tempering.contest(chunk, logs), codes, seen=True)
+            return ranking._features(logs, tempering.contest(chunk, logs), codes, alone)
 
-        features = Features(*map_rows(describe, outputs, groups))
+        features = Features(*map_rows(describe, outputs, groups, alone))
         # Dealing out sorted rows balances the folds, and frees them from the order of the input.
         folds = np.empty(len(right), np.intp)
         folds[np.lexsort((*features.keys.T, *features.dense.T[::-1], right))] = (
@@ -112,7 +117,7 @@ class Ranking:
         penalties = np.full(features.keys.shape[1], _PAIR_PENALTY)
         penalties[0] = _CLASS_PENALTY
         logistic, log_odds = Logistic.fit(features, right, weights, penalties, folds)
-        if beats(uncertainty := sigmoid(-log_odds), baseline, ~right, weights):
+        if beats(uncertainty := _chance_against(log_odds), baseline, ~right, weights):
             return replace(ranking, logistic=logistic), uncertainty
         return plain, baseline
 
@@ -126,8 +131,8 @@ class Ranking:
         shares = self.confusions.mixed(contest.top, contest.shares)
         if self.logistic is None:
             return self._by_largest(outputs, contest.top), contest.top, shares
-        log_odds = self.logistic(self._features(logs, contest, groups, seen=False))
-        return sigmoid(-log_odds), contest.top, shares
+        log_odds = self.logistic(self._features(logs, contest, groups, None))
+        return _chance_against(log_odds), contest.top, shares
 
     def _by_largest(self, outputs: np.ndarray, top: np.ndarray) -> np.ndarray:
         best = outputs[np.arange(len(top)), top].astype(np.float64)
@@ -138,8 +143,7 @@ class Ranking:
         logs: np.ndarray,
         contest: Contest,
         groups: np.ndarray | None,
-        *,
-        seen: bool,
+        left_out: np.ndarray | None,
     ) -> Features:
         """Describe rows. The effects are the top class, each rival given it, and the group."""
         (rows, width), top, rivals = logs.shape, contest.top, contest.rivals
@@ -148,7 +152,7 @@ class Ranking:
         dense[:, 0], dense[:, 1] = compressed(contest.log_odds), compressed(contest.lead)
         dense[:, 2] = unit.take(np.arange(0, unit.size, width) + top)
         if self.profiles is not None:
-            dense[:, 3] = self.profiles.likeness(unit, top, rivals[:, 0], seen=seen)
+            dense[:, 3] = self.profiles.likeness(unit, top, rivals[:, 0], left_out)
         own = top[:, None]
         keys = [
             own,
