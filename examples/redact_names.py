@@ -65,12 +65,10 @@ def main(probs, labels, splits=200):
     for seed in range(splits):
         known, new = np.array_split(np.random.default_rng(seed).permutation(len(labels)), 2)
         figures = []
-        for joint in (False, True):
+        for joint, alpha in [(False, 0.01), (True, 0.1)]:
             calibration = plausibly.calibrate(probs[known], labels[known], ignore=-100, joint=joint)
             prediction = calibration.predict(probs[new])
-            summary = plausibly.evaluate.coverage(
-                prediction, labels[new], 0.01 if not joint else 0.1
-            )
+            summary = plausibly.evaluate.coverage(prediction, labels[new], alpha)
             figures += [summary.coverage, summary.mean_size, summary.held]
         person = probs[..., KINDS.index("PER")]
         redaction = plausibly.calibrate_risk(person[known], names[known], loss="miss", ignore=-100)

@@ -191,7 +191,8 @@ def test_every_form_of_labels_is_read_alike(rng):
     for truth, message in [
         ([["a"], ["a", "z"], *lists[2:]], "Row 1 of labels is 'z'"),
         (labels * 2, "must be true or false"),
-        (labels.argmax(axis=1) > 0, "has shape"),
+        (labels.argmax(axis=1), "has shape"),
+        (lists[1:], "has shape"),
         (pd.DataFrame(labels, columns=names).set_index(frame.index).sort_index(), "another order"),
         (pd.DataFrame(labels, frame.index, ["a", "b", "z"]), "no column for 'c'"),
     ]:

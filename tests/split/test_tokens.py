@@ -141,6 +141,8 @@ def test_what_cannot_be_joint_is_refused(sentences):
             calibrate(probs, labels, ignore=-100, joint=True, **options)
     with pytest.raises(InputError, match="units, tokens"):
         calibrate(probs[real], labels[real], joint=True)
+    with pytest.raises(InputError, match="unequal lengths"):
+        calibrate(probs[:2], [[0], [1, 1]], ignore=-100)
     with pytest.raises(InputError, match="must be one label"):
         calibrate(probs, labels, ignore=[-100, 0])
 

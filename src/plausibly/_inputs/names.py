@@ -35,7 +35,13 @@ def as_names(values: Any, name: str, *, allow_missing: bool = False) -> np.ndarr
     if isinstance(values, list | tuple) and any(isinstance(value, str | tuple) for value in values):
         # NumPy would turn the 1 of [1, "a"] into text, and a tuple into a row.
         values = np.fromiter(values, object, len(values))
-    array = to_numpy(values)
+    try:
+        array = to_numpy(values)
+    except ValueError:
+        raise InputError(
+            f"{name} has rows of unequal lengths. Pad tokens with a label to ignore, such as -100; "
+            "if a row can have several labels, use calibrate_risk."
+        ) from None
     if array.dtype.kind in "fmM" and not allow_missing:
         _refuse_missing(array != array, name)
     return array

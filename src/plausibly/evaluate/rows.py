@@ -41,7 +41,8 @@ def require_prediction(prediction: object) -> None:
         )
     raise InputError(
         f"prediction is a {type(prediction).__name__}. Pass the result of calibration.predict "
-        "or predict_credal; for plain arrays there are set_coverage and interval_coverage."
+        "or predict_credal; for plain arrays there are set_coverage and interval_coverage, and "
+        "for sets of several labels set_risk."
     )
 
 

@@ -14,8 +14,8 @@ from plausibly._inputs.errors import InputError, Option
 from plausibly._inputs.flags import as_flags
 from plausibly._inputs.frames import column_names, select_columns
 from plausibly._inputs.index import index_of, require_same_order
-from plausibly._inputs.names import encode_labels, positions
-from plausibly._inputs.numbers import as_floats, as_numbers, require
+from plausibly._inputs.names import as_names, encode_labels, positions
+from plausibly._inputs.numbers import as_floats, as_numbers, require, require_shape
 from plausibly._inputs.probabilities import LEAST_PROBABILITY
 from plausibly._inputs.types import Data, Names
 from plausibly._inputs.unlabelled import check_ignore, counting_among, without_truth
@@ -80,17 +80,22 @@ class LabelReader:
         """Read a mask of this shape, a frame with a column for each label, or lists of names."""
         given: Any = labels.toarray() if hasattr(labels, "toarray") else labels
         if self.table is not None and _lists_names(given, shape):
-            true, unknown = _mask_of(list(given), self.table), None
-        else:
-            if self.table is not None and (columns := column_names(given)):
-                given = _in_order(given, columns, self.table)
-            values, unknown = without_truth(given, self.ignore)
-            true = as_flags(values if unknown is None else np.where(unknown, 0, values), "labels")
-        if [size for size in true.shape if size != 1] != [size for size in shape if size != 1]:
+            mask = _mask_of(list(given), self.table)
+            require_shape(mask[:, 0], shape[:1], "labels")
+            return Truth(mask, None)
+        if self.table is not None and (columns := column_names(given)):
+            given = _in_order(given, columns, self.table)
+        values, unknown = without_truth(given, self.ignore)
+        found = as_names(values, "labels", allow_missing=True).shape
+        if [size for size in found if size != 1] != [size for size in shape if size != 1]:
             raise InputError(
-                f"labels has shape {true.shape}, not {shape}. Pass true or false for each "
+                f"labels has shape {found}, not {shape}. Pass true or false for each "
                 "probability, or each row's list of labels."
             )
+        values = values if unknown is None else np.where(unknown, 0, values)
+        true = as_flags(
+            values, "labels", " If it means unknown, pass it as ", Option("ignore"), "."
+        )
         return Truth(true.reshape(shape), None if unknown is None else unknown.reshape(shape))
 
     def labelled(self, probs: Data, labels: Names) -> tuple[np.ndarray, Truth, str]:
