@@ -87,17 +87,17 @@ def on_host(values: Array) -> bool:
     library = library_of(values)
     if library == "numpy":
         return True
+    if library == "torch":
+        return values.is_cpu and not torch_is_compiling()
     if is_traced(values):
         return False
-    if library == "torch":
-        return values.device.type == "cpu"
     return all(device.platform == "cpu" for device in values.devices())
 
 
 def to_numpy(values: Any) -> np.ndarray:
     """View the values in NumPy, copying only from a device or from bfloat16 (to float32)."""
     library = library_of(values)
-    if library != "numpy" and str(values.dtype).endswith("bfloat16"):
+    if library != "numpy" and values.dtype.itemsize == 2 and str(values.dtype).endswith("bfloat16"):
         xp = _namespace_of(library)
         values = xp.astype(values, xp.float32)
     return values.numpy(force=True) if library == "torch" else np.asarray(values)
@@ -136,6 +136,8 @@ class Home:
             # PyTorch has neither read-only arrays nor negative strides.
             if not values.flags.writeable or min(values.strides, default=0) < 0:
                 values = values.copy()
+            if self.device.type == "cpu":
+                return torch.from_numpy(values)
         return torch.as_tensor(values, device=self.device)
 
     def _placement(self, shape: tuple[int, ...]) -> Any:
@@ -170,6 +172,13 @@ def home_of(*arrays: Any) -> Home:
                 return Home(library, values.device, len(values) if values.ndim else None)
             return Home(library, values.device if len(values.devices()) == 1 else None)
     return NUMPY
+
+
+def positions_beside(count: int, reference: Array) -> Array:
+    """Return 0, 1, 2 and so on beside the reference. A GPU counts them itself, with no upload."""
+    if library_of(reference) == "torch":
+        return sys.modules["torch"].arange(count, device=reference.device)
+    return like(np.arange(count), reference)
 
 
 def like(values: Any, reference: Array) -> Array:

@@ -59,11 +59,16 @@ class Lookup:
         if which is None and explicit_sharding(x) is None:
             return xp.asarray(xp.searchsorted(self.knots, x))
         which = xp.asarray(0) if which is None else which
-        found, last = gather(self.starts[:-1], which), gather(self.starts[1:] - 1, which)
+        found, last = (gather(ends, which) for ends in self._ends)
         for bit in reversed(range(self.knots.shape[0].bit_length())):
             probe = xp.minimum(found + (2**bit - 1), last)
             found = found + (gather(self.knots, probe) < x) * 2**bit
         return xp.asarray(found)
+
+    @lazy
+    def _ends(self) -> tuple[Array, Array]:
+        """The first and the last position of each function, uploaded once."""
+        return like(self.starts[:-1], self.knots), like(self.starts[1:] - 1, self.knots)
 
     @lazy
     def _index(self) -> Any:

@@ -35,7 +35,7 @@ def register_pytrees() -> None:
     Making or loading one does this, if JAX has been imported. Call it yourself only if you import
     JAX later.
     """
-    if torch_is_compiling():
+    if "jax" not in sys.modules or torch_is_compiling():
         return
     while _waiting and hasattr(sys.modules.get("jax"), "tree_util"):
         _register(*_waiting.pop())

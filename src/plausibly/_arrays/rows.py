@@ -6,7 +6,7 @@ import numpy as np
 
 from plausibly._arrays.chunks import map_rows
 from plausibly._arrays.compiler import worth_compiling
-from plausibly._arrays.libraries import Array, like, namespace, widest_float
+from plausibly._arrays.libraries import Array, namespace, positions_beside, widest_float
 
 _NETWORK_COLUMNS = 128
 """Up to this width, a sorting network run on many rows at once beats sorting row by row."""
@@ -20,7 +20,7 @@ def _kernels() -> ModuleType:
 
 def column_mask(columns: Array, width: int) -> Array:
     """Return a mask that is true in one given column of each row."""
-    return columns[..., None] == like(np.arange(width), columns)
+    return columns[..., None] == positions_beside(width, columns)
 
 
 def least_column(values: Array) -> Array:
@@ -100,7 +100,7 @@ def _first_of_ties(ordered: Array) -> Array:
     xp = namespace(ordered)
     width = ordered.shape[1]
     previous = xp.concat([ordered[:, :1], ordered[:, :-1]], axis=1)
-    return running_max(xp.where(ordered != previous, like(np.arange(width), ordered), 0))
+    return running_max(xp.where(ordered != previous, positions_beside(width, ordered), 0))
 
 
 def running_max(values: Array) -> Array:
@@ -127,6 +127,10 @@ def has_unit_sums(values: Array, tolerance: float, least: float) -> bool:
     if worth_compiling("has_unit_sums", values):
         return _kernels().has_unit_sums(values, tolerance, values.dtype.type(least))
     sums = row_sums(values)
+    if type(values) is not np.ndarray:  # Reading one flag waits for the device once.
+        return bool(
+            ((sums >= 1 - tolerance) & (sums <= 1 + tolerance)).all() & (values.min() >= least)
+        )
     low, high = (sums[0], sums[0]) if len(sums) == 1 else (sums.min(), sums.max())
     return 1 - tolerance <= low <= high <= 1 + tolerance and values.min() >= least
 

@@ -20,6 +20,8 @@ def as_classes(classes: Iterable[Any]) -> tuple[Any, ...]:
     >>> as_classes({1: "dog", 0: "cat"})  # A mapping names the columns by their numbers.
     ('cat', 'dog')
     """
+    if isinstance(classes, range):
+        return tuple(classes)
     if isinstance(classes, Mapping):
         numbers = positions(range(len(classes)), classes)
         if (numbers < 0).any():

@@ -1,6 +1,8 @@
 """Data frames of any library, in and out."""
 
-from collections.abc import Sequence
+import gc
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from itertools import pairwise
 from typing import Any
 
@@ -11,6 +13,8 @@ from plausibly._inputs.index import index_of
 from plausibly._inputs.names import UNSEEN, preview
 from plausibly._inputs.parameters import check_choice
 from plausibly._inputs.types import Backend
+
+_MANY_LISTS = 10_000
 
 
 def row_count(X: Any) -> int:
@@ -90,8 +94,29 @@ def make_frame(columns: dict[str, Any], backend: Backend, index: object = None) 
 
 def split_into_lists(items: np.ndarray, sizes: np.ndarray) -> list[list[Any]]:
     """Cut the items into consecutive lists of the given sizes."""
-    flat, ends = items.tolist(), np.cumsum(sizes).tolist()
-    return [flat[start:end] for start, end in pairwise([0, *ends])]
+    if len(sizes) < _MANY_LISTS:
+        flat, ends = items.tolist(), np.cumsum(sizes).tolist()
+        return [flat[start:end] for start, end in pairwise([0, *ends])]
+    # Lists of one length are the rows of a matrix, which NumPy converts without a Python loop.
+    lists, starts = np.empty(len(sizes), object), np.cumsum(sizes) - sizes
+    order = np.argsort(sizes.astype(np.min_scalar_type(sizes.max())), kind="stable")
+    with _collector_paused():
+        for rows in np.split(order, np.flatnonzero(np.diff(sizes[order])) + 1):
+            matrix = items[starts[rows, None] + np.arange(sizes[rows[0]])]
+            lists[rows] = np.fromiter(matrix.tolist(), object, len(rows))
+        return lists.tolist()
+
+
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Python would search the new lists for cycles over and over, for most of the time taken."""
+    was_running = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_running:
+            gc.enable()
 
 
 def name_column(names: np.ndarray, members: np.ndarray, backend: Backend) -> Any:

@@ -122,6 +122,10 @@ def encode_labels(
     array([1, 0])
     """
     classes = classes.tolist() if isinstance(classes, np.ndarray) else list(classes)
+    labels = as_names(labels, name)
+    are_columns = labels.dtype.kind in "iu" and labels.size and classes == [*range(len(classes))]
+    if are_columns and 0 <= labels.min() <= labels.max() < len(classes):
+        return labels.astype(np.intp)
     distinct, codes = factorize(labels, name)
     by_number = numbered and all(isinstance(label, int | float) for label in distinct)
     found = positions(distinct, range(len(classes)) if by_number else classes)

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from plausibly._arrays.chunks import for_chunks
+from plausibly._arrays.chunks import CHUNK_CELLS, for_chunks
 from plausibly._arrays.libraries import (
     Array,
     is_traced,
@@ -54,7 +54,12 @@ def exceeds(probabilities: Array, alpha: float) -> Array:
 
 def as_numbers(values: Any, name: str) -> Array:
     """Return a floating-point array, in the precision and the library that it came in."""
-    if library_of(values) != "numpy":
+    if type(values) is np.ndarray and values.dtype.char in "efd" and values.dtype.isnative:
+        return values
+    library = library_of(values)
+    if library == "torch" and values.is_floating_point():
+        return values
+    if library != "numpy":
         xp = namespace(values)
         if xp.isdtype(values.dtype, "complex floating"):
             raise InputError(f"{name} must hold real numbers, not {values.dtype}.")
@@ -95,7 +100,10 @@ def as_floats(values: Any, name: str) -> Array:
 
 def require(valid: Array, values: Array, name: str, *remedy: Part, first_row: int = 0) -> None:
     """Refuse the first value that is not valid, naming its row. Traced values are not checked."""
-    if is_traced(valid) or namespace(valid).all(valid):
+    if type(valid) is np.ndarray:
+        if np.count_nonzero(valid) == valid.size:  # Far quicker to start than `all`.
+            return
+    elif is_traced(valid) or namespace(valid).all(valid):
         return
     flags = np.atleast_1d(to_numpy(valid))
     position = np.unravel_index(np.argmin(flags), flags.shape)
@@ -127,6 +135,19 @@ def numbers_beside(values: Any, name: str, reference: Array) -> Array:
     return like(as_numbers(values, name), reference)
 
 
+def checked_copies(values: Array, scale: Array, precision: str) -> tuple[Array, Array]:
+    """Return a `checked_copy` of predictions and of their scale, waiting for a device just once."""
+    xp = namespace(values)
+    if xp is not np:
+        values, scale = (xp.astype(x, getattr(xp, precision), copy=True) for x in (values, scale))
+        valid = xp.all(xp.isfinite(values)) & xp.all(xp.isfinite(scale) & (scale > 0))
+        if is_traced(valid) or valid:
+            return values, scale
+    return checked_copy(values, precision, "predictions"), checked_copy(
+        scale, precision, "scale", positive=True
+    )
+
+
 def checked_copy(values: Array, precision: str, name: str, *, positive: bool = False) -> Array:
     """Return a copy in this precision, refusing NaN and infinity."""
     xp = namespace(values)
@@ -140,6 +161,8 @@ def checked_copy(values: Array, precision: str, name: str, *, positive: bool = F
 
     if xp is not np:
         return checked(xp.astype(values, dtype, copy=True), 0)
+    if values.size <= CHUNK_CELLS:
+        return checked(values.astype(dtype, order="C"), 0)
     copy = np.empty(values.shape, dtype)
 
     def fill(rows: slice) -> None:

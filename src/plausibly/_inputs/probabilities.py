@@ -54,8 +54,10 @@ def check_probabilities(values: Array, first_row: int) -> None:
 
 def check_masses(values: Array, first_row: int) -> None:
     """Refuse rows that cannot be divided by their sum."""
+    xp, sums = namespace(values), row_sums(values)
+    if xp.all((sums > 0) & (sums < np.inf)) & (values.min() >= LEAST_PROBABILITY):
+        return
     _check_entries(values, first_row)
-    sums = row_sums(values)
     remedy = ("That is its sum, which ", Option("normalize", True), " cannot divide by.")
     require((sums > 0) & (sums < np.inf), sums, "probs", *remedy, first_row=first_row)
 
@@ -67,10 +69,29 @@ def check_positive_class(values: Array, first_row: int) -> None:
     require(valid, values, "probs", remedy, *_IF_LOGITS, first_row=first_row)
 
 
-def check_logits(values: Array, first_row: int, *, binary: bool = False) -> None:
-    """Refuse NaN, infinity, and rows that rule out every class."""
-    if -np.inf < values.min() <= values.max() < np.inf:
-        return
+def check_logits(
+    values: Array, first_row: int, *, binary: bool = False, or_probabilities: bool = False
+) -> None:
+    """Refuse NaN, infinity, and rows that rule out every class.
+
+    A device holds the whole input, and is read once: there `refuse_probabilities` may come too.
+    """
+    if type(values) is np.ndarray:
+        if -np.inf < values.min() <= values.max() < np.inf:
+            return
+    else:
+        xp = namespace(values)
+        largest = xp.max(values, axis=1)
+        valid = xp.all(largest < np.inf if binary else xp.isfinite(largest))
+        if or_probabilities and not binary:
+            first = values[:4]
+            valid = valid & xp.any(
+                (first < 0) | (abs(row_sums(first)[:, None] - 1) > _SUM_TOLERANCE)
+            )
+        if valid:
+            return
+        if or_probabilities:
+            refuse_probabilities(values)
     remedy = "A logit must be a finite number or -inf."
     require(values < np.inf, values, "logits", remedy, first_row=first_row)
     if binary:  # The other class has the logit 0.

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from plausibly._arrays.libraries import Array
 from plausibly._arrays.pytrees import pytree
-from plausibly._arrays.rows import least_column
+from plausibly._arrays.rows import least_column, with_least_column
 from plausibly._inputs.numbers import exceeds
 from plausibly.prediction.basis import Basis
 
@@ -45,6 +45,14 @@ class Transducer(ABC):
     def exceeds(self, alpha: float, scores: Array, *context: Array) -> Array:
         """Return ``p > alpha``."""
         return exceeds(self.p_values(scores, *context), alpha)
+
+    def exceeds_or_least(self, alpha: float, scores: Array, *context: Array) -> Array:
+        """Return `exceeds`, with the class of lowest score in a row that has no other."""
+        return with_least_column(self.exceeds(alpha, scores, *context), scores)
+
+    def scores(self, scores: Array, *context: Array) -> Array:
+        """Return the scores. An `ordered` method may be given any values of the same order."""
+        return scores
 
     def labels(self, scores: Array, *context: Array) -> Array:
         """Return the column of each row's answer."""

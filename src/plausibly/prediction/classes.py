@@ -114,7 +114,7 @@ class ClassPrediction(Prediction):
     @property
     def scores(self) -> Array:
         """The nonconformity score of every class."""
-        scores = self._give(self.inputs[0])
+        scores = self._give(self._scores)
         # PyTorch has no read-only tensors, and every region is cut from the scores.
         return scores.clone() if library_of(scores) == "torch" else scores
 
@@ -297,14 +297,18 @@ class ClassPrediction(Prediction):
     def _repaired_region(self, alpha: float, *inputs: Array) -> Array:
         if self.consonance == "rescale":
             return exceeds(consonance.rescale(self.transducer.p_values(*inputs)), alpha)
-        order = inputs[0]
-        if not self.transducer.ordered:
-            order = consonance.stretch_order(self.transducer.p_values(*inputs), order)
+        if self.transducer.ordered:
+            return self.transducer.exceeds_or_least(alpha, *inputs)
+        order = consonance.stretch_order(self.transducer.p_values(*inputs), inputs[0])
         return with_least_column(self.transducer.exceeds(alpha, *inputs), order)
 
     def _order(self, p_values: Array, scores: Array) -> Array:
         """Return values whose first minimum is the class to stretch."""
         return scores if self.transducer.ordered else consonance.stretch_order(p_values, scores)
+
+    @lazy
+    def _scores(self) -> Array:
+        return self.transducer.scores(*self.inputs)
 
     @lazy
     def _p_values(self) -> Array:
@@ -345,5 +349,5 @@ class ClassPrediction(Prediction):
         # Every leaf then leads with the batch, as `jax.vmap` needs of a result.
         if isinstance(self.transducer, Known):
             return replace(self, home=None)
-        inputs = (self.inputs[0], None, self._p_values, None)
+        inputs = (self._scores, None, self._p_values, None)
         return replace(self, transducer=Known(self.transducer.size), inputs=inputs, home=None)

@@ -13,6 +13,7 @@ from plausibly._arrays.libraries import (
     is_traced,
     like,
     namespace,
+    positions_beside,
     to_numpy,
     widest_float,
 )
@@ -114,7 +115,7 @@ class Reference(Transducer):
         flat = [
             x if x is None else np.broadcast_to(x, scores.shape).ravel() for x in (strata, weights)
         ]
-        knots, starts, mass = _sorted(scores.astype(np.float64).ravel(), count, *flat)
+        knots, starts, mass = _sorted(np.ravel(scores).astype(np.float64, copy=False), count, *flat)
         return cls(knots=knots, starts=starts, mass=mass, size=len(scores), parts=parts, **settings)
 
     def updated(
@@ -211,7 +212,8 @@ class Reference(Transducer):
         """Return the strata of these groups: in one part, or with a last axis for every part."""
         if self.parts == 1:
             return groups
-        parts = like(np.arange(self.parts) if part is None else np.array([part]), beside)
+        parts = positions_beside(self.parts, beside)
+        parts = parts if part is None else parts[part : part + 1]
         return parts if groups is None else groups * self.parts + parts
 
     def p_values(
@@ -363,7 +365,10 @@ def _sorted(
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray | None]:
     """Return the knots, starts and mass of scores in this many strata."""
     if strata is None and weights is None and count == 1:
-        return np.append(np.sort(scores), np.inf), np.array([0, len(scores) + 1]), None
+        knots = np.empty(len(scores) + 1)
+        knots[:-1], knots[-1] = scores, np.inf
+        knots[:-1].sort()
+        return knots, np.array([0, len(scores) + 1]), None
     order = np.argsort(scores)
     if weights is not None:
         order = order[weights[order] > 0]

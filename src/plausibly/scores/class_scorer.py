@@ -19,6 +19,7 @@ from plausibly._arrays.libraries import (
     to_numpy,
     widest_float,
 )
+from plausibly._arrays.logits import SUM_ERROR
 from plausibly._arrays.precision import HALF, PRECISIONS, precision_of, rounded, spacing_at
 from plausibly._arrays.rows import column_mask, least_column, row_sums, top_two
 from plausibly._inputs import probabilities as checks
@@ -34,6 +35,12 @@ from plausibly.scores.probability import LAC
 from plausibly.scores.registry import ScoreLike, as_score
 from plausibly.scores.rounding import Rounded
 from plausibly.scores.scorer import Observed, Outputs, Scorer
+from plausibly.scores.surprisals import Surprisals, observed_surprisals
+
+_SEVERAL_LABELS = (
+    "labels must hold one class name for each row. If a row can have several labels, use "
+    "calibrate_risk. If they are one-hot, pass labels.argmax(axis=-1)."
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -47,6 +54,9 @@ class ClassScorer(ClassColumns, Scorer):
     untrained, untrained_probability
         The columns of classes that the model never saw. Each is scored as if it alone had this
         probability, or half of the row's largest if that is less, so that it is never the label.
+    sums_in_float32
+        Whether logits in less than double precision are scored as `Surprisals`. Calibration and
+        prediction must agree on it, since it moves a score's last digits.
     """
 
     arguments = ("probs", "labels")
@@ -59,6 +69,7 @@ class ClassScorer(ClassColumns, Scorer):
     untrained_probability: float = 0.0
     ignore: Hashable | None = None
     whole_units: bool = False
+    sums_in_float32: bool = False
 
     @classmethod
     def infer(
@@ -103,17 +114,39 @@ class ClassScorer(ClassColumns, Scorer):
         than the half precision that they were ``calibrated_in`` are rounded to it. Outputs in
         another half precision get the least score that they can have had.
         """
-        matrix, numbers, noise = self._as_rows(outputs, draws)
+        matrix, numbers, noise = self.as_rows(outputs, draws)
         precisions = outputs.precision, calibrated_in
-        mixed = precisions[0] != precisions[1] and any(one in HALF for one in precisions)
+        mixed = self.mixes_half_precision(outputs, calibrated_in)
         plain = type(self.score) is LAC and self.is_exact and not self.untrained
         if plain and type(matrix) is np.ndarray and not mixed:
-            scores = self._negated(matrix)
+            scores = self.negated(matrix)
+        elif self.sums_in_float32_for(outputs, calibrated_in):
+            scores = Surprisals.of(matrix).table()
         else:
             scorer, in_chunks = self._for(outputs)
             score = partial(scorer._score_rounded, *precisions) if mixed else scorer._score_chunk
             scores = in_chunks(score, matrix, numbers, noise)
         return scores.reshape(*outputs.shape, len(self.classes))
+
+    @staticmethod
+    def mixes_half_precision(outputs: Outputs, calibrated_in: str) -> bool:
+        """Whether the precision has changed to or from a half one."""
+        given = outputs.precision
+        return given != calibrated_in and (given in HALF or calibrated_in in HALF)
+
+    def for_speed(self, outputs: Data) -> Self:
+        """Return the scorer with `sums_in_float32`, if it applies and these are on the CPU."""
+        applies = self.logits and type(self.score) is LAC and not self.binary and on_host(outputs)
+        return replace(self, sums_in_float32=True) if applies else self
+
+    def sums_in_float32_for(self, outputs: Outputs, calibrated_in: str) -> bool:
+        """Whether these outputs are scored as `Surprisals`."""
+        return (
+            self.sums_in_float32
+            and outputs.precision != "float64"
+            and not self.mixes_half_precision(outputs, calibrated_in)
+            and on_host(outputs.values)
+        )
 
     def observe(
         self, outputs: Outputs, truth: Names, draws: Array | None = None, *, at_most: bool = False
@@ -121,6 +154,11 @@ class ClassScorer(ClassColumns, Scorer):
         labels = self.one_label_each(truth, outputs.shape)
         columns = encode_labels(labels, self.classes, numbered=self.numbered).reshape(-1)
         found = np.zeros(len(self.classes), bool)
+        if self.sums_in_float32 and outputs.precision != "float64" and not at_most:
+            logits = to_numpy(self.as_rows(outputs, None)[0])
+            scores, is_label, top = observed_surprisals(logits, columns)
+            found[columns[is_label]] = True
+            return Observed(scores, columns, found, float(abs(top).max(initial=0)))
         scorer, in_chunks = self._for(outputs)
 
         def on_chunk(chunk: Array, rows: range, noise: Array | None) -> Array:
@@ -133,7 +171,7 @@ class ClassScorer(ClassColumns, Scorer):
                 return scorer._greatest(outputs.precision, chunk, like(own, chunk), noise)
             return self.score.observed(scores, like(own, scores))
 
-        scores = to_numpy(in_chunks(on_chunk, *self._as_rows(outputs, draws)))
+        scores = to_numpy(in_chunks(on_chunk, *self.as_rows(outputs, draws)))
         logit_size = 0.0
         if self.logits and len(columns):
             leading = to_numpy(namespace(outputs.values).max(outputs.values, axis=-1))
@@ -142,20 +180,16 @@ class ClassScorer(ClassColumns, Scorer):
 
     def one_label_each(self, truth: Names, shape: tuple[int, ...]) -> np.ndarray:
         """Return the labels of a batch, refusing any other number of them."""
-        several = InputError(
-            "labels must hold one class name for each row. If a row can have several labels, use "
-            "calibrate_risk. If they are one-hot, pass labels.argmax(axis=-1)."
-        )
         if len(shape) == 1 and isinstance(truth, list) and _are_collections(truth):
-            raise several
+            raise InputError(_SEVERAL_LABELS)
         labels = as_names(truth.toarray() if hasattr(truth, "toarray") else truth, "labels")
         if labels.shape not in (shape, (*shape, 1)):
             problem = f"labels has shape {labels.shape}, not {shape}. "
             if labels.shape == (*shape, len(self.known)):
-                raise several
+                raise InputError(_SEVERAL_LABELS)
             raise InputError(problem + "Pass one class name for each row.")
         if labels.dtype == object and isinstance(next(labels.flat, None), list | set | np.ndarray):
-            raise several
+            raise InputError(_SEVERAL_LABELS)
         return labels
 
     def probe(self) -> Array:
@@ -183,13 +217,15 @@ class ClassScorer(ClassColumns, Scorer):
         error = 4 * (least + spacing * magnitude)
         if self.logits:
             error = error + min(2 * spacing * logit_size, 0.5) * magnitude.clip(None, 1)
+        if self.sums_in_float32 and precision != "float64":
+            error = error + SUM_ERROR * magnitude.clip(None, 1)
         return error
 
-    def _as_rows(self, outputs: Outputs, draws: Array | None) -> tuple[Array, range, Array | None]:
+    def as_rows(self, outputs: Outputs, draws: Array | None) -> tuple[Array, range, Array | None]:
         """Return the outputs as a matrix, the numbers of its rows, and their noise."""
         values, rows = outputs.values, prod(outputs.shape)
         matrix = (to_numpy(values) if on_host(values) else values).reshape(rows, values.shape[-1])
-        if self.logits and self.refuses_probabilities and not is_traced(matrix):
+        if self.logits and self.refuses_probabilities and type(matrix) is np.ndarray:
             checks.refuse_probabilities(matrix)
         noise = like(draws, matrix)[..., 0].reshape(rows, 1) if self.score.randomized else None
         return matrix, range(rows), noise
@@ -208,12 +244,15 @@ class ClassScorer(ClassColumns, Scorer):
 
         return replace(self, score=Function(checked)), lambda score, *arrays: score(*arrays)
 
-    def _negated(self, matrix: np.ndarray) -> np.ndarray:
-        """Write `LAC` straight into the result: so cheap a score would double with a temporary."""
+    def negated(self, matrix: np.ndarray) -> np.ndarray:
+        """Check a matrix, and write minus it straight into the result, with no temporary."""
         scores = np.empty(matrix.shape, np.promote_types(matrix.dtype, np.float32))
 
         def fill(rows: slice) -> None:
-            np.negative(self._checked(matrix[rows], range(rows.start, rows.stop)), out=scores[rows])
+            chunk = np.ascontiguousarray(matrix[rows], scores.dtype)
+            if len(chunk):
+                self._check(chunk, rows.start)
+            np.negative(chunk, out=scores[rows])
 
         for_chunks(fill, *matrix.shape)
         return scores
@@ -306,7 +345,9 @@ class ClassScorer(ClassColumns, Scorer):
         if isinstance(self.score, Precomputed):
             return checks.check_scores
         if self.logits:
-            return partial(checks.check_logits, binary=self.binary)
+            return partial(
+                checks.check_logits, binary=self.binary, or_probabilities=self.refuses_probabilities
+            )
         if self.binary:
             return checks.check_positive_class
         return checks.check_masses if self.normalize else checks.check_probabilities

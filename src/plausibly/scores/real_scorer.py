@@ -14,7 +14,13 @@ from plausibly._arrays.precision import coarser, precision_of, spacing_at
 from plausibly._inputs.errors import InputError, Option, Row
 from plausibly._inputs.frames import in_order, row_names, several_columns
 from plausibly._inputs.index import index_of, require_same_order
-from plausibly._inputs.numbers import as_numbers, checked_copy, numbers_beside, require_shape
+from plausibly._inputs.numbers import (
+    as_numbers,
+    checked_copies,
+    checked_copy,
+    numbers_beside,
+    require_shape,
+)
 from plausibly._inputs.per_row import require_alike
 from plausibly._inputs.types import Data, Names
 from plausibly.prediction.support import WHOLE_LINE, Support
@@ -170,10 +176,10 @@ class RealScorer(Scorer):
 
     def band(self, outputs: Outputs, precision: str) -> Band:
         """Check the values, and return what the score reads from a copy in this precision."""
-        band = self.score(checked_copy(outputs.values, precision, "predictions"))
         if outputs.scale is None:
-            return band
-        scale = checked_copy(outputs.scale, precision, "scale", positive=True)
+            return self.score(checked_copy(outputs.values, precision, "predictions"))
+        values, scale = checked_copies(outputs.values, outputs.scale, precision)
+        band = self.score(values)
         shape = band.low.shape[: outputs.values.ndim - len(self.score.output_shape)]
         scale = scale if band.scale is None else scale * band.scale
         return band._replace(scale=namespace(scale).broadcast_to(scale, shape))

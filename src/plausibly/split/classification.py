@@ -2,13 +2,14 @@
 
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
 
 from plausibly._arrays.indexing import as_columns
 from plausibly._arrays.lazy import lazy
-from plausibly._arrays.libraries import home_of, like
+from plausibly._arrays.libraries import Array, home_of, like
 from plausibly._arrays.precision import precision_of
 from plausibly._arrays.pytrees import pytree, register_pytrees
 from plausibly._inputs.dask_collections import is_dask, no_rows
@@ -25,6 +26,7 @@ from plausibly.scores.class_scorer import ClassScorer
 from plausibly.scores.registry import ScoreLike
 from plausibly.split.arrivals import Arrivals
 from plausibly.split.calibration import Calibration
+from plausibly.split.ranking import ranked
 from plausibly.split.samples import Sample, named_batches
 
 
@@ -97,7 +99,7 @@ def calibrate(
     batch = {"probs": probs, "labels": labels, "groups": groups, "weights": weights}
     scorer = ClassScorer.infer(
         no_rows(probs), classes=classes, score=score, logits=logits, normalize=normalize
-    )
+    ).for_speed(probs)
     return _calibration(scorer, [batch], by_class, ignore, joint, smooth, consonance, rng)
 
 
@@ -126,7 +128,7 @@ def calibrate_batches(
     first, named = named_batches(batches, "probs", "labels", "groups", "weights")
     scorer = ClassScorer.infer(
         first["probs"], classes=classes, score=score, logits=logits, normalize=normalize
-    )
+    ).for_speed(first["probs"])
     return _calibration(scorer, named, by_class, ignore, joint, smooth, consonance, rng)
 
 
@@ -226,20 +228,16 @@ class ClassCalibration(Calibration):
             return self._deferred(rng, probs=probs, groups=groups, weights=weights)
         outputs, draws = self._read(probs, rng, groups=groups, weights=weights)
         scorer, reference = self.scorer, self.reference
-        scores = scorer.scores(outputs, draws, self.precision)
-        # Allow for rounding wherever it could split a tie with a calibration score.
-        if outputs.precision != self.precision:  # The scores themselves allow for half precision.
-            reference = reference.beside(scores, scorer.rounding_error, "float32", self.logit_size)
-        elif type(scores) is np.ndarray or scorer.is_exact:
-            reference = reference.beside(scores)
-        else:  # Devices and compilers each round their own way.
-            settings = precision_of(scores), self.logit_size
-            reference = reference.beside(scores, scorer.rounding_error, *settings)
+        by_threshold = reference.ordered and not reference.smooth
+        beside = partial(self._reference_beside, outputs.precision)
+        transducer, scores, own = ranked(
+            scorer, outputs, draws, self.precision, beside, by_threshold=by_threshold
+        )
         codes, ratios = reference.place(outputs.shape, scores, groups, weights)
         noise = like(draws, scores)[..., 1] * 1 if reference.smooth else None
         return ClassPrediction(
-            reference,
-            (scores, *as_columns(codes, ratios, noise)),
+            transducer,
+            (scores, *as_columns(codes, ratios, noise), *own),
             scorer.classes,
             self.consonance,
             self.acceptance,
@@ -273,6 +271,18 @@ class ClassCalibration(Calibration):
         grown, sample = self._with_rows(batch, window, rng)
         logit_size = max(self.logit_size, sample.observed.logit_size)
         return replace(grown, acceptance=None, logit_size=logit_size)
+
+    def _reference_beside(self, precision: str, scores: Array) -> Reference:
+        """Allow for rounding wherever it could split a tie with a calibration score."""
+        scorer, reference = self.scorer, self.reference
+        if precision != self.precision:  # The scores themselves allow for half precision.
+            return reference.beside(scores, scorer.rounding_error, "float32", self.logit_size)
+        if type(scores) is np.ndarray or scorer.is_exact:
+            return reference.beside(scores)
+        # Devices and compilers each round their own way.
+        single = scorer.sums_in_float32 and precision != "float64"
+        coarsest = "float32" if single else precision_of(scores)
+        return reference.beside(scores, scorer.rounding_error, coarsest, self.logit_size)
 
     def __repr__(self) -> str:
         traits = {

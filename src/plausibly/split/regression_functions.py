@@ -8,7 +8,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from plausibly._arrays.chunks import for_chunks, map_rows
+from plausibly._arrays.chunks import CHUNK_CELLS, for_chunks, map_rows
 from plausibly._arrays.indexing import as_columns
 from plausibly._arrays.libraries import Array, like, namespace, to_numpy
 from plausibly._arrays.precision import raised
@@ -246,6 +246,8 @@ class SplitFunctions(PValueFunctions):
 
 def _shifted(center: np.ndarray, left: Array, right: Array) -> tuple[Array, Array]:
     """Return the ends where all rows share their thresholds, written straight into the result."""
+    if center.size <= CHUNK_CELLS:
+        return center - left, center + right
     lower, upper = np.empty_like(center), np.empty_like(center)
 
     def fill(rows: slice) -> None:

@@ -123,6 +123,7 @@ class SavedClassScorer(SavedScorer):
     whole_units: bool
     untrained: tuple[Annotated[int, Meta(ge=0)], ...]
     untrained_probability: Annotated[float, Meta(ge=0, le=1)]
+    sums_in_float32: bool = False  # So the scores of version 1 keep every bit, and every tie.
 
 
 class SavedSupport(Schema):
