@@ -38,7 +38,7 @@ def _namespace_of(library: str) -> Any:
 def namespace(*arrays: object) -> Any:
     """Return the array-API namespace of the first PyTorch or JAX array, or else NumPy."""
     for values in arrays:
-        if (library := library_of(values)) != "numpy":
+        if type(values) is not np.ndarray and (library := library_of(values)) != "numpy":
             return _namespace_of(library)
     return np
 
@@ -57,6 +57,8 @@ def torch_is_compiling() -> bool:
 
 def is_traced(values: object) -> bool:
     """Whether the values are placeholders of a compiler, so that no check can read them."""
+    if type(values) is np.ndarray:
+        return False
     library = library_of(values)
     if library == "torch":
         return torch_is_compiling()

@@ -69,7 +69,7 @@ def _along_rows(
         for column in range(logits.shape[1]):  # A loop of its own, lest it halve the lanes above.
             total += _whole(terms[column])
         totals[row] = total
-    return widest <= _INFINITY
+    return bool(widest <= _INFINITY)
 
 
 @kernel

@@ -151,23 +151,23 @@ def checked_copies(values: Array, scale: Array, precision: str) -> tuple[Array, 
 def checked_copy(values: Array, precision: str, name: str, *, positive: bool = False) -> Array:
     """Return a copy in this precision, refusing NaN and infinity."""
     xp = namespace(values)
-    dtype = getattr(xp, precision)
-    remedy = f"Every value must be a finite number{' above 0' if positive else ''}."
-
-    def checked(chunk: Array, first_row: int) -> Array:
-        valid = xp.isfinite(chunk) & (chunk > 0) if positive else xp.isfinite(chunk)
-        require(valid, chunk, name, remedy, first_row=first_row)
-        return chunk
-
     if xp is not np:
-        return checked(xp.astype(values, dtype, copy=True), 0)
+        return _checked(xp.astype(values, getattr(xp, precision), copy=True), name, positive)
     if values.size <= CHUNK_CELLS:
-        return checked(values.astype(dtype, order="C"), 0)
-    copy = np.empty(values.shape, dtype)
+        return _checked(values.astype(precision, order="C"), name, positive)
+    copy = np.empty(values.shape, precision)
 
     def fill(rows: slice) -> None:
         copy[rows] = values[rows]
-        checked(copy[rows], rows.start)
+        _checked(copy[rows], name, positive, rows.start)
 
     for_chunks(fill, len(values), prod(values.shape[1:]))
     return copy
+
+
+def _checked(values: Array, name: str, positive: bool, first_row: int = 0) -> Array:
+    valid, remedy = namespace(values).isfinite(values), "Every value must be a finite number."
+    if positive:
+        valid, remedy = valid & (values > 0), "Every value must be a finite number above 0."
+    require(valid, values, name, remedy, first_row=first_row)
+    return values

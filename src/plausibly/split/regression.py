@@ -6,17 +6,19 @@ from typing import Any, Self
 
 import numpy as np
 
+from plausibly._arrays.lazy import lazy
 from plausibly._arrays.libraries import Array, home_of, like, namespace, on_host, widest_float
 from plausibly._arrays.precision import HALF, PRECISIONS, precision_of
 from plausibly._arrays.pytrees import pytree, register_pytrees
 from plausibly._inputs.dask_collections import is_dask
 from plausibly._inputs.errors import InputError
+from plausibly._inputs.numbers import checked_copy
 from plausibly._inputs.types import Data, Names, Seed
 from plausibly.prediction.real import RealPrediction
 from plausibly.prediction.real_restricted import restricted
 from plausibly.prediction.support import Limits, Support, Transform
 from plausibly.reference import Reference
-from plausibly.scores.real import Residual
+from plausibly.scores.real import Absolute, Residual, Signed
 from plausibly.scores.real_scorer import RealScorer, in_numpy
 from plausibly.scores.registry import OWN, RealScoreLike, score_name
 from plausibly.split.arrivals import Arrivals
@@ -182,6 +184,11 @@ class RealCalibration(Calibration):
         rng
             A seed or a generator, required by smoothing.
         """
+        is_alone = self._is_plain and scale is groups is weights is None
+        if is_alone and _is_vector_of_doubles(predictions):
+            center = checked_copy(predictions, "float64", "predictions")
+            rest = self.reference.beside(center), self.scorer, 0.0, self.residuals
+            return RealPrediction(SplitFunctions(center, None, None, None, None, None, *rest))
         beside = {"groups": groups, "weights": weights}
         if is_dask(predictions):
             return self._deferred(rng, predictions=predictions, scale=scale, **beside)
@@ -255,6 +262,17 @@ class RealCalibration(Calibration):
             residuals = Residuals.of(joined.batches, rows.groups, rows.weights)
         return replace(grown, residuals=residuals)
 
+    @lazy
+    def _is_plain(self) -> bool:
+        """Whether a row is one double, and nothing else. A server's small calls mostly are."""
+        scorer = self.scorer
+        return (
+            self.precision == self.score_precision == "float64"
+            and type(scorer.score) in (Absolute, Signed)
+            and not (scorer.row_shape or scorer.scaled or scorer.support.restricts)
+            and not (self.smooth or self.weighted or self.group_names is not None)
+        )
+
     def _relative_error(self, low: Array, rounding: float, scaled: bool) -> float:
         """Allow a score 4 ulps wherever rounding could split a tie, and what it does to a scale."""
         if rounding:
@@ -270,6 +288,10 @@ class RealCalibration(Calibration):
         traits = {"scaled": self.scaled} | {f"{n:,} targets": True for n in self.target_shape}
         traits |= dict.fromkeys(self.scorer.support.traits, True)
         return f"RealCalibration(rows: {self.size:,}; score: {name}{self._notes(traits)})"
+
+
+def _is_vector_of_doubles(values: object) -> bool:
+    return type(values) is np.ndarray and values.ndim == 1 and values.dtype == np.float64
 
 
 def _share_of(knots: Array, share: float) -> Array:

@@ -204,6 +204,10 @@ class SplitFunctions(PValueFunctions):
             self.high is None and self.noise is None and isinstance(self.scorer.score, Residual)
         )
 
+        alike = self.scale is self.groups is self.weights is None
+        if shifts and alike and type(self.low) is np.ndarray and not self.rounding:
+            return Region(*_shifted(self.low, *self._thresholds(level)), None, joint)
+
         def ends(part: Self) -> tuple[Array, Array]:
             lower, upper = part._ends(level)
             if shifts:  # A prediction plus and minus its thresholds is never empty.
@@ -214,11 +218,7 @@ class SplitFunctions(PValueFunctions):
             empty, filler = part._by_target(empty), nan if allow_empty else part.mode()
             return xp.where(empty, filler, lower), xp.where(empty, filler, upper)
 
-        alike = self.scale is None and self.groups is None and self.weights is None
-        if shifts and alike and type(self.low) is np.ndarray and not self.rounding:
-            lower, upper = _shifted(self.low, *self._thresholds(level))
-        else:
-            lower, upper = self._by_rows(ends)
+        lower, upper = self._by_rows(ends)
         return Region(lower, upper, joint=joint)
 
     def _rank(self, side: int, score: RealScore, y: Array, extreme: str = "max") -> Array:
