@@ -36,7 +36,7 @@ def tuning_files(folder):
 
 
 def held_out():
-    """Yield the same for series that played no part in choosing the scale, with naive forecasts."""
+    """Yield the same for other series, with naive forecasts. The real ones shaped no choice."""
 
     def load(package, name):
         module = importlib.import_module(f"{package}.{name}")
@@ -55,6 +55,7 @@ def held_out():
             None,
             5,
         ),
+        "made up: rare demand": ([rng.poisson(0.1, 6000)], None, 7),
     }
     for name, (values, period, longest) in sources.items():
         for horizon in (1, longest):

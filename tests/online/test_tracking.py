@@ -128,8 +128,13 @@ def test_the_scale_follows_the_period_and_the_prediction(rng):
         targets = predictions + noise * rng.normal(size=3000)
         prediction, calm = replay(predictions, targets, **options)[1000:], noise[1000:] == 1
         sizes, covered = prediction.size(0.1), prediction.covers(targets[1000:], 0.1)
-        assert sizes[calm].mean() < 0.2 * sizes[~calm].mean()
+        assert sizes[calm].mean() < 0.25 * sizes[~calm].mean()
         assert abs(covered.mean() - 0.9) < 0.01
+
+
+def test_rare_demand_does_not_blow_the_width_up(rng):
+    demand = rng.poisson(0.05, 3000)
+    assert replay(np.zeros(3000), demand).size(0.02)[200:].mean() < 3
 
 
 def test_late_missing_repeated_and_unordered_targets(saved_bytes):
@@ -315,4 +320,5 @@ def test_classes_start_from_a_calibration_of_one_column(outputs):
     calibration = plausibly.calibrate(probs[:199, 1], labels[:199])
     found = Classification(calibration=calibration).predict(probs[199:, 1], time=np.arange(100))
     np.testing.assert_allclose(found.p_values, calibration.predict(probs[199:, 1]).p_values)
+    assert Classification(["a", "b", "c"]).predict([0.2, 0.3, 0.5], time=0).shape == ()
     assert Classification([0, 1]).replay(probs[:, 1], labels).shape == (299,)

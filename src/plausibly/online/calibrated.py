@@ -3,18 +3,25 @@
 import numpy as np
 
 from plausibly._arrays.libraries import to_numpy
-from plausibly._inputs.errors import InputError, Option
-from plausibly.split.calibration import Calibration
+from plausibly._inputs.errors import InputError
+from plausibly.split.classification import ClassCalibration
+from plausibly.split.regression import RealCalibration
 
 
-def calibration_scores(calibration: Calibration) -> np.ndarray:
-    """Return the score of each row, whatever its group or class; of two tails, the right one's."""
-    if not isinstance(calibration, Calibration):
+def as_calibration(calibration: object) -> ClassCalibration | RealCalibration:
+    """Refuse anything but a calibration of one model's sets or intervals."""
+    if not isinstance(calibration, ClassCalibration | RealCalibration):
         raise InputError(
-            Option("calibration"),
-            f" is a {type(calibration).__name__}. Pass what plausibly.calibrate or "
-            "calibrate_regression returns, or the calibration_ of an estimator without cv.",
+            f"A {type(calibration).__name__} is no calibration of one model's sets or intervals. "
+            "Pass what calibrate or calibrate_regression gives, or the calibration_ of an "
+            "estimator without cv."
         )
+    return calibration
+
+
+def calibration_scores(given: object) -> np.ndarray:
+    """Return the score of each row, whatever its group or class; of two tails, the right one's."""
+    calibration = as_calibration(given)
     reference = calibration.reference
     if reference.mass is not None:
         made = "has weights" if calibration.weighted else "was merged from summaries"

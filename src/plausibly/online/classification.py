@@ -9,6 +9,7 @@ import numpy as np
 from plausibly._arrays.libraries import home_of, to_numpy
 from plausibly._inputs.class_columns import as_classes
 from plausibly._inputs.errors import InputError, Option
+from plausibly._inputs.frames import column_names
 from plausibly._inputs.index import index_of, require_same_order
 from plausibly._inputs.names import as_names, encode_labels, factorize, is_missing
 from plausibly._inputs.types import Data, Names
@@ -123,7 +124,8 @@ class Classification(Tracker):
 
     def _forecast(self, probs: Data, labels: Names | None, **named: Any) -> ClassPrediction:
         scorer, replaying = self._scorer, labels is not None
-        if not self._settled:  # The first outputs show whether they have one column or all.
+        # The first outputs show how they name their columns, or that they are one of two.
+        if not self._settled and (len(self.classes) == 2 or column_names(probs)):
             scorer = _scorer_of(probs, self.classes, scorer.score, scorer.logits, scorer.normalize)
         outputs = scorer.read(probs)
         require_same_order(outputs.index, "probs", labels=labels, **named)

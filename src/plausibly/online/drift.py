@@ -10,7 +10,7 @@ from plausibly._inputs.errors import InputError, Option
 from plausibly._inputs.numbers import as_numbers, require
 from plausibly._inputs.parameters import check_count
 from plausibly._inputs.types import Data, Names
-from plausibly.online.calibrated import calibration_scores
+from plausibly.online.calibrated import as_calibration, calibration_scores
 from plausibly.online.history import History
 from plausibly.online.monitor import Monitor
 from plausibly.scores import LAC, Precomputed
@@ -69,7 +69,7 @@ class DriftMonitor(Monitor):
     ) -> None:
         super().__init__(false_alarm)
         self.seed, self.labelled = check_count(rng, "rng", 0), outputs is None
-        self.calibration = calibration if isinstance(calibration, Calibration) else None
+        self.calibration = as_calibration(calibration) if hasattr(calibration, "predict") else None
         if self.calibration is None:
             if outputs is not None:
                 raise InputError(Option("outputs"), " goes with a calibration, which reads them.")

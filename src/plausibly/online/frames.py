@@ -37,18 +37,19 @@ class LongFrame:
             raise InputError(f"frame is a {type(frame).__name__}. Pass a pandas or Polars frame.")
         for role in named.keys() - {*USUAL_NAMES, "prediction", "scale"}:
             raise InputError(Option(role), f" is none of {preview(USUAL_NAMES)} and 'scale'.")
-        return cls(frame, named)
+        given: Any = frame
+        return cls(given.collect() if hasattr(type(given), "collect") else given, named)
 
     def name(self, role: str) -> Hashable | None:
         """Return the name of the role's column. The predictions are the only one without a role."""
         columns = column_names(self.frame) or []
         if (name := self.named.get(role)) is not None:
-            if name not in columns:
+            if not set(_listed(name)) <= set(columns):
                 raise InputError(Option(role, name), f" is not among {preview(columns)}.")
             return name
         found = [name for name in columns if name in USUAL_NAMES.get(role, ())]
         if role == "prediction":
-            taken = {self.name(other) for other in (*USUAL_NAMES, "scale")}
+            taken = {one for other in (*USUAL_NAMES, "scale") for one in _listed(self.name(other))}
             found = [role] if role in columns else [name for name in columns if name not in taken]
         found = [name for name in found if name not in self.named.values()]
         if len(found) > 1:
@@ -69,6 +70,10 @@ class LongFrame:
                 *(Option(role), "."),
             )
         return column
+
+
+def _listed(name: Any) -> list[Hashable]:
+    return name if isinstance(name, list) else [name]
 
 
 def steps_ahead(series: Any, time: Any, cutoff: Any = None) -> np.ndarray:

@@ -39,6 +39,7 @@ def track_type(grid: int) -> np.dtype:
             ("debts", np.int64, (grid - 1,)),
             ("largest", np.float64),
             ("unit", np.float64),
+            ("root_mean_square", np.float64),
             ("averages", np.float64, (len(RATES),)),
             ("weights", np.float64, (EXPERTS,)),
             ("scores", np.float64, (window,)),

@@ -88,6 +88,7 @@ class Regression(Tracker):
         template["learned"] = min(len(scores), RECENT)
         template["unit"] = template["averages"] = template["errors"] = scores.mean()
         template["largest"] = scores[-1]
+        template["root_mean_square"] = np.hypot.reduce(scores) / np.sqrt(len(scores))
         sort_rings(template)
 
     @property
@@ -173,8 +174,8 @@ class Regression(Tracker):
             The column of forecasts, if there are several.
         **columns
             The columns of the ``series``, ``time``, ``cutoff``, ``horizon``, ``target`` and
-            ``scale``, unless they bear those names or ``unique_id``, ``ds`` and ``y``. Without a
-            horizon, the times of each series and cutoff are its steps 1, 2 and so on.
+            ``scale``, unless they bear those names or ``unique_id``, ``ds`` and ``y``. The series
+            may take a list. Without a horizon, the times of each cutoff are steps 1, 2 and so on.
         """
         long = LongFrame.of(frame, {"prediction": prediction, **columns})
         keys = {role: long.get(role) for role in ("series", "cutoff", "horizon", "scale")}
@@ -257,7 +258,7 @@ class Regression(Tracker):
 def _floats(values: Data, name: str) -> np.ndarray:
     """Return a copy in float64, in which one column is a vector."""
     array = to_numpy(as_numbers(values, name)).astype(np.float64)
-    return array[:, 0] if hasattr(values, "columns") and array.shape[1:] == (1,) else array
+    return array[:, 0] if array.shape[1:] == (1,) else array
 
 
 def replay(

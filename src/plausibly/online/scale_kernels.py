@@ -40,6 +40,8 @@ def forecast_scale(track: Any, phases: np.ndarray, forecast: Any) -> float:
     forecast.experts[-1] = track.averages[2] * (1 + phases[forecast.phase, 1])
     mixture = 0.0
     for expert in range(EXPERTS):
+        # Where most errors are 0, an expert near 0 would make the next score enormous.
+        forecast.experts[expert] = max(forecast.experts[expert], track.root_mean_square / 5)
         mixture += track.weights[expert] * forecast.experts[expert]
     return mixture / track.unit
 
@@ -78,6 +80,9 @@ def learn_scale(track: Any, phases: np.ndarray, forecast: Any) -> None:
     for expert in range(len(RATES)):
         rate = max(RATES[expert], 1 / track.learned)
         track.averages[expert] += rate * (error - track.averages[expert])
+    rate = max(RATES[2], 1 / track.learned)
+    kept = np.sqrt(1 - rate) * track.root_mean_square
+    track.root_mean_square = np.hypot(kept, np.sqrt(rate) * error)
     if track.learned <= ROWS_IN_UNIT or track.unit == 0:
         track.unit = track.averages[-1]
     if len(phases) > 1 and track.averages[2] > 0:
@@ -100,7 +105,7 @@ def _reweigh(track: Any, experts: np.ndarray, error: float) -> None:
     rate = max(2 / np.sqrt(track.learned * track.horizon + 10), 0.01)
     for expert in range(EXPERTS):
         gradient = slope * (experts[expert] / mixture - 1)
-        track.weights[expert] *= np.exp(-rate * min(max(gradient, -5.0), 5.0))
+        track.weights[expert] *= np.exp(-rate * min(max(gradient, -20.0), 20.0))
         total += track.weights[expert]
     for expert in range(EXPERTS):
         share = track.weights[expert] / total

@@ -106,7 +106,8 @@ class Tracker:
         remedy = f"It must be from 1 to the tracker's patience, {most:,}."
         require((horizons >= 1) & (horizons <= most), horizons, "horizon", remedy)
         if times is None:
-            if not replaying or clock == "dates" or cutoff is not None:
+            pooled = series is None and len(shape) > 1  # Its columns would make one series.
+            if not replaying or pooled or clock == "dates" or cutoff is not None:
                 raise InputError("These rows need their times. Pass ", Option("time"), ".")
             return Keys(groups, horizons, self._next_times(groups, horizons), None, "whole numbers")
         if cutoff is None:
