@@ -123,6 +123,24 @@ def intervals():
     )
 
 
+def admissible_actions():
+    rng = np.random.default_rng(0)
+    probs = rng.dirichlet(np.full(100, 0.5), 2200)
+    labels = (probs.cumsum(axis=1)[:, :-1] < rng.random((2200, 1))).sum(axis=1)
+    contour = plausibly.calibrate(probs[:2000], labels[:2000]).predict(probs[2000:]).contour
+    sets, errors = plausibly.credal.Possibility(contour), 1 - np.eye(100)
+    losses = {
+        "0-1 loss": errors,
+        "abstention too": np.r_[errors, np.full((1, 100), 0.7)],
+        "a random loss": rng.random((100, 100)),
+    }
+    for name, loss in losses.items():
+        yield clock(
+            f"e_admissibility, 200 x 100, {name}",
+            lambda loss=loss: plausibly.credal.e_admissibility(sets, loss),
+        )
+
+
 def rows():
     for shape in [(10_000, 1000), (400, 50_257), (1_000_000, 10)]:
         yield lac(*shape, faster=2.5)
@@ -136,3 +154,4 @@ def rows():
     yield aps(80, 50_257)
     yield from tables()
     yield intervals()
+    yield from admissible_actions()

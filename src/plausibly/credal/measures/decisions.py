@@ -18,6 +18,7 @@ from plausibly.credal.bounds import Bounds
 from plausibly.credal.real_line import asks_the_set
 from plausibly.credal.sets.credal_set import CredalSet, SetLike, as_credal_set
 from plausibly.credal.sets.possibility import Possibility
+from plausibly.credal.solvers.best_actions import counts_errors, possible_modes, settle
 from plausibly.credal.solvers.column_generation import least_violation
 
 
@@ -145,19 +146,29 @@ def _unit(differences: np.ndarray) -> np.ndarray:
     return differences / np.maximum(np.abs(differences).max(axis=-1, keepdims=True), 1e-300)
 
 
-def _maximal(s: CredalSet, loss: np.ndarray, kept: np.ndarray, tolerance: float) -> np.ndarray:
+def _maximal(
+    s: CredalSet,
+    loss: np.ndarray,
+    kept: np.ndarray,
+    tolerance: float,
+    among: np.ndarray | None = None,
+) -> np.ndarray:
     # Whatever beats an action is beaten in turn or kept, so only kept actions need to be rivals.
-    for action in np.flatnonzero(kept.any(axis=0)):
-        row, rival = np.nonzero(kept[:, action, None] & kept)
+    among = kept if among is None else among
+    for action in np.flatnonzero(among.any(axis=0)):
+        row, rival = np.nonzero(among[:, action, None] & kept)
         regret = s[row]._upper_expectation(_unit(loss[row, rival] - loss[row, action]))
         kept[row[regret < -tolerance], action] = False
     return kept
 
 
 def _admissible(s: CredalSet, loss: np.ndarray, kept: np.ndarray, tolerance: float) -> np.ndarray:
-    kept = _maximal(s, loss, kept, tolerance)
+    if isinstance(s, Possibility) and counts_errors(loss):
+        return kept & possible_modes(s.contour, tolerance)
+    kept, is_open = settle(s, loss, kept, tolerance)
+    kept = _maximal(s, loss, kept, tolerance, among=is_open)
     # With one or two maximal actions, each is best under some distribution.
-    doubtful = kept & (kept.sum(axis=1, keepdims=True) > 2)
+    doubtful = kept & is_open & (kept.sum(axis=1, keepdims=True) > 2)
     for action in np.flatnonzero(doubtful.any(axis=0)):
         rows = np.flatnonzero(doubtful[:, action])
         regrets = _unit(loss[rows, action, None] - loss[rows])[:, kept[rows].any(axis=0)]
