@@ -190,6 +190,7 @@ def test_every_form_of_labels_is_read_alike(rng):
     assert table.index.equals(frame.index[:9])
     for truth, message in [
         ([["a"], ["a", "z"], *lists[2:]], "Row 1 of labels is 'z'"),
+        (labels & False, "No calibration row has a true label"),
         (labels * 2, "must be true or false"),
         (labels.argmax(axis=1), "has shape"),
         (lists[1:], "has shape"),

@@ -5,6 +5,7 @@ from scipy import sparse
 
 import plausibly
 from plausibly import InputError, calibrate, calibrate_batches, calibrate_regression, evaluate
+from plausibly.prediction.clusters import Clusters
 from plausibly.scores import APS
 
 
@@ -94,8 +95,8 @@ def test_evaluation_counts_what_calibration_did(sentences, tmp_path):
         assert (summary.rows, summary.coverage) == (len(expected), expected.mean())
         assert summary.clusters == (None if joint else 39)
         assert summary.by_group.rows.sum() == summary.rows
-        curve = evaluate.coverage_curve(prediction, labels, [0.2])
-        assert (curve.coverage[0], curve.low[0]) == (summary.coverage, summary.band[0])
+        curve = evaluate.coverage_curve(prediction, labels, [0.4, 0.2, 0.1])
+        assert (curve.coverage[1], curve.low[1]) == (summary.coverage, summary.band[0])
         flat = evaluate.coverage(prediction[real], labels[real], 0.2, clusters=real.nonzero()[0])
         assert (flat.coverage, flat.band) == (summary.coverage, summary.band)
     with pytest.raises(InputError, match="clusters="):
@@ -132,6 +133,22 @@ def test_clusters_of_one_row_change_nothing_and_copies_count_once(outputs):
     assert copies.band == pytest.approx(alone.band, abs=0.002)
     assert copies.by_class.low == pytest.approx(alone.by_class.low, abs=0.004)
     assert evaluate.set_coverage(sets[None], labels[None], 0.1).held
+
+
+def test_large_images_count_as_the_few_that_they_are(rng):
+    missed = rng.random(400) < 0.1
+    targets, ends = np.repeat(2.0 * missed, 500).reshape(400, 500), np.ones((400, 500))
+    summary = evaluate.interval_coverage(
+        -ends, ends, targets, 0.1, groups=rng.integers(2, size=(400, 500))
+    )
+    assert summary.band == pytest.approx(evaluate.coverage_band(400, 0.1), abs=0.004)
+    assert summary.by_group.low == pytest.approx(summary.band[0], abs=0.006)
+
+
+def test_a_sparse_table_of_cells_and_clusters(rng):
+    clusters, cells, missed = rng.integers(30, size=200), rng.integers(3, size=200), np.arange(40)
+    dense = Clusters(clusters, cells).inflation(missed, 0.99)
+    assert Clusters(1000 * clusters, 7 * cells).inflation(missed, 0.99).tolist() == dense.tolist()
 
 
 def test_what_cannot_be_joint_is_refused(sentences):

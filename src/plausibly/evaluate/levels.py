@@ -7,7 +7,7 @@ import numpy as np
 
 from plausibly._arrays.libraries import to_numpy
 from plausibly._inputs.errors import InputError
-from plausibly._inputs.numbers import check_alpha, exceeds, level_tolerance
+from plausibly._inputs.numbers import check_alpha, level_tolerance
 from plausibly._inputs.types import Data, Names
 from plausibly._inputs.unlabelled import counting_among
 from plausibly.evaluate.judged import Judged
@@ -43,9 +43,14 @@ class CoverageCurve:
         return f"CoverageCurve({self.alphas.size} levels, below the band at {below})"
 
 
+def _as_cuts(alphas: np.ndarray, p_values: np.ndarray) -> np.ndarray:
+    """Return what these p-values must exceed at each level."""
+    return (alphas + level_tolerance(p_values)).astype(p_values.dtype)
+
+
 def _share_above(p_values: Data, alphas: np.ndarray) -> np.ndarray:
     ranked = np.sort(to_numpy(p_values), axis=None)
-    levels = (alphas + level_tolerance(ranked)).astype(ranked.dtype)
+    levels = _as_cuts(alphas, ranked)
     return (ranked.size - np.searchsorted(ranked, levels, side="right")) / ranked.size
 
 
@@ -83,8 +88,7 @@ def coverage_curve(
     inflation = np.ones(len(levels))
     if judged.dependent is not None:
         together, confidence = Clusters(judged.dependent), check_alpha(confidence, "confidence")
-        misses = (~exceeds(contour, level) for level in levels)
-        inflation = np.concatenate([together.inflation(missed, confidence) for missed in misses])
+        inflation = together.inflation_by_level(contour, _as_cuts(levels, contour), confidence)
     low, high = noise.overall_bands(contour.size, levels, confidence, inflation)
     return CoverageCurve(
         levels, _share_above(contour, levels), _share_above(raw, levels), low, high

@@ -128,7 +128,11 @@ class Noise:
         variance = shared * (rate * (1 - rate) + (shared - 1) * covariance)
         totals = np.stack([np.bincount(cell, part) for part in (shared, shared * rate, variance)])
         totals = totals[:, totals[0] > 0]
-        totals[2] *= inflation
+        if np.any(inflation > 1):
+            # A hundred steps for each independent row draw the law as well as one for each pixel.
+            steps = np.ceil(totals[0] * np.minimum(1, 100 / inflation))
+            scale = steps / totals[0]
+            totals = np.stack([steps, totals[1] * scale, totals[2] * inflation * scale**2])
         tail = (1 - check_alpha(confidence, "confidence")) / (2 * totals.shape[1])
         laws = list(zip(*totals.tolist(), strict=True))
         ranges = {law: miss_range(int(law[0]), law[1], law[2], tail) for law in set(laws)}

@@ -113,13 +113,13 @@ def calibrate_risk_batches(
     reader, precisions = LabelReader.infer(first.pop("probs"), classes, logits, ignore), set()
 
     def labelled() -> Iterator[tuple[np.ndarray, Truth]]:
-        rows = 0
+        rows, any_true = 0, False
         for number, batch in enumerate(named):
             try:
                 probs, truth, precision = reader.labelled(**gathered(batch))
             except InputError as error:
                 raise error.in_block(number, rows, {}) from None
-            rows += len(probs)
+            rows, any_true = rows + len(probs), any_true or bool(truth.true.any())
             if len(probs):
                 precisions.add(precision)
                 if len(precisions) > 1:
@@ -127,6 +127,8 @@ def calibrate_risk_batches(
                 yield probs, truth
         if rows == 0:
             raise InputError("There are no calibration rows. Pass at least one.")
+        if not (any_true or callable(loss)):
+            raise InputError("No calibration row has a true label. Pass some that do.")
 
     curves: RisingLosses | FalseShares
     if loss == "precision":
