@@ -105,6 +105,14 @@ def test_a_fitted_model_learns_its_errors_from_half_of_the_rows():
     assert sizes[ROUGH].mean() > 4 * sizes[~ROUGH].mean()
 
 
+def test_an_update_keeps_the_forest_and_the_distribution():
+    X = FORMS["array"]()
+    model = automatic(Zero(), recenter=True, bounds=(-30, 30)).fit(X[:600], Y[:600])
+    updated = model.updated(X[600:], Y[600:], window=300).predict_credal(X[:9])
+    afresh = model.calibrate(X[600:], Y[600:]).predict_credal(X[:9])
+    np.testing.assert_allclose(updated.distribution.crps(0), afresh.distribution.crps(0))
+
+
 def test_several_targets_and_a_precomputed_kernel():
     X, y = FORMS["array"](), np.c_[Y, 100 * OTHER]
     region = automatic(DummyRegressor(), recenter=True).fit(X, y).predict_credal(X).region(0.1)

@@ -95,6 +95,23 @@ def test_rounding_never_loses_a_target_that_ties(transform, dtype):
         assert prediction.region(0.5, side=side).contains(targets).all()
 
 
+@pytest.mark.parametrize("transform", [None, "log", "log1p"])
+@pytest.mark.parametrize(("old", "new"), [(np.float64, np.float32), (np.float32, np.float64)])
+def test_another_precision_never_loses_a_target_that_ties(transform, old, new):
+    centers, targets, groups = np.linspace(0.9, 1.1, 400), np.ones(400), np.arange(400)
+    options = {"bounds": (0.5, None), "transform": transform, "groups": groups}
+    calibration = calibrate_regression(centers.astype(old), targets, **options)
+    prediction = calibration.predict(centers.astype(new), groups=groups)
+    for side in ("both", "upper", "lower"):
+        assert prediction.region(0.5, side=side).contains(targets).all()
+
+
+def test_mmi_is_of_the_whole_line():
+    assert calibrate_regression([1] * 3, [2, 3, 4], transform="log").predict(5).mmi_tv == 1
+    with pytest.raises(InputError, match="whole line"):
+        _ = ladder(bounds=(0, None)).predict([1]).mmi_tv
+
+
 @pytest.mark.parametrize(
     ("options", "targets", "message"),
     [

@@ -125,6 +125,10 @@ class Support:
         require(valid, values, name, *remedy, " within which it has, or another transform.")
         return result
 
+    def error(self, values: Array, share: float) -> Array:
+        """Return the doubt in transformed values whose originals were rounded by this share."""
+        return share * (abs(values) + 1 if self.transform == "log" else abs(values))
+
     def require_invertible(self, targets: np.ndarray) -> None:
         """Refuse a user's transform that its inverse does not undo at these targets."""
         if isinstance(self.transform, tuple):

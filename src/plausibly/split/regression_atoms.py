@@ -132,6 +132,7 @@ class SplitAtoms(Atoms):
     weights: np.ndarray | None
     residuals: SortedResiduals
     rounding: float
+    support: Support
 
     per_row = ("landmarks", "scale", "groups", "weights")
 
@@ -222,22 +223,21 @@ class SplitAtoms(Atoms):
     def _facing(self, direction: int) -> np.ndarray:
         """Return the landmarks of the target or of its negative, raised by their rounding error."""
         landmarks = self.landmarks if direction > 0 else mirrored(self.landmarks)
-        return landmarks + self.rounding * abs(landmarks) if self.rounding else landmarks
+        if not self.rounding:
+            return landmarks
+        return landmarks + self.support.error(landmarks, self.rounding)
 
     def _stratum(self, part: int) -> np.ndarray:
         return np.array([[part]]) if self.groups is None else 2 * self.groups + part
 
     @classmethod
-    def of(
-        cls, landmarks: np.ndarray, *beside: Any, residuals: SortedResiduals, rounding: float
-    ) -> Self:
-        """Take the scale, groups and weights as one value for each row."""
-        scale, groups, weights = as_columns(*beside)
+    def of(cls, landmarks: np.ndarray, scale: Any, groups: Any, weights: Any, *shared: Any) -> Self:
+        """Take the fields, with one value for each row in place of a column."""
+        scale, groups, weights = as_columns(scale, groups, weights)
         return cls(
             landmarks.astype(np.float64, copy=False),
             None if scale is None else scale.astype(np.float64, copy=False),
             None if groups is None else groups.astype(np.intp, copy=False),
             None if weights is None else weights.astype(np.float64, copy=False),
-            residuals,
-            rounding,
+            *shared,
         )

@@ -78,7 +78,7 @@ class SplitFunctions(PValueFunctions):
     def atoms(self) -> SplitAtoms:
         arrays = self.scorer.score.landmarks(self._as_read), self.scale, self.groups, self.weights
         on_host: list[Any] = [x if x is None else to_numpy(x) for x in arrays]
-        return SplitAtoms.of(*on_host, residuals=self._sorted_residuals(), rounding=self.rounding)
+        return SplitAtoms.of(*on_host, self._sorted_residuals(), self.rounding, self.scorer.support)
 
     def _sorted_residuals(self) -> SortedResiduals:
         if self.residuals is not None:
@@ -175,7 +175,8 @@ class SplitFunctions(PValueFunctions):
             low, high, scale = (None if x is None else x[:, None] for x in (low, high, scale))
         high = low if high is None else high
         if self.rounding:
-            return Band(low - self.rounding * abs(low), high + self.rounding * abs(high), scale)
+            down, up = (self.scorer.support.error(end, self.rounding) for end in (low, high))
+            return Band(low - down, high + up, scale)
         return Band(low, high, scale)
 
     def _thresholds(self, level: float) -> tuple[Array, Array]:
