@@ -124,7 +124,8 @@ class Restricted(PValueFunctions):
 
     def imprecision(self) -> Array:
         support = self.support
-        if support.integer or np.isfinite(support.forward(np.array([-inf, inf]))).any():
+        ends = support.forward(np.array([support.lower, support.upper]))
+        if support.integer or np.isfinite(ends).any():
             raise InputError(
                 *("MMI is computed on the whole line. Leave ", Option("bounds"), " and "),
                 *(Option("integer"), " out, or rank rows by their uncertainty."),
