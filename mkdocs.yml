@@ -44,6 +44,7 @@ nav:
       - guides/scikit-learn.md
       - guides/command-line.md
       - guides/evaluation.md
+      - guides/probabilities.md
       - guides/abstention.md
       - guides/risk.md
       - guides/active-learning.md
@@ -67,6 +68,7 @@ nav:
       - reference/commands.md
       - reference/tables.md
       - reference/saved-format.md
+      - reference/saved-probabilities.md
       - reference/summary-format.md
       - reference/stream-format.md
   - Evidence:
@@ -75,6 +77,7 @@ nav:
       - Experiments:
           - experiments/index.md
           - experiments/selective-classification.md
+          - experiments/probabilities.md
           - experiments/active-learning.md
           - experiments/ensembles.md
           - experiments/foreign-inputs.md

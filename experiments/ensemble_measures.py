@@ -7,6 +7,7 @@ classes) and ``labels``. CIFAR is by A. Krizhevsky, V. Nair and G. Hinton and th
 """
 
 import sys
+import warnings
 from pathlib import Path
 
 import numpy as np
@@ -66,8 +67,9 @@ def print_decisions(hull, labels):
     print("|---" * 6 + "|")
     sets = {"the mean alone": mean[2000:], "hull": hull[2000:], "conformal": conformal}
     for name, s in sets.items():
-        action = credal.gamma_minimax(s, loss)
-        worst = credal.expected_loss(s, loss).upper[np.arange(len(labels)), action]
+        with warnings.catch_warnings(action="ignore"):  # The table shows what it warns of.
+            action = credal.gamma_minimax(s, loss)
+            worst = credal.expected_loss(s, loss).upper[np.arange(len(labels)), action]
         suffered, answers = loss[action, labels], action < classes
         figures = [suffered, worst, suffered[answers], worst[answers]]
         cells = " | ".join(f"{figure.mean():.4f}" for figure in figures)
