@@ -31,7 +31,7 @@ def unknown_after(table, rows):
 
 
 def test_track_gives_what_replay_does(run, forecasts):
-    found = run("track all.csv --alpha 0.3 --lowest -9 --period 7 --report page.html").table
+    found = run("track all.csv --alpha 0.3 --bounds -9,inf --period 7 --report page.html").table
     keys = {name: forecasts[name] for name in ("series", "time", "horizon")}
     outputs = forecasts["prediction"], forecasts["target"]
     region = online.replay(*outputs, bounds=(-9, None), period=7, **keys).region(0.3)
@@ -90,6 +90,10 @@ def test_a_backtest_then_coming_forecasts_then_their_targets(run, rng):
     Path("actual.csv").write_text("unique_id,ds,y,Naive\na,32,0.5,\na,33,NA,\n")
     assert run("track actual.csv --state state").table["upper"].is_null().all()
     assert load("state").waiting == 1
+    Path("actual.csv").write_text("unique_id,ds,y,price\na,33,0.5,7\n")
+    assert "targets alone" in run("track actual.csv --state state").err
+    assert load("state").waiting == 0
+    assert "Give a calibration" in run("predict state coming.csv", status=1).err
 
 
 @pytest.mark.parametrize(
@@ -115,6 +119,9 @@ def test_classes_are_tracked_from_a_calibration(run, animals, make_animals):
     sizes = tracker.replay(table.drop("id", "label"), table["label"]).size(0.1)
     assert first["set_size"].to_list() == sizes.tolist()
     assert run(line).table.equals(first)
+    Path("new.csv").write_text("id,label,cat,dog,émeu\n050,cat,,,\n", encoding="utf-8")
+    run(line)
+    assert load("state").waiting == 5
 
 
 def test_monitor_counts_each_row_once_and_exits_with_3(run, refusal, houses, rng):

@@ -98,6 +98,8 @@ def load_model(path: Path, seed: int | None) -> Model:
         raise InputError(str(error)) from None  # Its options are Python's, and not the command's.
     if (kind := getattr(calibration, "kind", None)) in PROMISES:
         return resolve_name(f"plausibly.cli.promises.{PROMISES[kind]}")(calibration, seed)
+    if not hasattr(calibration, "randomized"):
+        raise InputError(f"{path} is the --state of track or monitor. Give a calibration here.")
     if calibration.randomized and seed is None:
         raise InputError("This calibration is smoothed or randomised. Pass --seed, as in --seed 0.")
     return Model(calibration, seed)

@@ -14,7 +14,7 @@ from plausibly._inputs.errors import InputError
 from plausibly._inputs.numbers import check_alpha
 from plausibly.cli.columns.options import COLUMNS, NO_COLUMNS, NO_TRUTH, Columns, Truth
 from plausibly.cli.model import Model, load_model
-from plausibly.cli.options import METHOD, Alpha, ModelPath, Seed, TablePath, refuse
+from plausibly.cli.options import METHOD, USUAL_ALPHA, ModelPath, Seed, TablePath, refuse
 from plausibly.cli.streams.forecasts import times_in
 from plausibly.cli.streams.repeats import rows_seen
 from plausibly.cli.streams.state import check_outputs, finish, load_state, require_same
@@ -23,6 +23,7 @@ from plausibly.cli.tables.options import AS_FOUND, Reading
 from plausibly.cli.terminal import count, say, show
 from plausibly.cli.wording import naming_lines
 from plausibly.online import DriftMonitor, MissMonitor
+from plausibly.online.calibrated import as_calibration
 from plausibly.online.monitor import Monitor
 
 ALARM = 3
@@ -34,7 +35,7 @@ def monitor(
     /,
     *,
     state: Path | None = None,
-    alpha: Alpha = 0.1,
+    alpha: float | None = None,
     json: bool = False,
     report: Path | None = None,
     false_alarm: Annotated[float | None, Parameter(group=METHOD)] = None,
@@ -53,6 +54,8 @@ def monitor(
     state
         A file that carries the evidence from one run to the next. A table that was read before
         is skipped, and of one that has grown only the new rows count.
+    alpha
+        The level of the regions, for --tolerated and the report (default: 0.1).
     json
         Write the result as JSON.
     report
@@ -68,9 +71,9 @@ def monitor(
         A column of whole numbers or ISO dates that orders the rows. Those with a time that an
         earlier run had are skipped.
     """
-    alpha = check_alpha(alpha)
     check_outputs({"--state": state, "--report": report, "-o": None}, [model, table, baseline])
     saved, watcher = load_model(model, seed), load_state(state, Monitor, "monitor")
+    as_calibration(saved.calibration)
     if watcher is None:
         outputs = baseline and _baseline(saved, baseline, reading, columns)
         watcher = _start(saved, outputs, tolerated, 0.01 if false_alarm is None else false_alarm)
@@ -78,6 +81,9 @@ def monitor(
     memory, digest = watcher.provenance, hashlib.sha256(model.read_bytes()).hexdigest()
     if memory.setdefault("calibration", digest) != digest:
         raise InputError(f"{state} watches another calibration. Give --state a new name.")
+    if alpha is None:
+        alpha = memory.get("alpha", USUAL_ALPHA)
+    check_alpha(alpha)
     require_same(
         state,
         false_alarm=(false_alarm, watcher.false_alarm),

@@ -16,7 +16,8 @@ from plausibly._inputs.numbers import check_alpha
 from plausibly.cli.columns.options import NO_COLUMNS, NO_TRUTH, Columns, Truth
 from plausibly.cli.commands.predict import _header
 from plausibly.cli.model import Model, load_model
-from plausibly.cli.options import METHOD, Alpha, TablePath, refuse
+from plausibly.cli.options import METHOD, Alpha, TablePath, given, refuse
+from plausibly.cli.real_options import ANY_TARGET, Target
 from plausibly.cli.streams.forecasts import USUAL_KEYS, Forecasts, Keys
 from plausibly.cli.streams.repeats import recall_regions
 from plausibly.cli.streams.state import check_outputs, finish, load_state, require_same
@@ -26,6 +27,7 @@ from plausibly.cli.tables.writing import is_parquet, write_table
 from plausibly.cli.terminal import count, say
 from plausibly.cli.wording import naming_lines
 from plausibly.online import Classification, MissMonitor, Regression
+from plausibly.online.calibrated import as_calibration
 from plausibly.online.times import sort_rows
 from plausibly.online.tracker import LEAST_ALPHA, Tracker
 from plausibly.prediction.class_tables import members
@@ -42,10 +44,8 @@ def track(
     alpha: Alpha = 0.1,
     report: Path | None = None,
     period: Annotated[int | None, Parameter(group=METHOD)] = None,
-    lowest: Annotated[float | None, Parameter(group=METHOD)] = None,
-    highest: Annotated[float | None, Parameter(group=METHOD)] = None,
-    integer: Annotated[bool, Parameter(group=METHOD)] = False,
     calibration: Annotated[Path | None, Parameter(group=METHOD)] = None,
+    target: Target = ANY_TARGET,
     keys: Keys = USUAL_KEYS,
     truth: Truth = NO_TRUTH,
     columns: Columns = NO_COLUMNS,
@@ -65,12 +65,6 @@ def track(
         Also write a self-contained HTML page to this file.
     period
         The steps after which the size of the errors repeats, such as 24 for hourly data.
-    lowest
-        The least possible target.
-    highest
-        The greatest possible target.
-    integer
-        The targets are whole numbers.
     calibration
         A calibration for new series to start from. A classifier's makes sets of classes.
     """
@@ -78,10 +72,10 @@ def track(
     check_outputs({"--state": state, "--report": report, "-o": output}, [table, calibration])
     is_parquet(output)
     model = None if calibration is None else load_model(calibration, seed=None)
-    settings = {"period": period, "lowest": lowest, "highest": highest, "integer": integer or None}
-    tracker = _tracker(state, model, alpha, settings)
+    refuse(given(target, "levels"), "track")
+    tracker = _tracker(state, model, alpha, {"period": period} | target.support)
     with open_table(table, reading) as source:
-        data = Forecasts.read(source, keys, truth, columns, model)
+        data = Forecasts.read(source, keys, truth, columns, model, tracker.provenance)
     regions = _regions(tracker, data, alpha)
     recall_regions(tracker.provenance, data, alpha, regions)
     if (lacking := data.forecast & np.isnan(regions[:, 0])).any():
@@ -104,7 +98,10 @@ def track(
 
 def _tracker(path: Path | None, model: Model | None, alpha: float, settings: dict[str, Any]) -> Any:
     """Open the state, or start one."""
-    tracker, start = load_state(path, Tracker, "track"), model.calibration if model else None
+    tracker, start = (
+        load_state(path, Tracker, "track"),
+        as_calibration(model.calibration) if model else None,
+    )
     classes = start is not None and start.kind != "regression"
     if tracker is not None and isinstance(tracker, Classification) != classes:
         kind = "intervals" if classes else "classes, and needs their --calibration"
@@ -114,12 +111,17 @@ def _tracker(path: Path | None, model: Model | None, alpha: float, settings: dic
         refuse([name for name, value in settings.items() if value is not None], "classes")
         return tracker or Classification(**options)
     if tracker is None:
-        options |= {"bounds": (settings["lowest"], settings["highest"])}
-        return Regression(settings["period"], integer=bool(settings["integer"]), **options)
-    support = tracker.support
-    saved = tracker.period or 1, support.lower, support.upper, support.integer
+        return Regression(**settings, **options)
+    support, asked = tracker.support, Regression(**settings).support
     require_same(
-        path, **dict(zip(settings, zip(settings.values(), saved, strict=True), strict=True))
+        path,
+        period=(settings["period"], tracker.period or 1),
+        bounds=(
+            settings.get("bounds") and (asked.lower, asked.upper),
+            (support.lower, support.upper),
+        ),
+        integer=(settings.get("integer"), support.integer),
+        transform=(settings.get("transform"), support.transform),
     )
     return tracker
 
@@ -161,8 +163,7 @@ def _results(
     tracker: Any, data: Forecasts, regions: np.ndarray
 ) -> tuple[pl.DataFrame, np.ndarray, np.ndarray]:
     """Return the columns to add, whether each row was covered, and its size, with NaN for none."""
-    given = ~np.isnan(regions[:, 0])
-    judged, covered = given & data.known, np.full(len(regions), np.nan)
+    judged, covered = ~np.isnan(regions[:, 0]) & data.known, np.full(len(regions), np.nan)
     truth = data.truth[judged]
     if not isinstance(tracker, Classification):
         lower, upper = regions.T

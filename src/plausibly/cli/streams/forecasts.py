@@ -14,7 +14,9 @@ from plausibly.cli.columns.layout import Layout, RealLayout
 from plausibly.cli.columns.options import COLUMNS, Columns, Truth, positions
 from plausibly.cli.columns.predictions import prediction_columns
 from plausibly.cli.model import Model
+from plausibly.cli.tables.spelling import tidy
 from plausibly.cli.tables.table import Rows, Table
+from plausibly.cli.terminal import say
 from plausibly.cli.wording import naming_lines
 from plausibly.online.frames import USUAL_NAMES, steps_ahead
 from plausibly.online.times import read_times, whole_numbers
@@ -107,13 +109,22 @@ class Forecasts:
 
     @classmethod
     def read(
-        cls, table: Table, keys: Keys, truth: Truth, columns: Columns, model: Model | None
+        cls,
+        table: Table,
+        keys: Keys,
+        truth: Truth,
+        columns: Columns,
+        model: Model | None,
+        memory: dict[str, Any],
     ) -> Self:
-        """Read the whole table. A model's outputs are found as they were at its calibration."""
+        """Read the whole table. A model's outputs are found as they were at its calibration.
+
+        The ``memory`` keeps the name of the predictions. A later table without it holds targets.
+        """
         at = {role: find(table, role, name) for role, name in vars(keys).items()}
         if at["time"] is None:
             raise table.lacks("column 'time'", "Name the right one with --time.")
-        layout = _layout(table, truth, columns, model, at)
+        layout = _layout(table, truth, columns, model, at, memory)
         rows = table.whole()
         layout.announce()
         real = isinstance(layout, RealLayout)
@@ -136,7 +147,7 @@ class Forecasts:
         elif cutoff is not None or not layout.truth:
             horizon[forecast] = steps_ahead(series.codes[forecast], time[forecast], cutoff)
         scale = made.numbers(layout.scale, layout.notation)[:, 0] if layout.scale else None
-        outputs = layout.read_outputs(made)
+        outputs = layout.read_outputs(made) if forecast.any() else np.zeros(0)
         return cls(
             rows, layout, series, time, horizon, cutoff, truths, known, forecast, outputs, scale
         )
@@ -148,7 +159,12 @@ class Forecasts:
 
 
 def _layout(
-    table: Table, truth: Truth, columns: Columns, model: Model | None, keys: dict[str, int | None]
+    table: Table,
+    truth: Truth,
+    columns: Columns,
+    model: Model | None,
+    keys: dict[str, int | None],
+    memory: dict[str, Any],
 ) -> Layout:
     if columns.group or columns.weight:
         raise InputError("track takes no groups or weights. Each --series has its own guarantee.")
@@ -167,8 +183,13 @@ def _layout(
     outputs = positions(table, columns.prediction, "--prediction")
     others = sorted(set(range(len(table.header))) - {*keys.values(), *found, *scale})
     targets = [table.header[at] for at in found] or ["target"]
-    if not outputs:
-        outputs = (
-            others if len(others) == 1 else prediction_columns(table, targets, quantiles=False)
-        )
+    if not outputs and "prediction" in memory:
+        if found and not table.names.find(memory["prediction"]):
+            say(f"{table.name} has no column {memory['prediction']!r}, so it gives targets alone.")
+            return RealLayout(table, truth=found, targets=targets)
+        outputs = [table.column(memory["prediction"], "--prediction")]
+    elif not outputs:
+        lone = len(others) == 1
+        outputs = others if lone else prediction_columns(table, targets, quantiles=False)
+    memory["prediction"] = tidy(table.header[outputs[0]])
     return RealLayout(table, outputs, found, scale, targets=targets)
