@@ -176,5 +176,8 @@ def test_several_labels_in_a_row_point_to_calibrate_risk(outputs):
         pd.Series(lists),
         list(map(set, lists)),
     ):
+        with pytest.raises(InputError, match="calibrate_risk"):
+            calibrate(probs, truth)
+    for truth in (one_hot, [[0, 1], [1, 2], [0, 2]]):
         with pytest.raises(InputError, match=r"calibrate_risk.*argmax"):
             calibrate(probs, truth)

@@ -180,12 +180,10 @@ class ClassScorer(ClassColumns, Scorer):
 
     def one_label_each(self, truth: Names, shape: tuple[int, ...]) -> np.ndarray:
         """Return the labels of a batch, refusing any other number of them."""
-        if len(shape) == 1 and isinstance(truth, list) and _are_collections(truth):
-            raise InputError(_SEVERAL_LABELS)
         labels = as_names(truth.toarray() if hasattr(truth, "toarray") else truth, "labels")
         if labels.shape not in (shape, (*shape, 1)):
             problem = f"labels has shape {labels.shape}, not {shape}. "
-            if labels.shape == (*shape, len(self.known)):
+            if labels.ndim > len(shape) and labels.shape[:-1] == shape:
                 raise InputError(_SEVERAL_LABELS)
             raise InputError(problem + "Pass one class name for each row.")
         if labels.dtype == object and isinstance(next(labels.flat, None), list | set | np.ndarray):
@@ -351,9 +349,3 @@ class ClassScorer(ClassColumns, Scorer):
         if self.binary:
             return checks.check_positive_class
         return checks.check_masses if self.normalize else checks.check_probabilities
-
-
-def _are_collections(labels: list[object]) -> bool:
-    """Whether these are lists of labels, and not a column of them."""
-    lists = (row for row in labels if isinstance(row, list | set))
-    return isinstance(next(iter(labels), None), list | set) and any(len(row) != 1 for row in lists)
