@@ -1,5 +1,6 @@
 """Numba's cache on disk, made optional: it saves time, so its faults must cost only time."""
 
+import sys
 from contextlib import suppress
 from pickle import UnpicklingError
 
@@ -10,6 +11,10 @@ _FAULTS = (OSError, EOFError, UnpicklingError)
 
 class KernelCache(FunctionCache):
     """Treats a file that cannot be read as a miss, and one that cannot be written as not needed."""
+
+    def _index_key(self, signature: object, codegen: object) -> object:
+        # Numba notices a change in a kernel's own file only, and not in what it calls.
+        return super()._index_key(signature, codegen), sys.modules["plausibly"].__version__
 
     def load_overload(self, signature: object, context: object) -> object:
         try:

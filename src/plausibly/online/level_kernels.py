@@ -3,7 +3,7 @@
 With levels ``a_k`` and debts ``D_k``, radius k is the scale times the j-th largest of the window's
 n scores, where ``j = floor(t_k (n + 1))`` and ``t_k = min over i >= k of
 a_i / (a_i + (1 - a_i) exp(D_i / 20))``. A debt gains ``1 - a_k`` by a miss and loses ``a_k``
-otherwise. A high debt makes the radius infinite, which stops the misses: so debts are bounded.
+otherwise. A high debt makes the radius infinite, which stops the misses. So debts are bounded.
 """
 
 from typing import Any

@@ -105,7 +105,7 @@ def _reweigh(track: Any, experts: np.ndarray, error: float) -> None:
     rate = max(2 / np.sqrt(track.learned * track.horizon + 10), 0.01)
     for expert in range(EXPERTS):
         gradient = slope * (experts[expert] / mixture - 1)
-        track.weights[expert] *= np.exp(-rate * min(max(gradient, -20.0), 20.0))
+        track.weights[expert] *= np.exp(-rate * min(max(gradient, -5.0), 5.0))
         total += track.weights[expert]
     for expert in range(EXPERTS):
         share = track.weights[expert] / total
