@@ -67,7 +67,10 @@ def test_precision_and_recall_are_those_of_scikit_learn():
         np.testing.assert_allclose([found.precision, found.recall], expected[:2])
 
 
-def test_p_values_are_refused_as_probabilities():
+def test_p_values_and_probabilities_are_not_taken_for_each_other():
     probs, labels = rows(3)
+    estimate = plausibly.calibrate_probabilities(probs, labels).predict(probs)
+    with pytest.raises(plausibly.InputError, match="with_probabilities"):
+        evaluate.coverage(estimate, labels, 0.1)
     with pytest.raises(plausibly.InputError, match="not probabilities"):
         evaluate.log_loss(plausibly.calibrate(probs, labels).predict(probs), labels)

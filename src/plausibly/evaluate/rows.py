@@ -34,6 +34,11 @@ def require_prediction(prediction: object) -> None:
     """Refuse anything but a prediction whose rows are in memory."""
     if isinstance(prediction, Prediction):
         return
+    if isinstance(prediction, ProbabilityEstimate):
+        raise InputError(
+            "An estimate has probabilities and no sets. Pass it to evaluate.probability_summary, "
+            "or for both, and a report, calibrate with plausibly.probabilities.with_probabilities."
+        )
     if hasattr(prediction, "compute"):
         raise InputError(
             "prediction is deferred: its rows have not been read. "

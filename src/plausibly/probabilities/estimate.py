@@ -22,7 +22,6 @@ from plausibly._inputs.types import Backend, Names
 from plausibly.credal.basics.batch import common_shape
 from plausibly.credal.basics.named_outcomes import Function
 from plausibly.credal.bounds import Bounds
-from plausibly.credal.measures.decisions import as_loss
 from plausibly.prediction.acceptance import Acceptance
 from plausibly.prediction.class_tables import SHOWN_ROWS
 from plausibly.probabilities.bins import clopper_pearson
@@ -203,6 +202,8 @@ class ProbabilityEstimate(ABC):
         return "\n".join([*lines, "  ..."] if rows > SHOWN_ROWS else lines)
 
     def _expected_loss(self, loss: Function) -> np.ndarray:
+        from plausibly.credal.measures.decisions import as_loss  # It loads every kind of set.
+
         matrix = to_numpy(as_loss(loss, self.names))
         common_shape(self.shape, matrix.shape[:-2])
         chances = self._distribution(self._chance).reshape(*self.shape, len(self.names))

@@ -89,10 +89,8 @@ class Ranking:
     def of_top_class(cls, rows: Labelled, logits: bool) -> tuple[Self, np.ndarray]:
         """Return the fit if it `beats` the largest probability, and the uncertainty out of fold."""
         outputs, columns, weights, groups = rows
-        tempering, top = (
-            Tempering.of(outputs, logits).fitted(outputs, columns),
-            least_column(outputs),
-        )
+        tempering = Tempering.of(outputs, logits).fitted(outputs, columns)
+        top = least_column(outputs)
         right = top == columns
         wrong = rows._replace(weights=weights / weights.mean()).where(~right)
         plain = cls(tempering, confusions=_confusions(tempering, wrong))
@@ -110,10 +108,8 @@ class Ranking:
 
         features = Features(*map_rows(describe, outputs, groups, alone))
         # Dealing out sorted rows balances the folds, and frees them from the order of the input.
-        folds = np.empty(len(right), np.intp)
-        folds[np.lexsort((*features.keys.T, *features.dense.T[::-1], right))] = (
-            np.arange(len(right)) % FOLDS
-        )
+        order = np.lexsort((*features.keys.T, *features.dense.T[::-1], right))
+        folds = np.argsort(order) % FOLDS
         penalties = np.full(features.keys.shape[1], _PAIR_PENALTY)
         penalties[0] = _CLASS_PENALTY
         logistic, log_odds = Logistic.fit(features, right, weights, penalties, folds)
@@ -154,11 +150,9 @@ class Ranking:
         if self.profiles is not None:
             dense[:, 3] = self.profiles.likeness(unit, top, rivals[:, 0], left_out)
         own = top[:, None]
-        keys = [
-            own,
-            (own + 1) * width + rivals,
-            *([] if groups is None else [-1 - groups[:, None]]),
-        ]
+        keys = [own, (own + 1) * width + rivals]
+        if groups is not None:
+            keys.append(-1 - groups[:, None])
         values = np.ones((rows, sum(part.shape[1] for part in keys)))
         values[:, 1 : 1 + rivals.shape[1]] = contest.rival_shares
         return Features(dense, np.concatenate(keys, axis=1), values)
