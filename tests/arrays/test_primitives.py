@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
 from plausibly._arrays import compiler, rows
-from plausibly._arrays.lookup import Lookup
+from plausibly._arrays.lookup import Lookup, count_below
 from plausibly._arrays.precision import round_down
 
 
@@ -118,3 +118,10 @@ def test_unit_sums(fault, dtype, rng):
     values[4, 7:9] += fault
     valid = both_ways(lambda values: rows.has_unit_sums(values, 0.01, -1e-3), values)
     assert valid == (fault == [0, 0])
+
+
+@pytest.mark.parametrize("size", [0, 1, 2, 3, 7, 8, 1000])
+def test_counting_by_halves_is_numpys_search(size, rng):
+    knots, x = np.sort(rng.normal(size=size).round(1)), rng.normal(size=(4000, 5)).round(1).T
+    x[0, :2] = -np.inf, np.inf
+    np.testing.assert_array_equal(count_below(knots, x), knots.searchsorted(x))

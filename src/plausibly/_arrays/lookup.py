@@ -10,6 +10,28 @@ from plausibly._arrays.compiler import worth_compiling
 from plausibly._arrays.lazy import lazy
 from plausibly._arrays.libraries import Array, explicit_sharding, like, namespace
 
+_FEWEST_HALVED, _BLOCK_CELLS = 1000, 2**14
+
+
+def count_below(knots: np.ndarray, x: np.ndarray) -> np.ndarray:
+    """Return ``knots.searchsorted(x)`` for values in no order, none of which is NaN.
+
+    NumPy's search mispredicts half of its branches. Halving for all values at once has none.
+
+    >>> count_below(np.array([1.0, 2.0, 2.0]), np.tile([0.0, 2.0, 3.0], 500))[:3]
+    array([0, 1, 3])
+    """
+    if x.size < _FEWEST_HALVED or not len(knots):
+        return np.asarray(knots.searchsorted(x))
+    flat, counts = x.reshape(-1), np.zeros(x.size, np.intp)
+    for start in range(0, x.size, _BLOCK_CELLS):
+        values, found = flat[start : start + _BLOCK_CELLS], counts[start : start + _BLOCK_CELLS]
+        possible = len(knots) + 1
+        while half := possible // 2:
+            found += (knots[half - 1 :].take(found, mode="clip") < values) * half
+            possible -= half
+    return counts.reshape(x.shape)
+
 
 def gather(table: Array, index: Array) -> Array:
     """Return ``table[index]`` in the library of the index."""
@@ -55,6 +77,8 @@ class Lookup:
         )
 
     def _positions(self, x: Array, which: Array | None) -> Array:
+        if which is None and type(x) is np.ndarray:
+            return count_below(self.knots, x)
         xp = namespace(x)
         if which is None and explicit_sharding(x) is None:
             return xp.asarray(xp.searchsorted(self.knots, x))
