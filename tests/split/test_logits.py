@@ -12,7 +12,7 @@ from scipy.special import softmax
 from plausibly import InputError, calibrate, calibrate_batches, load
 from plausibly._arrays import compiler
 from plausibly._arrays.libraries import to_numpy
-from plausibly._arrays.logits import SUM_ERROR
+from plausibly._arrays.logits import SUM_ERROR, in_float32
 from plausibly.scores import APS, LAC
 
 pytestmark = pytest.mark.filterwarnings("ignore:The model never finds")
@@ -148,7 +148,7 @@ def test_bad_logits_are_refused_with_their_row(value, width, path, rng):
 
 
 @pytest.mark.parametrize("score", ["lac", "aps"])
-def test_a_prediction_holds_its_own_copy(score, asarray, rng):
+def test_a_prediction_holds_its_own_copy(score, asarray, path, rng):
     logits, labels = awkward_logits(rng, 300)
     calibration = calibrate(logits, labels, logits=True, score=score)
     expected = calibration.predict(logits.copy()).region(0.3)
@@ -159,6 +159,11 @@ def test_a_prediction_holds_its_own_copy(score, asarray, rng):
     logits[:] = 0
     assert_array_equal(pickle.loads(pickle.dumps(prediction)).region(0.3), expected)
     assert empty.region(0.3).shape == empty.p_values.shape == (0, 300)
+
+
+def test_every_half_is_widened_as_numpy_does(compiled):
+    halves = np.arange(2**16, dtype=np.uint16).view(np.float16).reshape(256, 256)
+    assert_array_equal(in_float32(halves), halves.astype(np.float32), strict=True)
 
 
 def test_many_small_calls_move_to_the_kernels(monkeypatch):

@@ -9,6 +9,7 @@ _BUCKETS, _BUCKET_SHIFT = 1024, 48
 _MARGIN = 1e-9
 """Far more than another order of adding can move a sum of a million shares."""
 _NEARLY = 1 - 1e-12
+_BLOCK_CELLS = 2**15
 
 
 @kernel(forceinline=True)
@@ -48,19 +49,37 @@ def _cutoff(weights: np.ndarray, limit: float, normalize: bool, room: np.ndarray
     return np.nan
 
 
-@kernel
 def within_mass(
-    weights: np.ndarray, limits: np.ndarray, normalize: bool
+    negated: np.ndarray, limits: np.ndarray, logits: bool
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Return ``mass_above <= limit``, and the rows so near their limit that they need sorting."""
-    mask, doubtful = np.empty(weights.shape, np.bool_), np.empty(len(weights), np.bool_)
+    """Return ``mass_above <= limit``, and the rows so near their limit that they need sorting.
+
+    It is given minus the probabilities, or minus the logits, and a limit for each row.
+    """
+    mask, doubtful = np.empty(negated.shape, bool), np.empty(len(negated), bool)
+    step = max(1, _BLOCK_CELLS // negated.shape[1])
+    room = np.empty((step, negated.shape[1]))
+    for start in range(0, len(negated), step):
+        rows = slice(start, start + step)
+        block = negated[rows]
+        weights = np.negative(block, out=room[: len(block)])
+        if logits:
+            weights += block.min(axis=1, keepdims=True).astype(np.float64)
+            np.exp(weights, out=weights)
+        _within_mass(weights, limits[rows], logits, mask[rows], doubtful[rows])
+    return mask, doubtful
+
+
+@kernel
+def _within_mass(
+    weights: np.ndarray, limits: np.ndarray, normalize: bool, mask: np.ndarray, doubtful: np.ndarray
+) -> None:
     room = np.empty(weights.shape[1])
     for row in range(len(weights)):
-        cutoff = _cutoff(weights[row], limits[min(row, len(limits) - 1)], normalize, room)
+        cutoff = _cutoff(weights[row], limits[row], normalize, room)
         near = 0
         for column in range(weights.shape[1]):
             weight = weights[row, column]
             mask[row, column] = weight >= cutoff
             near += (weight < cutoff) & (weight > cutoff * _NEARLY)  # A division may tie them.
         doubtful[row] = np.isnan(cutoff) or near > 0
-    return mask, doubtful

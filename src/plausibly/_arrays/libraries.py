@@ -98,6 +98,8 @@ def on_host(values: Array) -> bool:
 
 def to_numpy(values: Any) -> np.ndarray:
     """View the values in NumPy, copying only from a device or from bfloat16 (to float32)."""
+    if type(values) is np.ndarray:
+        return values
     library = library_of(values)
     if library != "numpy" and values.dtype.itemsize == 2 and str(values.dtype).endswith("bfloat16"):
         xp = _namespace_of(library)

@@ -25,6 +25,13 @@ def _kernels() -> ModuleType:
     return logits_kernels
 
 
+def in_float32(values: np.ndarray) -> np.ndarray:
+    """Return a contiguous matrix in float32. NumPy widens half precision one number at a time."""
+    if values.dtype == np.float16 and worth_compiling("in_float32", values):
+        return _kernels().widened(np.ascontiguousarray(values).view(np.uint16))
+    return np.ascontiguousarray(values, np.float32)
+
+
 def top_and_tail(
     logits: np.ndarray, negated: np.ndarray | None = None
 ) -> tuple[np.ndarray, np.ndarray] | None:
@@ -38,7 +45,7 @@ def top_and_tail(
     """
     # The binary places of a term: as many as leave room for a row's sum.
     places = min(51, 63 - logits.shape[1].bit_length())
-    compiled = worth_compiling("top_and_tail", logits, fewest=0)
+    compiled = worth_compiling("top_and_tail", logits, negated is None, fewest=0)
     reduce = _kernels().sums_below_top if compiled else _sums_below_top
     valid, top, lead, others = reduce(logits, negated, places)
     if not valid:
@@ -99,8 +106,8 @@ def surprisals_at_most(
     The threshold is one number or a column.
     """
     if worth_compiling("surprisals_at_most", negated, threshold.ndim, fewest=0):
-        thresholds = threshold.ravel()
-        return _kernels().surprisals_at_most(negated, top, tail, thresholds, or_top)
+        rows = map(np.ascontiguousarray, (negated, top, tail))
+        return _kernels().surprisals_at_most(*rows, threshold.ravel(), or_top)
     mask = surprisals(negated, top, tail) <= threshold
     if or_top:
         mask[np.arange(len(mask)), negated.argmin(axis=1)] = True

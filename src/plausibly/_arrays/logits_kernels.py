@@ -11,6 +11,19 @@ _LANES = 64
 _MAGNITUDE, _INFINITY, _LOWEST = 0x7FFFFFFF, 0x7F800000, -(2**31)
 
 
+@kernel
+def widened(halves: np.ndarray) -> np.ndarray:
+    """Return the float32 values of float16 bit patterns."""
+    singles = np.empty(halves.shape, np.int32)
+    source, target = halves.ravel(), singles.ravel()
+    for cell in range(len(source)):
+        size = np.int32(source[cell] & 0x7FFF)
+        bits = np.int32((size << 13) + ((224 if size >= 0x7C00 else 112) << 23))
+        subnormal = np.float32(np.float32(size) * np.float32(2.0**-24)).view(np.int32)
+        target[cell] = (subnormal if size < 0x400 else bits) | (source[cell] & 0x8000) << 16
+    return singles.view(np.float32)
+
+
 @kernel(forceinline=True, fastmath={"nnan", "nsz"})
 def _term(gap: np.float32, places: int) -> np.float32:
     """Return ``exp(gap) * 2**places``. A positive gap counts as 0."""

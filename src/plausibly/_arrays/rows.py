@@ -51,6 +51,13 @@ def top_two(values: Array) -> tuple[Array, Array]:
     return xp.max(values, axis=1), xp.max(xp.where(top, -xp.inf, values), axis=1)
 
 
+def row_maxima(values: Array) -> Array:
+    """Return each row's largest value. NumPy's own maximum is quick only on long rows."""
+    if type(values) is np.ndarray and values.shape[1] <= 32:
+        return top_two(values)[0]
+    return namespace(values).max(values, axis=1)
+
+
 def sort_rows(values: Array) -> Array:
     """Return a copy with each row in ascending order."""
     if type(values) is not np.ndarray:

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from plausibly._arrays.lookup import count_below
 from plausibly.credal.bounds import Bounds
 from plausibly.probabilities.steps import Pieces
 
@@ -32,7 +33,7 @@ def bin_pieces(scores: np.ndarray, hits: np.ndarray, weights: np.ndarray) -> Pie
     Weighted rows count as Kish's effective number of rows, or as their sum if that is less.
     """
     cuts = equal_bins(scores)
-    bins = cuts.searchsorted(scores)
+    bins = count_below(cuts, scores)
     parts = weights * hits, weights * ~hits, weights**2
     right, wrong, squares = (np.bincount(bins, part, len(cuts) + 1) for part in parts)
     deflation = np.divide(right + wrong, squares, np.ones(len(squares)), where=squares > 0)

@@ -9,13 +9,13 @@ from typing import Self
 import numpy as np
 
 from plausibly._arrays.libraries import Array, like, namespace
-from plausibly._arrays.rows import row_sums, top_two
+from plausibly._arrays.rows import row_maxima, row_sums
 from plausibly.scores.rounding import Rounded
 
 
 def softmax(logits: Array) -> Array:
     """Return the probabilities of a matrix of logits."""
-    weights = namespace(logits).exp(logits - top_two(logits)[0][:, None])
+    weights = namespace(logits).exp(logits - row_maxima(logits)[:, None])
     return weights / row_sums(weights)[:, None]
 
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from plausibly._arrays.chunks import CHUNK_CELLS, for_chunks, map_rows
-from plausibly._arrays.logits import surprisals, top_and_tail
+from plausibly._arrays.logits import in_float32, surprisals, top_and_tail
 from plausibly._inputs.probabilities import check_logits
 
 
@@ -55,7 +55,7 @@ def observed_surprisals(
 def _reduced(
     chunk: np.ndarray, first_row: int, negated: np.ndarray | None = None
 ) -> tuple[np.ndarray, np.ndarray]:
-    chunk = np.ascontiguousarray(chunk, np.float32)
+    chunk = in_float32(chunk)
     if (found := top_and_tail(chunk, negated)) is None:
         check_logits(chunk, first_row)
     assert found is not None

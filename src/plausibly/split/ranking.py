@@ -13,7 +13,7 @@ import numpy as np
 
 from plausibly._arrays.chunks import map_batch
 from plausibly._arrays.compiler import worth_compiling
-from plausibly._arrays.libraries import Array, on_host
+from plausibly._arrays.libraries import Array, on_host, to_numpy
 from plausibly._arrays.logits import surprisals, surprisals_at_most
 from plausibly.prediction.basis import Basis
 from plausibly.prediction.class_functions import Transducer
@@ -63,6 +63,7 @@ def _can_select(scorer: ClassScorer, outputs: Outputs, calibrated_in: str) -> bo
         and not (scorer.score.randomized or scorer.normalize or scorer.untrained)
         and not scorer.mixes_half_precision(outputs, calibrated_in)
         and on_host(outputs.values)
+        and worth_compiling("within_mass", to_numpy(outputs.values))
     )
 
 
@@ -128,19 +129,13 @@ class _BySelection(_Unscored):
         return self.scorer.score(-negated)
 
     def exceeds(self, alpha: float, negated: Array, *context: Array) -> Array:
-        threshold, logits = self.reference.threshold(alpha, *context[:2]), self.scorer.logits
-        if not worth_compiling("within_mass", negated):
-            return self._score(negated) <= threshold
-        from plausibly._arrays.cumulative_kernels import within_mass
-
+        threshold = self.reference.threshold(alpha, *context[:2])
         limits = threshold.ravel().astype(np.float64)
         if threshold.dtype == np.float32:  # A sum up to halfway to the next float rounds down.
             limits = (limits + np.nextafter(threshold.ravel(), np.inf)) / 2
-        weights = np.negative(negated, dtype=np.float64)
-        if logits:
-            weights += negated.min(axis=1, keepdims=True)
-            np.exp(weights, out=weights)
-        mask, doubtful = within_mass(weights, limits, logits)
+        from plausibly._arrays.cumulative_kernels import within_mass
+
+        mask, doubtful = within_mass(negated, limits + np.zeros(len(negated)), self.scorer.logits)
         if doubtful.any():
             own = threshold[doubtful] if threshold.ndim else threshold
             mask[doubtful] = self._score(negated[doubtful]) <= own

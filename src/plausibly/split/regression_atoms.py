@@ -7,7 +7,7 @@ import numpy as np
 
 from plausibly._arrays.indexing import as_columns
 from plausibly._arrays.lazy import lazy
-from plausibly._arrays.lookup import Lookup
+from plausibly._arrays.lookup import Lookup, count_below
 from plausibly._inputs.groups import Groups
 from plausibly.prediction.atoms import TIE, Atoms, Table
 from plausibly.prediction.support import Support
@@ -218,7 +218,7 @@ class SplitAtoms(Atoms):
             return self.residuals.position(z, self._stratum(part))
         reference = self.residuals.reference
         start, stop = reference.starts[part : part + 2]
-        return start + reference.knots[start:stop].searchsorted(z)
+        return start + count_below(reference.knots[start:stop], z)
 
     def _facing(self, direction: int) -> np.ndarray:
         """Return the landmarks of the target or of its negative, raised by their rounding error."""
