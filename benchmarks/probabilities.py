@@ -10,7 +10,7 @@ from venn_abers import VennAbers
 from venn_abers.venn_abers import predict_proba_prefitted_va
 
 import plausibly
-from benchmarks.harness import clock, race, timed
+from benchmarks.harness import Row, clock, race, timed
 from plausibly import evaluate
 
 CALIBRATION_ROWS = 10_000
@@ -30,11 +30,11 @@ class Given(ClassifierMixin, BaseEstimator):
         return X.argmax(axis=1)
 
 
-def outputs(rng, rows, classes):
+def outputs(rng, rows, classes, bias=0.7):
     """Return outputs that are too sure, and biased by class so that the ranking is fitted."""
     logits = 3 * rng.standard_normal((rows, classes))
     labels = (logits + rng.gumbel(size=logits.shape)).argmax(axis=1)
-    masses = np.exp(1.5 * logits + 0.7 * np.sin(np.arange(classes)))
+    masses = np.exp(1.5 * logits + bias * np.sin(np.arange(classes)))
     return masses / masses.sum(axis=1, keepdims=True), labels
 
 
@@ -77,6 +77,15 @@ def against_peers(rng, classes, count, faster):
     )
 
 
+def under_a_strong_bias(rng):
+    """Our answer stays the model's, which costs where a bias by class often makes it wrong."""
+    (probs, labels), (new, truth) = (outputs(rng, n, 10, bias=2) for n in (10_000, 20_000))
+    found = plausibly.calibrate_probabilities(probs, labels).predict(new).probabilities
+    ours, theirs = (evaluate.log_loss(p, truth) for p in (found, by_venn_abers(probs, labels, new)))
+    work = "log loss, 10 classes with logits biased by up to 2"
+    return Row(work, f"{ours:.3f}", f"venn-abers {theirs:.3f}", f"{ours / theirs - 1:+.0%}")
+
+
 def rows():
     rng = np.random.default_rng(15)
     for classes in (2, 10, 100):
@@ -90,6 +99,7 @@ def rows():
     yield against_peers(rng, 2, 1_000_000, faster=4)
     yield against_peers(rng, 10, 100_000, faster=5)
     yield against_peers(rng, 100, 2000, faster=30)
+    yield under_a_strong_bias(rng)
     probs, labels = outputs(rng, 1_000_000, 10)
     yield clock(
         "calibrate on 1,000,000 x 10", lambda: plausibly.calibrate_probabilities(probs, labels)

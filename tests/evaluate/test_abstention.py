@@ -152,3 +152,11 @@ def test_dask_rows_give_the_same_threshold(rng):
         for rows in (probs[500:], array.from_array(probs[500:], (400, 4)))
     )
     assert plain == lazy
+
+
+def test_the_tokens_of_a_sentence_are_not_taken_for_independent_rows(outputs):
+    calibration, (probs, labels) = plausibly.calibrate(*outputs(100)), outputs(600)
+    with pytest.raises(plausibly.InputError, match="needs independent rows"):
+        plausibly.evaluate.calibrate_abstention(
+            calibration, probs.reshape(30, 20, 4), labels.reshape(30, 20), error=0.3
+        )

@@ -148,9 +148,8 @@ def test_padding_is_left_out(biased, calibration):
         )
         plain = calibration.predict(biased[0][:2000]), biased[1][:2000]
         assert evaluate.log_loss(fitted.predict(probs), truth) == evaluate.log_loss(*plain)
-        rule = evaluate.calibrate_abstention(
-            fitted, probs[::-1] / 2 + 0.125, truth[::-1], error=0.4
-        )
+        rows = probs[::-1].reshape(-1, 4) / 2 + 0.125
+        rule = evaluate.calibrate_abstention(fitted, rows, truth[::-1].ravel(), error=0.4)
         assert rule.predict(probs).accept.shape == (100, 25)
     assert evaluate.log_loss(probs, masked) == evaluate.log_loss(biased[0][:2000], plain[1])
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable, Sequence
 from dataclasses import replace
-from math import inf
+from math import inf, prod
 from typing import Any, TypeVar
 
 import numpy as np
@@ -183,6 +183,12 @@ def calibrate_abstention(
     known, candidates = _fixed_beforehand(calibration)
     prediction: Any = calibration.predict(outputs, **predict_options)
     prediction = prediction.compute() if hasattr(prediction, "compute") else prediction
+    if prod(prediction.shape[1:]) > 1:
+        raise InputError(
+            f"outputs is a batch of shape {prediction.shape}, and the guarantee needs independent "
+            "rows, which the tokens of a sentence or the pixels of an image are not. Pass one of "
+            "each, chosen at random, or flatten the batch if its rows are independent."
+        )
     prediction, columns = labelled_part(prediction, labels)
     scores = to_numpy(prediction.scores).reshape(len(columns), -1)[np.arange(len(columns)), columns]
     if _reappear(known, scores):
