@@ -9,7 +9,9 @@ from plausibly._inputs.errors import InputError
 
 def is_dask(values: object) -> bool:
     """Whether the values are a Dask collection."""
-    return type(values) is not np.ndarray and type(values).__module__.startswith("dask.")
+    if values is None or type(values) is np.ndarray:
+        return False
+    return type(values).__module__.startswith("dask.")
 
 
 def gathered(arguments: dict[str, Any]) -> dict[str, Any]:

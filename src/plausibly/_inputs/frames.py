@@ -97,14 +97,23 @@ def split_into_lists(items: np.ndarray, sizes: np.ndarray) -> list[list[Any]]:
     if len(sizes) < _MANY_LISTS:
         flat, ends = items.tolist(), np.cumsum(sizes).tolist()
         return [flat[start:end] for start, end in pairwise([0, *ends])]
-    # Lists of one length are the rows of a matrix, which NumPy converts without a Python loop.
-    lists, starts = np.empty(len(sizes), object), np.cumsum(sizes) - sizes
-    order = np.argsort(sizes.astype(np.min_scalar_type(sizes.max())), kind="stable")
+    starts = np.cumsum(sizes) - sizes
+    lists: list[list[Any]] = []
     with _collector_paused():
-        for rows in np.split(order, np.flatnonzero(np.diff(sizes[order])) + 1):
-            matrix = items[starts[rows, None] + np.arange(sizes[rows[0]])]
-            lists[rows] = np.fromiter(matrix.tolist(), object, len(rows))
-        return lists.tolist()
+        for first in range(0, len(sizes), _MANY_LISTS):
+            rows = slice(first, first + _MANY_LISTS)
+            lists += _lists_by_length(items, starts[rows], sizes[rows])
+    return lists
+
+
+def _lists_by_length(items: np.ndarray, starts: np.ndarray, sizes: np.ndarray) -> list[list[Any]]:
+    """Lists of one length are the rows of a matrix, which NumPy converts with no Python loop."""
+    lists = np.empty(len(sizes), object)
+    order = np.argsort(sizes.astype(np.min_scalar_type(sizes.max())), kind="stable")
+    for rows in np.split(order, np.flatnonzero(np.diff(sizes[order])) + 1):
+        matrix = items.take(starts[rows, None] + np.arange(sizes[rows[0]]))
+        lists[rows] = np.fromiter(matrix.tolist(), object, len(rows))
+    return lists.tolist()
 
 
 @contextmanager

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from plausibly._arrays.rows import row_counts
 from plausibly._inputs.frames import split_into_lists
 
 SHOWN_ROWS, _SHOWN_CLASSES = 5, 3
@@ -12,8 +13,10 @@ SHOWN_ROWS, _SHOWN_CLASSES = 5, 3
 
 def members(region: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Return the columns in each set, end to end, and the size of each set."""
-    rows, columns = np.divmod(np.flatnonzero(region), region.shape[-1])
-    return columns, np.bincount(rows, minlength=prod(region.shape[:-1]))
+    region = region.reshape(prod(region.shape[:-1]), region.shape[-1])
+    sizes, columns = row_counts(region).astype(np.intp), np.flatnonzero(region)
+    columns -= np.repeat(np.arange(0, region.size, region.shape[1]), sizes)
+    return columns, sizes
 
 
 def nested_sets(region: np.ndarray, classes: np.ndarray) -> list[Any]:

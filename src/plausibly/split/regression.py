@@ -10,7 +10,7 @@ from plausibly._arrays.lazy import lazy
 from plausibly._arrays.libraries import Array, home_of, like, namespace, on_host, widest_float
 from plausibly._arrays.precision import HALF, PRECISIONS, precision_of
 from plausibly._arrays.pytrees import pytree, register_pytrees
-from plausibly._inputs.dask_collections import is_dask
+from plausibly._inputs.dask_collections import is_dask, no_rows
 from plausibly._inputs.errors import InputError
 from plausibly._inputs.numbers import checked_copy
 from plausibly._inputs.types import Data, Names, Seed
@@ -85,9 +85,11 @@ def calibrate_regression(
     >>> calibration.predict([10.0]).region(0.4)
     Region([9, 11])
     """
-    batch = (predictions, targets, groups, weights, scale)
-    support: dict[str, Any] = {"bounds": bounds, "integer": integer, "transform": transform}
-    return calibrate_regression_batches([batch], score=score, joint=joint, smooth=smooth, **support)
+    batch = {"predictions": predictions, "targets": targets, "groups": groups, "weights": weights}
+    support = Support.of(bounds, integer=integer, transform=transform)
+    given, scaled = (no_rows(predictions), no_rows(targets)), scale is not None
+    scorer = RealScorer.infer(*given, score=score, scaled=scaled, joint=joint, support=support)
+    return _calibration(scorer, [batch | {"scale": scale}], smooth)
 
 
 def calibrate_regression_batches(
@@ -112,7 +114,11 @@ def calibrate_regression_batches(
     given, scaled = (first["predictions"], first["targets"]), first.get("scale") is not None
     support = Support.of(bounds, integer=integer, transform=transform)
     scorer = RealScorer.infer(*given, score=score, scaled=scaled, joint=joint, support=support)
-    observed, groups, weights, precision = sample = Sample.of(scorer, named)
+    return _calibration(scorer, named, smooth)
+
+
+def _calibration(scorer: RealScorer, batches: Iterable[dict[str, Any]], smooth: bool) -> "RealCalibration":
+    observed, groups, weights, precision = sample = Sample.of(scorer, batches)
     return RealCalibration(
         scorer=scorer,
         reference=Reference.of(observed.scores, groups, weights, smooth=bool(smooth)),
