@@ -1,7 +1,9 @@
 """The quick ways from logits to regions keep every tie, on every path and in every batch."""
 
+import gc
 import pickle
 from dataclasses import replace
+from itertools import compress
 
 import numpy as np
 import pytest
@@ -164,6 +166,17 @@ def test_a_prediction_holds_its_own_copy(score, asarray, path, rng):
 def test_every_half_is_widened_as_numpy_does(compiled):
     halves = np.arange(2**16, dtype=np.uint16).view(np.float16).reshape(256, 256)
     assert_array_equal(in_float32(halves), halves.astype(np.float32), strict=True)
+
+
+@pytest.mark.parametrize("classes", [list("abcde"), [3, 1, 4, 5, 9]])
+def test_many_sets_are_separate_lists_of_the_region(classes, outputs):
+    probs, labels = outputs(25_000, 5)
+    calibration = calibrate(probs[:99], np.take(classes, labels[:99]), classes=classes)
+    prediction = calibration.predict(probs)
+    region, sets = prediction.region(0.4, allow_empty=True), prediction.sets(0.4, allow_empty=True)
+    assert sets == [list(compress(classes, row)) for row in region.tolist()]
+    assert len(set(map(id, sets))) == len(sets)
+    assert gc.isenabled()
 
 
 def test_many_small_calls_move_to_the_kernels(monkeypatch):
