@@ -58,6 +58,8 @@ def assert_same_calibration(ours, theirs):
     for name in (field.name for field in fields(ours) if field.name != "reference"):
         if name == "residuals" and theirs.residuals is not None:
             assert_array_equal(ours.residuals.tails(), theirs.residuals.tails())
+        elif name == "arrivals":
+            np.testing.assert_equal(ours.arrivals, theirs.arrivals)
         else:
             assert getattr(ours, name) == getattr(theirs, name)
     for name in ("group_names", "weight_unit"):

@@ -31,7 +31,10 @@ def as_weights(weights: Data, shape: tuple[int, ...]) -> Array:
 
 def relative_weights(weights: Data, unit: Any, shape: tuple[int, ...], beside: Array) -> Array:
     """Return new rows' weights in the calibration's unit, and in the library of ``beside``."""
-    ratios = as_weights(like(as_weights(weights, shape), beside), shape)
+    given = as_weights(weights, shape)
+    ratios = like(given, beside)
+    if ratios is not given:  # Another library may have narrowed them.
+        ratios = as_weights(ratios, shape)
     # Past this ratio every p-value rounds to 1, and an infinite one would make them NaN.
     most = min(unit * 2.0**100, float(namespace(ratios).finfo(ratios.dtype).max))
     return ratios.clip(None, most) / unit

@@ -117,7 +117,9 @@ def calibrate_regression_batches(
     return _calibration(scorer, named, smooth)
 
 
-def _calibration(scorer: RealScorer, batches: Iterable[dict[str, Any]], smooth: bool) -> "RealCalibration":
+def _calibration(
+    scorer: RealScorer, batches: Iterable[dict[str, Any]], smooth: bool
+) -> "RealCalibration":
     observed, groups, weights, precision = sample = Sample.of(scorer, batches)
     return RealCalibration(
         scorer=scorer,
