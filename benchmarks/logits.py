@@ -1,6 +1,7 @@
 """Logits, small batches and tables, against the lines that a user would write by hand."""
 
 import tracemalloc
+import warnings
 from math import ceil
 
 import numpy as np
@@ -127,7 +128,8 @@ def admissible_actions():
     rng = np.random.default_rng(0)
     probs = rng.dirichlet(np.full(100, 0.5), 2200)
     labels = (probs.cumsum(axis=1)[:, :-1] < rng.random((2200, 1))).sum(axis=1)
-    contour = plausibly.calibrate(probs[:2000], labels[:2000]).predict(probs[2000:]).contour
+    with warnings.catch_warnings(action="ignore"):  # So vague a model never finds some classes.
+        contour = plausibly.calibrate(probs[:2000], labels[:2000]).predict(probs[2000:]).contour
     sets, errors = plausibly.credal.Possibility(contour), 1 - np.eye(100)
     losses = {
         "0-1 loss": errors,

@@ -27,6 +27,7 @@ WIDE_ROW = 256
 """From this many classes on, selecting the head of a row is much faster than sorting it."""
 
 _FLOAT64 = np.empty(0)
+"""Stands in for scores that are not computed yet, to give their type."""
 
 
 def ranked(
@@ -69,7 +70,7 @@ def _can_select(scorer: ClassScorer, outputs: Outputs, calibrated_in: str) -> bo
 
 @dataclass(eq=False)
 class _Unscored(Transducer):
-    """A reference that is given minus the outputs, then groups, weights, no noise, and its own."""
+    """A reference that takes minus the outputs, then groups, weights, no noise, and the rest."""
 
     reference: Reference
 
