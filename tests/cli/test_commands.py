@@ -198,6 +198,22 @@ def test_demo_shows_equal_sets_of_unequal_uncertainty(run):
     assert all(float(coverage) >= float(least) for coverage, least in levels)
 
 
+def test_demo_answers_each_question(run):
+    out = run("demo").out
+
+    def figures(pattern):
+        return map(float, re.search(pattern, out).groups())
+
+    before, after = figures(r"off by ([\d.]+)% on average; calibrated, by ([\d.]+)%")
+    assert after < before / 2
+    usual, found = figures(r"finds ([\d.]+)% .*\n +recall ([\d.]+) .*: held")
+    assert usual < 100 * found
+    point, lower, upper = figures(r"score at (\d+)\.\s+The 90% interval is (\d+) to (\d+)")
+    assert lower < point < upper
+    change, alarm = figures(r"From row (\d+) on.*\n.* alarm at row (\d+)")
+    assert change <= alarm < change + 50
+
+
 @pytest.mark.parametrize(
     ("command", "fault"),
     [

@@ -43,7 +43,7 @@ def application(names: Sequence[str] = COMMANDS) -> App:
     """Return the program with these of its commands, importing no others."""
     app = App(
         name="plausibly",
-        help="Turn a model's outputs into sets or intervals that hold the truth at a chosen rate.",
+        help="Turn a model's outputs into sets, intervals, flags and alarms with a guarantee.",
         help_format="markdown",
         version=__version__,
         default_parameter=Parameter(negative=()),
