@@ -1,5 +1,5 @@
 site_name: plausibly
-site_description: Conformal prediction, and the credal sets behind it
+site_description: Know when to trust a model
 theme:
   name: material
   font: false
@@ -37,28 +37,37 @@ plugins:
 nav:
   - index.md
   - methods.md
-  - Guides:
+  - migrating.md
+  - Worked jobs:
+      - jobs/review-queue.md
+      - jobs/forecast.md
+      - jobs/pretrained-network.md
+  - Which answers can I rule out?:
       - guides/classification.md
       - guides/regression.md
-      - guides/distributions.md
-      - guides/scikit-learn.md
-      - guides/command-line.md
       - guides/evaluation.md
-      - guides/probabilities.md
-      - guides/abstention.md
-      - guides/risk.md
-      - guides/active-learning.md
-      - guides/streams.md
-      - guides/figures.md
-      - guides/credal-sets.md
-      - guides/decisions.md
       - guides/full-conformal.md
       - guides/bayes.md
       - guides/federation.md
-      - guides/dask.md
+  - How likely is this one to be right?:
+      - Probabilities: guides/probabilities.md
+      - guides/abstention.md
+      - guides/decisions.md
+      - guides/active-learning.md
+  - How likely is it to exceed 100?:
+      - guides/distributions.md
+  - Can I promise this recall?:
+      - guides/risk.md
+  - Does it still hold today?:
+      - guides/streams.md
+  - What does the model not know?:
+      - guides/credal-sets.md
+  - With your tools:
+      - guides/scikit-learn.md
+      - guides/command-line.md
       - guides/pytorch-jax.md
-      - guides/laws.md
-      - migrating.md
+      - guides/dask.md
+      - guides/figures.md
   - Reference:
       - API:
           - reference/api/plausibly.md
@@ -89,4 +98,5 @@ nav:
           - experiments/streams.md
           - experiments/two-sample-tests.md
       - theory.md
+      - guides/laws.md
   - architecture.md

@@ -1,8 +1,10 @@
 """Draw the manual's images: ``python examples/figures.py [FOLDER]``, by default docs/images.
 
 The digits are scikit-learn's copy of the UCI handwritten digits (E. Alpaydin and C. Kaynak).
+redaction.png comes from redact_names.py.
 """
 
+import re
 import sys
 from pathlib import Path
 
@@ -16,6 +18,7 @@ import plausibly
 from plausibly import credal, evaluate, plot
 
 ALPHA = 0.1
+DOCS = Path(__file__).parents[1] / "docs"
 
 
 def digits():
@@ -89,6 +92,14 @@ def simplex():
     return sheet
 
 
+def worked_job(name):
+    """Run the code of a worked job's page, and return the figure that it draws."""
+    page, variables = (DOCS / "jobs" / f"{name}.md").read_text(encoding="utf-8"), {}
+    for code in re.findall(r"^```python\n(.*?)^```", page, re.MULTILINE | re.DOTALL):
+        exec(code, variables)
+    return variables["figure"]
+
+
 def main(folder):
     images, prediction, labels = digits()
     sheets = {
@@ -96,6 +107,8 @@ def main(folder):
         "diagnostics": diagnostics(prediction, labels),
         "regression": regression(),
         "simplex": simplex(),
+        "review-queue": worked_job("review-queue"),
+        "forecast": worked_job("forecast"),
     }
     folder.mkdir(parents=True, exist_ok=True)
     for name, sheet in sheets.items():
@@ -106,4 +119,4 @@ def main(folder):
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]) if len(sys.argv) > 1 else Path(__file__).parents[1] / "docs" / "images")
+    main(Path(sys.argv[1]) if len(sys.argv) > 1 else DOCS / "images")

@@ -2,7 +2,8 @@
 
 Usage: python examples/redact_names.py IEER_FOLDER
 
-It needs `transformers`, and the news stories that `python -m nltk.downloader ieer` fetches.
+It needs `torch`, `transformers`, and the news stories that `python -m nltk.downloader ieer`
+fetches. It prints its results, and draws redaction.png in the current folder.
 """
 
 import re
@@ -11,11 +12,14 @@ from pathlib import Path
 
 import numpy as np
 import torch
+from matplotlib.figure import Figure
+from matplotlib.ticker import PercentFormatter
 from transformers import AutoModelForTokenClassification, AutoTokenizer
 
 import plausibly
 
 MODEL, LONGEST = "dslim/bert-base-NER", 96
+ALPHAS = [0.005, 0.01, 0.02, 0.03, 0.05]
 KINDS = ["O", "PER", "ORG", "LOC"]
 MARKUP = re.compile(r'<b_enamex\s+type="(\w+)"[^>]*>(.*?)<e_enamex>|<[^>]*>|([^<]+)', re.DOTALL)
 
@@ -60,30 +64,56 @@ def tag(rows):
     return probs, labels
 
 
-def main(probs, labels, splits=200):
-    results, names = [], torch.where(labels == -100, -100, labels == KINDS.index("PER"))
-    for seed in range(splits):
-        known, new = np.array_split(np.random.default_rng(seed).permutation(len(labels)), 2)
-        figures = []
-        for joint, alpha in [(False, 0.01), (True, 0.1)]:
-            calibration = plausibly.calibrate(probs[known], labels[known], ignore=-100, joint=joint)
-            prediction = calibration.predict(probs[new])
-            summary = plausibly.evaluate.coverage(prediction, labels[new], alpha)
-            figures += [summary.coverage, summary.mean_size, summary.held]
-        person = probs[..., KINDS.index("PER")]
-        redaction = plausibly.calibrate_risk(person[known], names[known], loss="miss", ignore=-100)
-        for hidden in (person[new] >= 0.5, redaction.predict(person[new]).region(0.01)):
-            slipped = (names[new] == 1) & ~hidden
-            figures += [slipped.any(dim=1).float().mean(), hidden[names[new] == 0].float().mean()]
-        results.append(figures)
-    means = iter(np.mean(results, axis=0))
-    print(f"{len(labels):,} paragraphs, {(labels >= 0).sum():,} words, {splits} splits in half")
-    for sets in ("words, alpha 0.01", "paragraphs, alpha 0.1"):
-        print(
-            f"{sets}: coverage {next(means):.3f}, size {next(means):.2f}, held in {next(means):.1%}"
+def measure_sets(probs, labels, known, new, alpha, joint):
+    """Return the coverage and the mean size of the sets of kinds."""
+    calibration = plausibly.calibrate(probs[known], labels[known], ignore=-100, joint=joint)
+    summary = plausibly.evaluate.coverage(calibration.predict(probs[new]), labels[new], alpha)
+    return summary.coverage, summary.mean_size
+
+
+def measure_redaction(person, names, known, new):
+    """Return the paragraphs that leak and the other words hidden, at 0.5 and then at each alpha."""
+    redaction = plausibly.calibrate_risk(person[known], names[known], loss="miss", ignore=-100)
+    prediction = redaction.predict(person[new])
+    return [
+        (
+            ((names[new] == 1) & ~hidden).any(dim=1).float().mean(),
+            hidden[names[new] == 0].float().mean(),
         )
-    for rule in ("probability 0.5", "alpha 0.01"):
-        print(f"{rule}: a name slips in {next(means):.1%}; other words hidden {next(means):.2%}")
+        for hidden in [person[new] >= 0.5, *map(prediction.region, ALPHAS)]
+    ]
+
+
+def draw(rates):
+    figure = Figure(figsize=(8, 2.8), layout="constrained")
+    axes = figure.subplots(1, 2)
+    titles = ["paragraphs in which a name slips", "other words hidden"]
+    for ax, title, (usual, *calibrated) in zip(axes, titles, rates.T, strict=True):
+        ax.plot(ALPHAS, calibrated, "o-", label="region(alpha)")
+        ax.axhline(usual, color="C1", label="probability at least 0.5")
+        ax.set(title=title, xlabel="alpha")
+        ax.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+    axes[0].plot(ALPHAS, ALPHAS, "k--", linewidth=1, label="promised")
+    axes[0].legend(frameon=False, fontsize="small")
+    return figure
+
+
+def main(probs, labels, splits=200):
+    orders = [np.random.default_rng(seed).permutation(len(labels)) for seed in range(splits)]
+    halves = [np.array_split(order, 2) for order in orders]
+    print(f"{len(labels):,} paragraphs, {(labels >= 0).sum():,} words, {splits} splits in half")
+    for unit, alpha, joint in [("words", 0.01, False), ("paragraphs", 0.1, True)]:
+        results = [measure_sets(probs, labels, *split, alpha, joint) for split in halves]
+        coverage, size = np.mean(results, axis=0)
+        print(f"{unit}, alpha {alpha}: coverage {coverage:.3f}, size {size:.2f}")
+
+    person = probs[..., KINDS.index("PER")]
+    names = torch.where(labels == -100, -100, labels == KINDS.index("PER"))
+    rates = np.mean([measure_redaction(person, names, *split) for split in halves], axis=0)
+    rules = ["probability 0.5", *(f"alpha {alpha}" for alpha in ALPHAS)]
+    for rule, (slipped, hidden) in zip(rules, rates, strict=True):
+        print(f"{rule}: a name slips in {slipped:.1%}; other words hidden {hidden:.2%}")
+    draw(rates).savefig("redaction.png")
 
 
 if __name__ == "__main__":
