@@ -14,7 +14,7 @@ from scipy.stats import kstest
 
 import plausibly
 from plausibly.cli import draws, main
-from plausibly.cli.model import load_model
+from plausibly.cli.saved_model import load_model
 from plausibly.scores import APS, RAPS
 
 CLASSES = ["cat", "dog", "émeu"]

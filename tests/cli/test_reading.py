@@ -19,9 +19,9 @@ from polars.testing import assert_frame_equal
 
 import plausibly
 from plausibly import InputError
-from plausibly.cli.tables.numbers import Notation, parse_numbers
 from plausibly.cli.tables.opening import open_table
 from plausibly.cli.tables.options import Reading
+from plausibly.cli.tables.written_numbers import Notation, parse_numbers
 
 CELLS = st.lists(st.sampled_from([*'a,;" \né', "\r\n"]), max_size=5).map("".join)
 NUMBER = r"-?\d+\.\d+"

@@ -17,7 +17,7 @@ from sklearn.pipeline import make_pipeline
 
 from plausibly import InputError
 from plausibly.estimators import ActiveLearner, simulate_labelling
-from plausibly.estimators.active.ranking import first_by
+from plausibly.estimators.active.priorities import first_by
 
 X, Y = make_blobs(300, centers=[[0, 0], [2, 0], [0, 2]], random_state=0)
 HELD_X, HELD_Y = make_blobs(60, centers=[[0, 0], [2, 0], [0, 2]], random_state=1)
@@ -74,7 +74,7 @@ def test_the_model_learns_from_calibration_rows_too():
 
 def test_blocks_and_kernels_change_nothing(monkeypatch, request):
     expected = started().ask(230)
-    monkeypatch.setattr("plausibly.estimators.active.ranking._BLOCK_ROWS", 7)
+    monkeypatch.setattr("plausibly.estimators.active.priorities._BLOCK_ROWS", 7)
     request.getfixturevalue("compiled")
     assert np.array_equal(started().ask(230), expected)
 

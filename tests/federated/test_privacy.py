@@ -8,7 +8,7 @@ import pytest
 
 from plausibly import InputError
 from plausibly.federated import Plan, summarize, summarize_regression
-from plausibly.federated.noise import mechanism, variance
+from plausibly.federated.privacy_noise import mechanism, variance
 
 pytest.importorskip("opendp")
 

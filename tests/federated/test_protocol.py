@@ -10,7 +10,7 @@ from scipy.stats import norm
 import plausibly
 from plausibly import PlausiblyWarning
 from plausibly.federated import Plan, Summary, bin_count, merge, summarize, summarize_regression
-from plausibly.federated.noise import expected_shortfall, variance
+from plausibly.federated.privacy_noise import expected_shortfall, variance
 from plausibly.federated.tails import tail_bounds
 from plausibly.scores import APS
 

@@ -7,9 +7,9 @@ from scipy.special import log_softmax, logsumexp, softmax
 
 import plausibly
 from plausibly import evaluate
+from plausibly.probabilities.error_ranking import beats
+from plausibly.probabilities.likeness import Profiles, directions
 from plausibly.probabilities.logistic import Features, Logistic
-from plausibly.probabilities.profiles import Profiles, directions
-from plausibly.probabilities.ranking import beats
 from plausibly.probabilities.tempering import Tempering
 
 

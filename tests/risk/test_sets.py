@@ -51,7 +51,7 @@ def test_the_worked_example():
 def test_p_values_and_regions_are_those_of_brute_force(
     rng, monkeypatch, loss, oracle, decimals, merged
 ):
-    monkeypatch.setattr("plausibly.risk.curves.MOST_MERGED_STEPS", merged)
+    monkeypatch.setattr("plausibly.risk.loss_curves.MOST_MERGED_STEPS", merged)
     probs, labels = draw(rng, 39, 5, decimals=decimals)
     new = np.concatenate([probs, draw(rng, 10, 5)[0]])
     expected = np.vectorize(lambda s: (1 + oracle(probs > s, labels).sum()) / 40)(new)
@@ -83,7 +83,7 @@ def test_betting_stops_at_the_first_failure(rng, monkeypatch):
     probs, labels = draw(rng, 100, 6)
     stakes = []
     monkeypatch.setattr(
-        "plausibly.risk.curves.bets",
+        "plausibly.risk.loss_curves.bets",
         lambda *a, **k: stakes.append(hypotheses.bets(*a, **k)) or stakes[0],
     )
     threshold = calibrate_risk(probs, labels).threshold(0.2, delta=0.1)

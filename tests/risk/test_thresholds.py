@@ -10,7 +10,7 @@ import pytest
 import plausibly
 from plausibly import InputError, PlausiblyWarning, calibrate_review, calibrate_threshold
 from plausibly.evaluate import threshold_rates
-from plausibly.risk import hypotheses, precision
+from plausibly.risk import flagged_share, hypotheses
 
 
 def binomial(errors, rows, alpha):
@@ -62,7 +62,7 @@ def test_on_average_the_promise_is_exact():
 def test_precision_is_that_of_testing_every_rank(cases):
     probs, labels = cases
     errors = np.append(0, np.cumsum(~labels[np.argsort(-probs)]))
-    shares, level, best = precision.delta_by_rank(600, 0.15, 0.1), 0.0, 0
+    shares, level, best = flagged_share.delta_by_rank(600, 0.15, 0.1), 0.0, 0
     assert shares.sum() == pytest.approx(0.1)
     for rank, share in enumerate(shares):
         level += share
@@ -78,7 +78,9 @@ def test_a_false_precision_passes_less_often_than_delta():
     # Every threshold has the precision 1/2, so to flag anything is to fail. Sum over all labels.
     outcomes = np.array(list(product([0, 1], repeat=12)))
     ranked = np.arange(12.0)[::-1]
-    flagged = [precision.rows_to_flag(ranked, np.append(0, e.cumsum()), 0.5, 0.3) for e in outcomes]
+    flagged = [
+        flagged_share.rows_to_flag(ranked, np.append(0, e.cumsum()), 0.5, 0.3) for e in outcomes
+    ]
     assert 0.05 < np.mean(np.array(flagged) > 0) <= 0.3
 
 

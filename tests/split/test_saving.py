@@ -28,6 +28,23 @@ def test_a_file_of_format_1_opens():
     assert prediction.accept.tolist() == [True, True]
 
 
+def test_files_of_format_2_open():
+    """Never remake the files.
+
+    Two cats had the chances 3/4 and 5/8, and two emus 1/2 and 7/8. The scaled residuals are -2, 0,
+    0 and 3.
+    """
+    calibration = plausibly.load(VERSION_1.with_name("classification-2.plausibly"))
+    prediction = calibration.predict([[0.6875, 0.3125]], groups=[("n", None)])
+    assert prediction.p_values.tolist() == [[2 / 3, 1 / 3]]
+    assert (prediction.covers([0], 0.4).tolist(), prediction.accept.tolist()) == ([True], [True])
+    reals = plausibly.load(VERSION_1.with_name("regression-2.plausibly"))
+    prediction = reals.predict([1.0], scale=1)
+    assert prediction.region(0.2).pieces(0) == [(0, 4)]
+    assert prediction.distribution.quantile(0.75) == (1, 4)
+    assert reals.updated([0.0], [1.0], scale=1, window=2).reference.knots.tolist() == [1, 3, np.inf]
+
+
 @pytest.mark.parametrize(
     "options",
     [

@@ -13,7 +13,6 @@ from plausibly._inputs.errors import InputError, warn
 from plausibly._inputs.frames import column_names
 from plausibly._inputs.names import preview
 from plausibly._inputs.parameters import check_choice, check_positive
-from plausibly.bayes.draws import arrays_of, count_draws, in_double_precision, map_draws, unwrap
 from plausibly.bayes.likelihood import Likelihood, LogLikelihood, Summary
 from plausibly.bayes.linear_likelihoods import LinearLikelihood
 from plausibly.bayes.model import Model, Outcome, count_rows
@@ -21,6 +20,13 @@ from plausibly.bayes.outcome_kinds import (
     guess_outcome,
     read_numbers,
     read_support,
+)
+from plausibly.bayes.posterior_draws import (
+    arrays_of,
+    count_draws,
+    in_double_precision,
+    map_draws,
+    unwrap,
 )
 from plausibly.bayes.reweighting import TrainingRows, log_mean, sample_size
 from plausibly.bayes.sampled import SampledFunctions

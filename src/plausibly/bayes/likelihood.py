@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from plausibly._arrays.libraries import NUMPY, Array, Home, library_of, to_numpy
 from plausibly._inputs.errors import InputError, Row
 from plausibly._inputs.numbers import as_floats
-from plausibly.bayes.draws import Draws, map_draws, thin
+from plausibly.bayes.posterior_draws import Draws, map_draws, thin
 from plausibly.full.trace import Evaluate
 
 LogLikelihood = Callable[[Draws, Array, Array], ArrayLike]

@@ -10,8 +10,8 @@ from plausibly._arrays.libraries import Array
 from plausibly._inputs.errors import InputError
 from plausibly._inputs.names import preview
 from plausibly._inputs.numbers import require
-from plausibly.bayes.draws import Draws
 from plausibly.bayes.model import Outcome
+from plausibly.bayes.posterior_draws import Draws
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,8 +1,10 @@
 """Coverage and size, probabilities, rejection curves, comparisons over seeds, and abstention."""
 
 from plausibly.evaluate.abstention import abstention_threshold, calibrate_abstention
+from plausibly.evaluate.arguments import is_correct
+from plausibly.evaluate.by_feature import ConditionalCoverage, conditional_coverage
 from plausibly.evaluate.comparison import Comparison, compare
-from plausibly.evaluate.conditional import ConditionalCoverage, conditional_coverage
+from plausibly.evaluate.coverage_tables import Breakdown, Coverage
 from plausibly.evaluate.distributions import DistributionScores, distribution_scores, pinball_loss
 from plausibly.evaluate.intervals import interval_score
 from plausibly.evaluate.levels import CoverageCurve, coverage_band, coverage_curve
@@ -20,8 +22,6 @@ from plausibly.evaluate.probabilities import (
 )
 from plausibly.evaluate.rates import Rates, discovery_rates, set_risk, threshold_rates
 from plausibly.evaluate.rejection import RejectionCurve, rejection_curve
-from plausibly.evaluate.rows import is_correct
-from plausibly.evaluate.summary import Breakdown, Coverage
 
 __all__ = [
     "Breakdown",

@@ -12,8 +12,8 @@ from plausibly._inputs.errors import InputError, Option, warn
 from plausibly._inputs.names import preview
 from plausibly._inputs.numbers import as_finite, check_alpha
 from plausibly._inputs.types import Data, Names
+from plausibly.evaluate.arguments import ranked_rows
 from plausibly.evaluate.probabilities import labelled_part
-from plausibly.evaluate.rows import ranked_rows
 from plausibly.prediction.acceptance import Acceptance
 from plausibly.prediction.neglect import never_found
 from plausibly.probabilities.calibration import ProbabilityCalibration

@@ -13,9 +13,9 @@ from plausibly._inputs.numbers import as_finite, as_floats, check_alpha, require
 from plausibly._inputs.parameters import check_count
 from plausibly._inputs.types import Data, Names, Seed
 from plausibly._inputs.unlabelled import counting_among
+from plausibly.evaluate.arguments import require_prediction, require_rows
+from plausibly.evaluate.coverage_tables import number, strict
 from plausibly.evaluate.judged import Judged
-from plausibly.evaluate.rows import require_prediction, require_rows
-from plausibly.evaluate.summary import number, strict
 from plausibly.prediction.clusters import Clusters
 from plausibly.prediction.noise import CONFIDENCE
 from plausibly.prediction.real import RealPrediction

@@ -10,7 +10,7 @@ from plausibly._inputs.frames import column_names, in_order
 from plausibly._inputs.index import index_of, require_same_order
 from plausibly._inputs.numbers import as_finite, as_floats, check_alpha, require, require_shape
 from plausibly._inputs.types import Data
-from plausibly.evaluate.summary import number
+from plausibly.evaluate.coverage_tables import number
 
 
 def in_order_of(lower: Any, upper: Any, targets: Any) -> tuple[Any, Any]:

@@ -10,8 +10,8 @@ from plausibly._inputs.errors import InputError
 from plausibly._inputs.numbers import check_alpha, level_tolerance
 from plausibly._inputs.types import Data, Names
 from plausibly._inputs.unlabelled import counting_among
+from plausibly.evaluate.arguments import Calibrated, noise_of, require_prediction, require_rows
 from plausibly.evaluate.judged import Judged
-from plausibly.evaluate.rows import Calibrated, noise_of, require_prediction, require_rows
 from plausibly.prediction.base import Prediction
 from plausibly.prediction.basis import Basis
 from plausibly.prediction.clusters import Clusters

@@ -15,10 +15,10 @@ from plausibly._inputs.names import encode_labels, positions
 from plausibly._inputs.numbers import as_floats, check_alpha, require_shape
 from plausibly._inputs.types import Data, Names
 from plausibly._inputs.unlabelled import counting_among
+from plausibly.evaluate.arguments import Calibrated, noise_of, require_prediction, require_rows
+from plausibly.evaluate.coverage_tables import Breakdown, Coverage
 from plausibly.evaluate.intervals import in_order_of, interval_score, width_ranges
 from plausibly.evaluate.judged import Judged
-from plausibly.evaluate.rows import Calibrated, noise_of, require_prediction, require_rows
-from plausibly.evaluate.summary import Breakdown, Coverage
 from plausibly.prediction.base import Prediction
 from plausibly.prediction.basis import Basis
 from plausibly.prediction.clusters import Clusters

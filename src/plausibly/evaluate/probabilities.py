@@ -17,10 +17,10 @@ from plausibly._inputs.parameters import check_count
 from plausibly._inputs.types import Data, Names
 from plausibly._inputs.unlabelled import counting_among, labelled_rows
 from plausibly.credal.bounds import Bounds
-from plausibly.evaluate.rows import require_rows
+from plausibly.evaluate.arguments import require_rows
 from plausibly.prediction.base import Prediction
 from plausibly.prediction.classes import ClassPrediction
-from plausibly.probabilities.bins import clopper_pearson, equal_bins
+from plausibly.probabilities.accuracy_bins import clopper_pearson, equal_bins
 from plausibly.probabilities.estimate import ProbabilityEstimate
 from plausibly.probabilities.reading import as_matrix, true_columns
 from plausibly.probabilities.with_sets import PredictionWithProbabilities

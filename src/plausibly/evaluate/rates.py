@@ -15,9 +15,9 @@ from plausibly._inputs.index import index_of, require_same_order
 from plausibly._inputs.numbers import LEVEL_TOLERANCE, check_alpha, exceeds, require_shape
 from plausibly._inputs.types import Data, Names
 from plausibly._inputs.unlabelled import without_truth
+from plausibly.evaluate.arguments import require_rows
+from plausibly.evaluate.coverage_tables import number, strict
 from plausibly.evaluate.levels import coverage_band
-from plausibly.evaluate.rows import require_rows
-from plausibly.evaluate.summary import number, strict
 from plausibly.prediction.noise import CONFIDENCE
 from plausibly.risk.label_columns import flat_rows, known_rows
 from plausibly.risk.losses import row_losses

@@ -8,7 +8,7 @@ from plausibly._arrays.libraries import Array, home_of
 from plausibly._inputs.errors import InputError
 from plausibly._inputs.numbers import LEVEL_TOLERANCE
 from plausibly._inputs.types import Data
-from plausibly.evaluate.rows import ranked_rows
+from plausibly.evaluate.arguments import ranked_rows
 
 
 @dataclass(frozen=True, eq=False)

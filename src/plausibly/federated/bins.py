@@ -10,7 +10,7 @@ import numpy as np
 from plausibly._inputs.errors import InputError, Option
 from plausibly._inputs.numbers import as_numbers
 from plausibly._inputs.types import Data
-from plausibly.federated.noise import check_epsilon, variance
+from plausibly.federated.privacy_noise import check_epsilon, variance
 from plausibly.scores.base import Score
 from plausibly.scores.registry import score_name
 

@@ -16,8 +16,8 @@ from plausibly.federated import documents
 from plausibly.federated.documents import (
     SavedFederation,
 )
-from plausibly.federated.noise import expected_shortfall, variance
 from plausibly.federated.plan import Plan
+from plausibly.federated.privacy_noise import expected_shortfall, variance
 from plausibly.federated.summary import Site, Summary, as_counts
 from plausibly.federated.tails import noise_terms, tail_bounds
 from plausibly.reference import Reference

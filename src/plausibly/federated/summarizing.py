@@ -12,8 +12,8 @@ from plausibly._inputs.errors import InputError, Option
 from plausibly._inputs.numbers import as_numbers
 from plausibly._inputs.types import Data, FilePath, Names, Seed
 from plausibly.federated.bins import DEFAULT_BINS
-from plausibly.federated.noise import check_epsilon, mechanism
 from plausibly.federated.plan import Plan
+from plausibly.federated.privacy_noise import check_epsilon, mechanism
 from plausibly.federated.summary import Summary, check_site_name
 from plausibly.scores.class_scorer import ClassScorer
 from plausibly.scores.real_scorer import RealScorer

@@ -14,8 +14,8 @@ from plausibly.federated import documents
 from plausibly.federated.documents import (
     SummaryFile,
 )
-from plausibly.federated.noise import check_epsilon, variance
 from plausibly.federated.plan import Plan
+from plausibly.federated.privacy_noise import check_epsilon, variance
 
 MOST_ROWS = 10**12
 LONGEST_NAME = 200

@@ -14,8 +14,8 @@ from plausibly._inputs.parameters import check_choice, check_positive
 from plausibly.full.features import FeatureReader, as_doubles, read_targets
 from plausibly.full.fitting import ScoredLearner
 from plausibly.full.least_squares import LinearFit, residuals_and_complements
+from plausibly.full.near_ties import RidgeFunctions
 from plausibly.full.roots import WEIGHTS, ResidualKind, Residuals
-from plausibly.full.screening import RidgeFunctions
 from plausibly.full.ties import magnitude
 from plausibly.prediction.real import RealPrediction
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from plausibly.full.roots import WEIGHTS, Residuals
 from plausibly.prediction.atoms import Atoms, Table
-from plausibly.prediction.rows import RowBatch
+from plausibly.prediction.row_batches import RowBatch
 
 
 @dataclass(frozen=True, eq=False)

@@ -11,7 +11,7 @@ from plausibly._inputs.index import index_of, require_same_order
 from plausibly._inputs.numbers import as_numbers, require
 from plausibly._inputs.parameters import check_count
 from plausibly._inputs.types import Data, Names, Table
-from plausibly.online.frames import LongFrame, steps_ahead
+from plausibly.online.long_frames import LongFrame, steps_ahead
 from plausibly.online.radii import RadiusFunctions, distance
 from plausibly.online.records import RECENT, sort_rings
 from plausibly.online.times import spread

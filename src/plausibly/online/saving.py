@@ -12,13 +12,13 @@ from plausibly._saved.schema import Schema
 from plausibly.online.classification import Classification
 from plausibly.online.drift import DriftMonitor
 from plausibly.online.history import History
-from plausibly.online.ledger import Forecasts
 from plausibly.online.misses import MissMonitor
 from plausibly.online.monitor import Monitor
 from plausibly.online.records import DEBT_UNIT, WAITING, sort_rings
 from plausibly.online.regression import Regression
 from plausibly.online.times import NEVER, Clock
 from plausibly.online.tracker import Tracker
+from plausibly.online.waiting import Forecasts
 from plausibly.split.saving import SavedClassScorer, SavedSupport
 
 Count = Annotated[int, Meta(ge=0)]

@@ -14,10 +14,10 @@ from plausibly._inputs.parameters import check_count
 from plausibly._inputs.types import FilePath, Names
 from plausibly._saved import archive
 from plausibly.online.calibrated import calibration_scores
-from plausibly.online.ledger import Forecasts
 from plausibly.online.records import ROWS_IN_UNIT
 from plausibly.online.times import NEVER, Clock, read_times, sort_rows, spread, whole_numbers
 from plausibly.online.tracks import Rows, Tracks, warn_if_past
+from plausibly.online.waiting import Forecasts
 from plausibly.split.calibration import Calibration
 
 LEAST_ALPHA = 0.005

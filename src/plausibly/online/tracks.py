@@ -9,9 +9,9 @@ import numpy as np
 from plausibly._inputs.errors import InputError, Option, Row, warn
 from plausibly._inputs.groups import Groups
 from plausibly.online import records
-from plausibly.online.ledger import Forecasts, Ledger
 from plausibly.online.records import NEW, PAST, WAITING
 from plausibly.online.times import NEVER, number_rows, sort_rows
+from plausibly.online.waiting import Forecasts, Ledger
 
 
 class Rows(NamedTuple):

@@ -12,7 +12,7 @@ from plausibly._arrays.libraries import library_of, to_numpy
 from plausibly._inputs.errors import InputError, PlausiblyWarning, Row
 from plausibly._inputs.index import index_of, require_same_order
 from plausibly._inputs.numbers import as_finite, check_alpha, require_shape
-from plausibly.evaluate.rows import require_prediction, require_rows
+from plausibly.evaluate.arguments import require_prediction, require_rows
 from plausibly.plot.canvas import BLUE, INK, RED, Axes, canvas, legend, one_row, window
 from plausibly.prediction.real import RealPrediction
 from plausibly.prediction.region import Region

@@ -9,8 +9,8 @@ from plausibly import evaluate
 from plausibly._arrays.libraries import to_numpy
 from plausibly._inputs.errors import InputError
 from plausibly._inputs.types import Names
-from plausibly.evaluate.rows import require_prediction, require_rows
-from plausibly.evaluate.summary import number
+from plausibly.evaluate.arguments import require_prediction, require_rows
+from plausibly.evaluate.coverage_tables import number
 from plausibly.plot.canvas import (
     BLUE,
     GRAY,

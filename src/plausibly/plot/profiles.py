@@ -7,7 +7,7 @@ import numpy as np
 from plausibly._arrays.libraries import to_numpy
 from plausibly._inputs.errors import InputError
 from plausibly._inputs.names import encode_labels
-from plausibly.evaluate.rows import require_prediction
+from plausibly.evaluate.arguments import require_prediction
 from plausibly.plot.canvas import BLUE, GRAY, INK, RED, Axes, as_text, canvas, legend, one_row
 from plausibly.prediction.classes import ClassPrediction
 

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from plausibly._inputs.numbers import LEVEL_TOLERANCE
-from plausibly.prediction.rows import RowBatch
+from plausibly.prediction.row_batches import RowBatch
 from plausibly.prediction.support import Support
 
 TIE = 4 * float(np.finfo(np.float64).eps)

@@ -10,7 +10,7 @@ from plausibly._inputs.errors import InputError
 from plausibly.prediction.atoms import Atoms
 from plausibly.prediction.basis import Basis
 from plausibly.prediction.region import Region
-from plausibly.prediction.rows import RowBatch
+from plausibly.prediction.row_batches import RowBatch
 from plausibly.prediction.support import WHOLE_LINE, Support
 
 

@@ -20,16 +20,16 @@ from plausibly._inputs.types import Data, FilePath, Names
 from plausibly._inputs.unlabelled import check_ignore
 from plausibly._saved import archive
 from plausibly.prediction.acceptance import Acceptance
-from plausibly.probabilities.bins import bin_pieces
-from plausibly.probabilities.estimate import ProbabilityEstimate
-from plausibly.probabilities.events import (
+from plausibly.probabilities.accuracy_bins import bin_pieces
+from plausibly.probabilities.binary_event import (
     OnlyClassEstimate,
     SecondClassEstimate,
     TopClassEstimate,
     second_class_scores,
 )
+from plausibly.probabilities.error_ranking import Ranking, beats
+from plausibly.probabilities.estimate import ProbabilityEstimate
 from plausibly.probabilities.isotonic import as_counts, isotonic_pieces
-from plausibly.probabilities.ranking import Ranking, beats
 from plausibly.probabilities.reading import Labelled, as_matrix, true_columns
 from plausibly.probabilities.steps import Steps
 from plausibly.probabilities.tempering import Tempering

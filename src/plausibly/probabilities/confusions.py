@@ -9,7 +9,7 @@ from typing import Self
 
 import numpy as np
 
-from plausibly.probabilities.profiles import MOST_CLASSES
+from plausibly.probabilities.likeness import MOST_CLASSES
 
 _PRIOR_ROWS = 2
 _PRIOR_FOR_MODEL, _PRIOR_AGAINST = 4, 0.3

@@ -24,9 +24,9 @@ from plausibly.credal.basics.named_outcomes import Function
 from plausibly.credal.bounds import Bounds
 from plausibly.prediction.acceptance import Acceptance
 from plausibly.prediction.class_tables import SHOWN_ROWS
-from plausibly.probabilities.bins import clopper_pearson
+from plausibly.probabilities.accuracy_bins import clopper_pearson
+from plausibly.probabilities.error_ranking import Ranking
 from plausibly.probabilities.isotonic import point
-from plausibly.probabilities.ranking import Ranking
 from plausibly.probabilities.steps import Steps
 
 

@@ -9,9 +9,9 @@ from plausibly._saved.schema import Schema
 from plausibly.prediction.acceptance import Acceptance
 from plausibly.probabilities.calibration import ProbabilityCalibration
 from plausibly.probabilities.confusions import Confusions
+from plausibly.probabilities.error_ranking import Ranking
+from plausibly.probabilities.likeness import Profiles
 from plausibly.probabilities.logistic import Logistic
-from plausibly.probabilities.profiles import Profiles
-from plausibly.probabilities.ranking import Ranking
 from plausibly.probabilities.steps import Steps
 from plausibly.probabilities.tempering import Tempering
 from plausibly.probabilities.with_sets import CalibrationWithProbabilities

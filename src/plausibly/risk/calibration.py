@@ -20,9 +20,9 @@ from plausibly._inputs.parameters import check_choice
 from plausibly._inputs.types import Backend, Data, FilePath, Names
 from plausibly._saved import archive
 from plausibly.prediction import class_tables
-from plausibly.risk.curves import FalseShares, RisingLosses, false_shares, precision_candidates
 from plausibly.risk.cutting import at_least, rounding_allowance
 from plausibly.risk.label_columns import LabelReader, Truth
+from plausibly.risk.loss_curves import FalseShares, RisingLosses, false_shares, precision_candidates
 from plausibly.risk.losses import LossFunction, LossName, miss_steps, own_steps, recall_steps
 from plausibly.split.samples import named_batches
 

@@ -16,7 +16,7 @@ from plausibly._inputs.frames import column_names, select_columns
 from plausibly._inputs.index import index_of, require_same_order
 from plausibly._inputs.names import as_names, encode_labels, positions
 from plausibly._inputs.numbers import as_floats, as_numbers, require, require_shape
-from plausibly._inputs.probabilities import LEAST_PROBABILITY
+from plausibly._inputs.output_checks import LEAST_PROBABILITY
 from plausibly._inputs.types import Data, Names
 from plausibly._inputs.unlabelled import check_ignore, counting_among, without_truth
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from plausibly._arrays.libraries import Array, is_traced, namespace, to_numpy, widest_float
 from plausibly._arrays.precision import precision_of
-from plausibly._inputs import probabilities as checks
+from plausibly._inputs import output_checks as checks
 from plausibly._inputs.class_columns import ClassColumns
 from plausibly._inputs.dask_collections import gathered
 from plausibly._inputs.errors import InputError, Option

@@ -9,8 +9,8 @@ from plausibly._inputs.class_columns import ClassColumns
 from plausibly._saved.schema import Schema
 from plausibly.reference import Reference
 from plausibly.risk.calibration import RiskCalibration
-from plausibly.risk.curves import FalseShares, RisingLosses
 from plausibly.risk.label_columns import LabelReader
+from plausibly.risk.loss_curves import FalseShares, RisingLosses
 from plausibly.risk.positive_class import PositiveClass
 from plausibly.risk.review import ReviewQueue
 from plausibly.risk.screening import Screen

@@ -15,9 +15,9 @@ from plausibly._inputs.types import Data, FilePath, Names
 from plausibly._saved import archive
 from plausibly.prediction.level import allowed_misses, rows_needed
 from plausibly.risk.cutting import at_least, just_above, with_index_of
+from plausibly.risk.flagged_share import by_evidence, rows_it_would_take, rows_to_flag
 from plausibly.risk.hypotheses import allowed_errors, flawless_rows_needed
 from plausibly.risk.positive_class import Cases, PositiveClass
-from plausibly.risk.precision import by_evidence, rows_it_would_take, rows_to_flag
 
 Promise: TypeAlias = Literal["recall", "precision", "false_positive_rate"]
 

@@ -22,7 +22,7 @@ from plausibly._arrays.libraries import (
 from plausibly._arrays.logits import SUM_ERROR
 from plausibly._arrays.precision import HALF, PRECISIONS, precision_of, rounded, spacing_at
 from plausibly._arrays.rows import column_mask, least_column, row_sums, top_two
-from plausibly._inputs import probabilities as checks
+from plausibly._inputs import output_checks as checks
 from plausibly._inputs.class_columns import ClassColumns
 from plausibly._inputs.errors import InputError, Option
 from plausibly._inputs.index import index_of

@@ -6,7 +6,7 @@ import numpy as np
 
 from plausibly._arrays.chunks import CHUNK_CELLS, for_chunks, map_rows
 from plausibly._arrays.logits import in_float32, surprisals, top_and_tail
-from plausibly._inputs.probabilities import check_logits
+from plausibly._inputs.output_checks import check_logits
 
 
 class Surprisals(NamedTuple):

@@ -19,7 +19,7 @@ from plausibly.prediction.basis import Basis
 from plausibly.prediction.real_functions import PValueFunctions
 from plausibly.prediction.region import Region
 from plausibly.reference import Reference
-from plausibly.reference.imprecision import gap_sums
+from plausibly.reference.level_gaps import gap_sums
 from plausibly.scores.real import Band, RealScore, Residual, Signed
 from plausibly.scores.real_scorer import RealScorer, over_targets
 from plausibly.split.regression_atoms import Residuals, SortedResiduals, SplitAtoms

@@ -11,10 +11,10 @@ import polars as pl
 from plausibly._arrays.lazy import lazy
 from plausibly._inputs.errors import InputError
 from plausibly._inputs.names import preview
-from plausibly.cli.tables.numbers import Notation
 from plausibly.cli.tables.spelling import Names, key, tidy
 from plausibly.cli.tables.table import Rows, Table
 from plausibly.cli.tables.totals import Totals
+from plausibly.cli.tables.written_numbers import Notation
 from plausibly.cli.terminal import count, say
 
 ROLES = ("outputs", "truth", "scale", "group", "weight")

@@ -5,9 +5,9 @@ from pathlib import Path
 from plausibly._inputs.errors import InputError
 from plausibly._inputs.numbers import check_alpha
 from plausibly.cli.columns.options import NO_COLUMNS, NO_TRUTH, Columns, Truth
-from plausibly.cli.model import load_model
 from plausibly.cli.options import ModelPath, Output, Seed, TablePath
 from plausibly.cli.paths import check_output
+from plausibly.cli.saved_model import load_model
 from plausibly.cli.tables.options import AS_FOUND, Reading
 from plausibly.cli.terminal import say
 from plausibly.cli.wording import naming_lines

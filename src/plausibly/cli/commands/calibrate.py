@@ -8,7 +8,6 @@ from cyclopts import Parameter
 
 import plausibly
 from plausibly.cli.columns.options import NO_COLUMNS, NO_TRUTH, Columns, Truth
-from plausibly.cli.model import save_model
 from plausibly.cli.options import (
     METHOD,
     USUAL_RANKING,
@@ -23,6 +22,7 @@ from plausibly.cli.options import (
 )
 from plausibly.cli.paths import check_output
 from plausibly.cli.real_options import ANY_TARGET, Target
+from plausibly.cli.saved_model import save_model
 from plausibly.cli.tables.opening import open_table
 from plausibly.cli.tables.options import AS_FOUND, Reading
 from plausibly.cli.tasks import task_of

@@ -24,7 +24,6 @@ from plausibly.cli.columns.options import (
     positions,
 )
 from plausibly.cli.columns.units import unit_codes
-from plausibly.cli.model import load_model
 from plausibly.cli.options import (
     USUAL_ALPHA,
     AllowEmpty,
@@ -39,6 +38,7 @@ from plausibly.cli.options import (
 from plausibly.cli.paths import check_output
 from plausibly.cli.promises.base import Promised, at_levels
 from plausibly.cli.real_options import REGRESSION, listed_levels
+from plausibly.cli.saved_model import load_model
 from plausibly.cli.tables.options import AS_FOUND, Reading
 from plausibly.cli.terminal import say, show
 from plausibly.cli.wording import naming_lines

@@ -13,8 +13,8 @@ import plausibly
 from plausibly._inputs.errors import InputError
 from plausibly._inputs.numbers import check_alpha
 from plausibly.cli.columns.options import COLUMNS, NO_COLUMNS, NO_TRUTH, Columns, Truth
-from plausibly.cli.model import Model, load_model
 from plausibly.cli.options import METHOD, USUAL_ALPHA, ModelPath, Seed, TablePath, refuse
+from plausibly.cli.saved_model import Model, load_model
 from plausibly.cli.streams.forecasts import times_in
 from plausibly.cli.streams.repeats import rows_seen
 from plausibly.cli.streams.state import check_outputs, finish, load_state, require_same

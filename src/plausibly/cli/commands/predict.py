@@ -15,7 +15,6 @@ from plausibly._inputs.numbers import check_alpha
 from plausibly._progress import progress_bar
 from plausibly.cli.columns.layout import Layout
 from plausibly.cli.columns.options import NO_COLUMNS, Columns
-from plausibly.cli.model import load_model
 from plausibly.cli.options import (
     USUAL_ALPHA,
     AllowEmpty,
@@ -31,6 +30,7 @@ from plausibly.cli.options import (
 from plausibly.cli.paths import check_output
 from plausibly.cli.promises.base import Promised, at_levels
 from plausibly.cli.real_options import NO_QUESTIONS, Questions
+from plausibly.cli.saved_model import load_model
 from plausibly.cli.tables.opening import open_table
 from plausibly.cli.tables.options import AS_FOUND, Reading
 from plausibly.cli.tables.totals import Totals

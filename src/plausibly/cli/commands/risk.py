@@ -9,10 +9,10 @@ from plausibly.cli.columns.classes import by_options, spelled
 from plausibly.cli.columns.labelled import Labelled
 from plausibly.cli.columns.layout import ClassLayout
 from plausibly.cli.columns.options import Columns, Several
-from plausibly.cli.model import save_model
 from plausibly.cli.options import Output, TablePath
 from plausibly.cli.paths import check_output
 from plausibly.cli.promises.label_sets import LabelsLayout
+from plausibly.cli.saved_model import save_model
 from plausibly.cli.tables.opening import open_table
 from plausibly.cli.tables.options import AS_FOUND, Reading
 from plausibly.cli.terminal import count, say

@@ -5,10 +5,10 @@ from pathlib import Path
 
 from plausibly import risk
 from plausibly.cli.columns.labelled import Labelled
-from plausibly.cli.model import save_model
 from plausibly.cli.options import Output, TablePath
 from plausibly.cli.paths import check_output
 from plausibly.cli.promises.screening import ScoreLayout
+from plausibly.cli.saved_model import save_model
 from plausibly.cli.tables.opening import open_table
 from plausibly.cli.tables.options import AS_FOUND, Reading
 from plausibly.cli.terminal import count, say

@@ -7,10 +7,10 @@ import plausibly
 from plausibly._inputs.errors import InputError
 from plausibly._inputs.names import preview
 from plausibly.cli.columns.options import Columns, Several, Truth
-from plausibly.cli.model import save_model
 from plausibly.cli.options import Output, Scoring, TablePath
 from plausibly.cli.paths import check_output
 from plausibly.cli.promises.flagging import FlagTask
+from plausibly.cli.saved_model import save_model
 from plausibly.cli.tables.opening import open_table
 from plausibly.cli.tables.options import AS_FOUND, Reading
 from plausibly.cli.tables.spelling import Names

@@ -15,9 +15,9 @@ from plausibly._inputs.names import encode_labels, name_array
 from plausibly._inputs.numbers import check_alpha
 from plausibly.cli.columns.options import NO_COLUMNS, NO_TRUTH, Columns, Truth
 from plausibly.cli.commands.predict import _header
-from plausibly.cli.model import Model, load_model
 from plausibly.cli.options import METHOD, Alpha, TablePath, given, refuse
 from plausibly.cli.real_options import ANY_TARGET, Target
+from plausibly.cli.saved_model import Model, load_model
 from plausibly.cli.streams.forecasts import USUAL_KEYS, Forecasts, Keys
 from plausibly.cli.streams.repeats import recall_regions
 from plausibly.cli.streams.state import check_outputs, finish, load_state, require_same

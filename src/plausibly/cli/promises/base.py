@@ -14,8 +14,8 @@ import plausibly
 from plausibly.cli.columns.labelled import Labelled
 from plausibly.cli.columns.layout import Layout
 from plausibly.cli.columns.options import Columns, Truth
-from plausibly.cli.model import Model
 from plausibly.cli.options import USUAL_ALPHA, given, refuse
+from plausibly.cli.saved_model import Model
 from plausibly.cli.tables.opening import open_table
 from plausibly.cli.tables.options import Reading
 from plausibly.cli.tables.table import Rows

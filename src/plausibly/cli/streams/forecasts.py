@@ -13,12 +13,12 @@ from plausibly._inputs.names import preview
 from plausibly.cli.columns.layout import Layout, RealLayout
 from plausibly.cli.columns.options import COLUMNS, Columns, Truth, positions
 from plausibly.cli.columns.predictions import prediction_columns
-from plausibly.cli.model import Model
+from plausibly.cli.saved_model import Model
 from plausibly.cli.tables.spelling import tidy
 from plausibly.cli.tables.table import Rows, Table
 from plausibly.cli.terminal import say
 from plausibly.cli.wording import naming_lines
-from plausibly.online.frames import USUAL_NAMES, steps_ahead
+from plausibly.online.long_frames import USUAL_NAMES, steps_ahead
 from plausibly.online.times import read_times, whole_numbers
 
 MISSING = ["", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "null", "NULL", "None"]

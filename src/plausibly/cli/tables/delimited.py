@@ -19,9 +19,9 @@ import polars as pl
 
 from plausibly._inputs.errors import InputError
 from plausibly.cli.tables.header import SAMPLE_ROWS, header_line
-from plausibly.cli.tables.numbers import NUMBER
 from plausibly.cli.tables.options import Reading
 from plausibly.cli.tables.table import Part, Table, batch_rows, position_names
+from plausibly.cli.tables.written_numbers import NUMBER
 
 SEPARATORS = "\t;|,"
 """Where two fit equally well the earlier wins: commas also stand in numbers and in prose."""

@@ -5,7 +5,7 @@ from collections import Counter
 from itertools import pairwise
 
 from plausibly._inputs.errors import InputError
-from plausibly.cli.tables.numbers import NUMBER, has_fraction
+from plausibly.cli.tables.written_numbers import NUMBER, has_fraction
 
 SAMPLE_ROWS = 100
 """How many rows the layout of a table is judged on."""

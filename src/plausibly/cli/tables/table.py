@@ -11,8 +11,14 @@ from plausibly._arrays.lazy import lazy
 from plausibly._inputs.errors import InputError
 from plausibly._inputs.names import preview
 from plausibly.cli.tables.cells import as_text, has_text
-from plausibly.cli.tables.numbers import EITHER_WAY, NUMBER, Notation, notation_of, parse_numbers
 from plausibly.cli.tables.spelling import Names, tidy
+from plausibly.cli.tables.written_numbers import (
+    EITHER_WAY,
+    NUMBER,
+    Notation,
+    notation_of,
+    parse_numbers,
+)
 from plausibly.cli.terminal import count, say
 
 BATCH_CELLS, BATCH_BYTES, LEAST_BATCH_ROWS = 1_000_000, 2**25, 256

@@ -9,10 +9,10 @@ import polars as pl
 from plausibly._inputs.errors import InputError
 from plausibly._inputs.names import preview
 from plausibly.cli.tables.header import SAMPLE_ROWS, header_line
-from plausibly.cli.tables.numbers import Notation, parse_numbers
 from plausibly.cli.tables.options import Reading
 from plausibly.cli.tables.spelling import Names
 from plausibly.cli.tables.table import Table, position_names
+from plausibly.cli.tables.written_numbers import Notation, parse_numbers
 
 
 def read_workbook(stream: IO[bytes], name: str, reading: Reading, *, private: bool) -> Table:

@@ -11,7 +11,7 @@ from plausibly._arrays.libraries import Array, is_traced, namespace, to_numpy
 from plausibly._arrays.rows import row_sums
 from plausibly._inputs.errors import InputError
 from plausibly._inputs.numbers import as_finite, as_floats, as_numbers, require
-from plausibly._inputs.probabilities import LEAST_PROBABILITY, sums_to_one
+from plausibly._inputs.output_checks import LEAST_PROBABILITY, sums_to_one
 from plausibly.credal.basics.last_axis import row_max
 from plausibly.credal.basics.named_outcomes import (
     by_name,

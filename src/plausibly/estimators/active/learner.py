@@ -17,7 +17,7 @@ from plausibly._inputs.names import as_names, encode_labels, preview
 from plausibly._inputs.numbers import require_shape
 from plausibly._inputs.parameters import check_choice, check_count
 from plausibly.estimators.active.ledger import Ledger
-from plausibly.estimators.active.ranking import MEASURES, Measure, Ranker, first_by
+from plausibly.estimators.active.priorities import MEASURES, Measure, Ranker, first_by
 from plausibly.estimators.folds import take_rows
 from plausibly.estimators.protocols import Model, Rows
 from plausibly.estimators.refusals import require_paired

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from plausibly._inputs.errors import InputError, Row
 from plausibly._inputs.names import as_names, encode_labels, factorize
 from plausibly._inputs.numbers import require_shape
-from plausibly.estimators.active.ranking import first_by
+from plausibly.estimators.active.priorities import first_by
 from plausibly.estimators.protocols import Rows
 
 

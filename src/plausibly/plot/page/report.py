@@ -13,9 +13,9 @@ from plausibly._inputs.errors import InputError, Option
 from plausibly._inputs.index import index_of, require_same_order
 from plausibly._inputs.numbers import require_shape
 from plausibly._inputs.types import Data, Names
+from plausibly.evaluate.arguments import Calibrated
+from plausibly.evaluate.coverage_tables import number
 from plausibly.evaluate.judged import Judged
-from plausibly.evaluate.rows import Calibrated
-from plausibly.evaluate.summary import number
 from plausibly.plot.canvas import percent, shortened
 from plausibly.plot.page import class_findings, coverage_findings, real_findings
 from plausibly.plot.page.evidence import Evidence

@@ -8,8 +8,8 @@ import numpy as np
 from plausibly._arrays.chunks import map_rows
 from plausibly._arrays.rows import least_column
 from plausibly.probabilities.confusions import Confusions
+from plausibly.probabilities.likeness import MOST_CLASSES, Profiles, directions, occur_once
 from plausibly.probabilities.logistic import Features, Logistic, sigmoid
-from plausibly.probabilities.profiles import MOST_CLASSES, Profiles, directions, occur_once
 from plausibly.probabilities.reading import Labelled
 from plausibly.probabilities.tempering import Contest, Tempering
 

@@ -14,9 +14,9 @@ from plausibly._inputs.frames import column_names, row_count
 from plausibly._inputs.index import index_of, require_same_order
 from plausibly._inputs.parameters import check_count
 from plausibly._inputs.types import Data, Names
+from plausibly.evaluate.arguments import require_prediction, require_rows
+from plausibly.evaluate.coverage_tables import Breakdown, number
 from plausibly.evaluate.judged import Judged
-from plausibly.evaluate.rows import require_prediction, require_rows
-from plausibly.evaluate.summary import Breakdown, number
 from plausibly.prediction.base import Prediction
 from plausibly.prediction.clusters import Clusters
 from plausibly.prediction.noise import CONFIDENCE
