@@ -1,15 +1,19 @@
-"""Differentiable stand-ins for p-values, set size and imprecision, to train a model with.
+"""Differentiable stand-ins for p-values, set size and imprecision, and a loss over domains.
 
-They guarantee nothing. After training, calibrate afresh on rows that training never saw.
+They are for training, and guarantee nothing. Calibrate afresh on rows that training never saw.
 """
+
+import numpy as np
 
 from plausibly._arrays.chunks import map_batch, map_rows
 from plausibly._arrays.libraries import Array, home_of, namespace
-from plausibly._inputs.numbers import as_floats, check_alpha
+from plausibly._inputs.numbers import as_floats, check_alpha, numbers_beside, require
 from plausibly._inputs.parameters import check_positive
+from plausibly.credal.basics.last_axis import constant
+from plausibly.credal.basics.named_outcomes import require_outcome_axis
 from plausibly.prediction import consonance
 
-__all__ = ["mmi_pi", "mmi_tv", "p_values", "set_size"]
+__all__ = ["cvar", "mmi_pi", "mmi_tv", "p_values", "set_size"]
 
 
 def _step(x: Array, temperature: float) -> Array:
@@ -57,3 +61,22 @@ def mmi_tv(p_values: Array) -> Array:
 def mmi_pi(p_values: Array) -> Array:
     """Return `ClassPrediction.mmi_pi` of raw p-values. Total ignorance makes it 0 too."""
     return map_batch(consonance.mmi_pi, as_floats(p_values, "p_values"))
+
+
+def cvar(risks: Array, level: float | Array) -> Array:
+    """Return the largest average of D risks with weights of at most ``1 / ((1 - level) D)``.
+
+    This conditional value at risk is their mean at level 0 and the worst at level 1. The domains
+    are the last axis, and levels broadcast against the others. A network that takes the level as
+    an input, and is trained on this loss at random levels, learns every level at once.
+
+    >>> cvar(np.array([1.0, 2.0, 6.0]), np.array([0, 0.5, 1])).round(3)
+    array([3.   , 4.667, 6.   ])
+    """
+    risks = require_outcome_axis(as_floats(risks, "risks"), "risks")
+    levels = constant(numbers_beside(level, "level", risks), risks)
+    require((levels >= 0) & (levels <= 1), levels, "level", "It must be from 0 to 1.")
+    xp, count = namespace(risks), risks.shape[-1]
+    averaged = ((1 - levels[..., None]) * count).clip(min=1)
+    weights = (averaged - constant(np.arange(count), risks)).clip(0, 1) / averaged
+    return xp.sum(weights * -xp.sort(-risks, axis=-1), axis=-1)

@@ -2,6 +2,7 @@
 
 from plausibly.bayes.conformal import Conformal
 from plausibly.bayes.conjugate import DirichletCategorical, LinearRegression, Normal
+from plausibly.bayes.continuous_priors import ContaminatedPosteriors, ReweightedPosteriors
 from plausibly.bayes.linear_likelihoods import GaussianLinear, Logistic
 from plausibly.bayes.model import Model
 from plausibly.bayes.priors import Posteriors
@@ -9,6 +10,7 @@ from plausibly.bayes.region_comparison import ThreeRegions, compare
 
 __all__ = [
     "Conformal",
+    "ContaminatedPosteriors",
     "DirichletCategorical",
     "GaussianLinear",
     "LinearRegression",
@@ -16,6 +18,7 @@ __all__ = [
     "Model",
     "Normal",
     "Posteriors",
+    "ReweightedPosteriors",
     "ThreeRegions",
     "compare",
 ]

@@ -1,17 +1,25 @@
 """Epsilon-contamination."""
 
 from math import log2
-from typing import ClassVar
+from typing import ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from plausibly._arrays.libraries import Array, namespace
-from plausibly._arrays.rows import column_mask
+from plausibly._arrays.rows import column_mask, row_sums
 from plausibly._inputs.index import require_same_order
+from plausibly._inputs.numbers import as_finite, require
+from plausibly._inputs.parameters import check_positive
 from plausibly.credal.basics.batch import broadcast_rows
 from plausibly.credal.basics.last_axis import constant, entropy, row_dot, row_max
-from plausibly.credal.basics.named_outcomes import Names, as_outcomes, by_name, row_index
+from plausibly.credal.basics.named_outcomes import (
+    Names,
+    as_outcomes,
+    by_name,
+    require_outcome_axis,
+    row_index,
+)
 from plausibly.credal.basics.validation import as_distributions, as_probabilities
 from plausibly.credal.sets.belief import Belief
 from plausibly.credal.sets.credal_set import CredalSet, Hull, ProbabilityIntervals
@@ -39,6 +47,29 @@ class Contamination(ProbabilityIntervals):
         self.center, epsilon = broadcast_rows((center, 1), (epsilon, 0))
         self.epsilon = constant(epsilon, self.center)
         self.outcomes = as_outcomes(outcomes, center.shape[-1])
+
+    @classmethod
+    def from_counts(
+        cls, counts: ArrayLike, *, strength: float = 1.0, outcomes: Names = None
+    ) -> Self:
+        """Return the imprecise Dirichlet model: ``n / (N + s)`` to ``(n + s) / (N + s)``.
+
+        These are the predictions of every Dirichlet prior of strength s, after counts n that sum
+        to N. For an evidential network, pass its evidence, with the number of classes for s.
+
+        >>> seen = Contamination.from_counts([6, 3, 0])
+        >>> print(seen.lower_bounds, seen.upper_bounds)
+        [0.6 0.3 0. ] [0.7 0.4 0.1]
+        """
+        strength = check_positive(strength, "strength")
+        counts = as_finite(by_name(counts, outcomes, "counts"), "counts")
+        require_outcome_axis(counts, "counts")
+        require(counts >= 0, counts, "counts", "A count must be at least 0.")
+        totals = row_sums(counts)
+        # With nothing counted, epsilon is 1 and any centre serves.
+        shares = namespace(counts).where(totals[..., None] > 0, counts, 1.0)
+        center = shares / row_sums(shares)[..., None]
+        return cls(center, strength / (totals + strength), outcomes=outcomes)
 
     def to_belief(self) -> Belief:
         """Return the same set as a belief function on the single outcomes and the whole."""
