@@ -62,6 +62,7 @@ nav:
       - guides/streams.md
   - What does the model not know?:
       - guides/credal-sets.md
+      - guides/learning.md
   - With your tools:
       - guides/scikit-learn.md
       - guides/command-line.md
@@ -89,6 +90,7 @@ nav:
           - experiments/probabilities.md
           - experiments/active-learning.md
           - experiments/ensembles.md
+          - experiments/learning.md
           - experiments/foreign-inputs.md
           - experiments/regression.md
           - experiments/adaptive-widths.md
