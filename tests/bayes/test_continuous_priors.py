@@ -35,6 +35,11 @@ def test_a_distant_prior_warns():
         bayes.ReweightedPosteriors(DRAWS, [0 * DRAWS, beta(1, 200).logpdf(DRAWS)])
 
 
+def test_evidence_with_other_constants_warns():
+    with pytest.warns(PlausiblyWarning, match="same constants"):
+        bayes.ContaminatedPosteriors(DRAWS, epsilon=0.1, **DATA | {"log_evidence": -np.log(11)})
+
+
 def test_refusals():
     for ratios in [DRAWS, [DRAWS[1:]], [DRAWS * np.nan], [DRAWS - np.inf]]:
         with pytest.raises(InputError, match="log_prior_ratios"):

@@ -153,6 +153,12 @@ class ContaminatedPosteriors(DrawnPosteriors):
         require_shape(logs, (self._candidates.count,), "log_likelihood")
         evidence = to_numpy(as_finite(log_evidence, "log_evidence"))
         require_shape(evidence, (), "log_evidence")
+        if evidence > logs.max() + 1e-6:
+            warn(
+                f"log_evidence is {evidence:.6g}, above every log_likelihood ({logs.max():.6g} at "
+                "most), yet it is their average under the prior. Keep the same constants in both, "
+                "and put candidates where the draws are."
+            )
         log_odds = np.log(self.epsilon / (1 - self.epsilon)) + logs - evidence
         self._shares = np.exp(-np.logaddexp(0, -log_odds))
 
