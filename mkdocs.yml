@@ -83,7 +83,6 @@ nav:
       - reference/stream-format.md
   - Evidence:
       - performance.md
-      - performance-by-feature.md
       - Experiments:
           - experiments/index.md
           - experiments/selective-classification.md

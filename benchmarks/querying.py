@@ -23,10 +23,10 @@ def choosing(name, estimator, size, measure="uncertainty", within=None):
     held = labelled_rows(CALIBRATION, seed=1)
     learner = ActiveLearner(estimator, X, calibration=held, measure=measure)
     learner.tell(range(TRAINING), y[:TRAINING])
-    model = learner.model
+    model, _ = learner.model, learner.ask(BATCH)
 
     def ask():
-        learner.__dict__.pop("_keys", None)  # Or else the last ranking would be reused.
+        del learner._priorities  # Or else the last ranking would be reused.
         return learner.ask(BATCH)
 
     def check(chosen, probs):
