@@ -2,15 +2,13 @@
 
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import Any, Self
 
 import numpy as np
 
 from plausibly._arrays.indexing import as_columns
 from plausibly._arrays.lazy import lazy
-from plausibly._arrays.libraries import Array, home_of, like
-from plausibly._arrays.precision import precision_of
+from plausibly._arrays.libraries import home_of, like
 from plausibly._arrays.pytrees import pytree, register_pytrees
 from plausibly._inputs.dask_collections import is_dask, no_rows
 from plausibly._inputs.errors import InputError, Option
@@ -228,10 +226,8 @@ class ClassCalibration(Calibration):
             return self._deferred(rng, probs=probs, groups=groups, weights=weights)
         outputs, draws = self._read(probs, rng, groups=groups, weights=weights)
         scorer, reference = self.scorer, self.reference
-        by_threshold = reference.ordered and not reference.smooth
-        beside = partial(self._reference_beside, outputs.precision)
         transducer, scores, own = ranked(
-            scorer, outputs, draws, self.precision, beside, by_threshold=by_threshold
+            scorer, outputs, draws, self.precision, reference, self.logit_size
         )
         codes, ratios = reference.place(outputs.shape, scores, groups, weights)
         noise = like(draws, scores)[..., 1] * 1 if reference.smooth else None
@@ -271,18 +267,6 @@ class ClassCalibration(Calibration):
         grown, sample = self._with_rows(batch, window, rng)
         logit_size = max(self.logit_size, sample.observed.logit_size)
         return replace(grown, acceptance=None, logit_size=logit_size)
-
-    def _reference_beside(self, precision: str, scores: Array) -> Reference:
-        """Allow for rounding wherever it could split a tie with a calibration score."""
-        scorer, reference = self.scorer, self.reference
-        if precision != self.precision:  # The scores themselves allow for half precision.
-            return reference.beside(scores, scorer.rounding_error, "float32", self.logit_size)
-        if type(scores) is np.ndarray or scorer.is_exact:
-            return reference.beside(scores)
-        # Devices and compilers each round their own way.
-        single = scorer.sums_in_float32 and precision != "float64"
-        coarsest = "float32" if single else precision_of(scores)
-        return reference.beside(scores, scorer.rounding_error, coarsest, self.logit_size)
 
     def __repr__(self) -> str:
         traits = {

@@ -6,7 +6,6 @@ as its scores do, and cut regions from those, so scores are computed only if the
 """
 
 from abc import abstractmethod
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -15,6 +14,7 @@ from plausibly._arrays.chunks import map_batch
 from plausibly._arrays.compiler import worth_compiling
 from plausibly._arrays.libraries import Array, on_host, to_numpy
 from plausibly._arrays.logits import surprisals, surprisals_at_most
+from plausibly._arrays.precision import precision_of
 from plausibly.prediction.basis import Basis
 from plausibly.prediction.class_functions import Transducer
 from plausibly.reference import Reference
@@ -35,14 +35,23 @@ def ranked(
     outputs: Outputs,
     draws: Array | None,
     calibrated_in: str,
-    reference_beside: Callable[[Array], Reference],
-    *,
-    by_threshold: bool,
+    reference: Reference,
+    logit_size: float,
 ) -> tuple[Transducer, Array, tuple[Array, ...]]:
-    """Check the outputs. Return a transducer, its first input and its last ones.
+    """Check the outputs. Return a transducer, its first input and its last ones."""
 
-    ``by_threshold`` says that a row's region is all that lies below one threshold.
-    """
+    def reference_beside(scores: Array) -> Reference:
+        """Allow for rounding wherever it could split a tie with a calibration score."""
+        if outputs.precision != calibrated_in:  # The scores themselves allow for half precision.
+            return reference.beside(scores, scorer.rounding_error, "float32", logit_size)
+        if type(scores) is np.ndarray or scorer.is_exact:
+            return reference.beside(scores)
+        # Devices and compilers each round their own way.
+        single = scorer.sums_in_float32 and calibrated_in != "float64"
+        coarsest = "float32" if single else precision_of(scores)
+        return reference.beside(scores, scorer.rounding_error, coarsest, logit_size)
+
+    by_threshold = reference.ordered and not reference.smooth  # One threshold cuts a row's region.
     if by_threshold and scorer.sums_in_float32_for(outputs, calibrated_in):
         parts = Surprisals.of(scorer.as_rows(outputs, None)[0])
         if len(outputs.shape) != 1:
@@ -51,8 +60,8 @@ def ranked(
     if by_threshold and _can_select(scorer, outputs, calibrated_in):
         negated = scorer.negated(scorer.as_rows(outputs, None)[0])
         negated = negated.reshape(*outputs.shape, len(scorer.classes))
-        reference = reference_beside(_FLOAT64 if scorer.logits else negated)
-        return _BySelection(reference, scorer), negated, ()
+        like = _FLOAT64 if scorer.logits else negated
+        return _BySelection(reference_beside(like), scorer), negated, ()
     scores = scorer.scores(outputs, draws, calibrated_in)
     return reference_beside(scores), scores, ()
 
