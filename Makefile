@@ -33,8 +33,11 @@ wheel: .venv/base
 	  cd "$$folder" && bin/plausibly demo > /dev/null
 
 # Every dependency at its lower bound, in a venv of its own, without PyTorch, JAX or the extras.
-# The one test left out meets a fault in the ColumnTransformer of scikit-learn 1.7.0, on Polars.
+# The two tests left out meet faults in scikit-learn 1.7.0: in its ColumnTransformer on Polars,
+# and in an estimator check that subtracts a float from integer categories in place.
 TESTS ?= tests/estimators tests/cli tests/full tests/evaluate tests/split/test_frames.py \
+  tests/distribution tests/online tests/probabilities tests/reference tests/risk \
+  --deselect "tests/estimators/test_imprecise.py::test_scikit_learn_checks[NaiveCredal]" \
   --deselect "tests/full/test_refit.py::test_a_text_column_reaches_the_pipeline[DataFrame1]"
 lowest: .venv/lowest/installed
 	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 .venv/lowest/bin/pytest -q $(TESTS)
