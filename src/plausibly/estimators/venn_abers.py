@@ -1,7 +1,7 @@
 """Calibrated probabilities around any classifier."""
 
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Any, NoReturn, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -111,6 +111,13 @@ class VennAbersClassifier(HeldOutClassifier):
         The model is the one that `fit` trained, or else ``estimator`` itself.
         """
         return super().calibrate(X, y, coverage_groups=coverage_groups, weights=sample_weight)
+
+    def updated(self, *rows: object, **options: object) -> NoReturn:
+        """Refuse: the probabilities were fitted to all the rows at once."""
+        raise InputError(
+            "Calibrated probabilities cannot take further rows. Call calibrate on old and new rows "
+            "together."
+        )
 
     def calibrate_abstention(
         self,
