@@ -21,15 +21,11 @@ from plausibly.estimators.protocols import Model, Rows
 from plausibly.estimators.refusals import in_own_words
 from plausibly.estimators.training import TrainingRows
 from plausibly.prediction.classes import ClassPrediction
-from plausibly.prediction.neglect import warn_if_never_found
-from plausibly.reference import Reference
 from plausibly.scores.base import Precomputed
 from plausibly.scores.class_scorer import ClassScorer
 from plausibly.scores.registry import ScoreLike, as_score
-from plausibly.split.arrivals import Arrivals
 from plausibly.split.calibration import Calibration
-from plausibly.split.classification import ClassCalibration
-from plausibly.split.samples import Sample
+from plausibly.split.classification import class_calibration
 
 CLOSEST_CALLS = 256
 """How many held-out rows are tried to find out whether a model has a decision rule of its own."""
@@ -139,22 +135,13 @@ class ConformalClassifier(HeldOutClassifier):
         if len(outputs) > 1:
             options = {"by_class": by_class, "consonance": self.consonance, "rng": rng, **beside}
             return CrossClassCalibration.of_folds(outputs, labels, rows, scorers=scorers, **options)
-        batch, names = {"probs": outputs[0], "labels": y, **beside}, scorers[0].classes
-        observed, groups, weights, precision = sample = Sample.of(scorers[0], [batch], rng)
-        parts: dict[str, Any] = {}
-        if by_class:
-            parts = {"part": observed.columns, "parts": len(names), "part_names": names}
-        else:
-            warn_if_never_found(names, observed.columns, observed.found)
-        own_rule = self._has_own_decision_rule(X, rows[0], outputs[0])
-        return ClassCalibration(
-            scorer=scorers[0],
-            reference=Reference.of(observed.scores, groups, weights, **parts),
-            arrivals=Arrivals.of(sample, by_class),
-            precision=precision,
-            consonance=self.consonance,
-            provenance={"own_decision_rule": True} if own_rule else {},
+        batch = {"probs": outputs[0], "labels": y, **beside}
+        calibration = class_calibration(
+            scorers[0], [batch], by_class, consonance=self.consonance, rng=rng
         )
+        if self._has_own_decision_rule(X, rows[0], outputs[0]):
+            return replace(calibration, provenance={"own_decision_rule": True})
+        return calibration
 
     def _updated_calibration(self, outputs: np.ndarray, y: Rows, **options: Any) -> Calibration:
         rng = np.random.default_rng() if self.random_state is None else self.random_state

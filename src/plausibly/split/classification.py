@@ -98,7 +98,7 @@ def calibrate(
     scorer = ClassScorer.infer(
         no_rows(probs), classes=classes, score=score, logits=logits, normalize=normalize
     ).for_speed(probs)
-    return _calibration(scorer, [batch], by_class, ignore, joint, smooth, consonance, rng)
+    return class_calibration(scorer, [batch], by_class, ignore, joint, smooth, consonance, rng)
 
 
 def calibrate_batches(
@@ -127,19 +127,20 @@ def calibrate_batches(
     scorer = ClassScorer.infer(
         first["probs"], classes=classes, score=score, logits=logits, normalize=normalize
     ).for_speed(first["probs"])
-    return _calibration(scorer, named, by_class, ignore, joint, smooth, consonance, rng)
+    return class_calibration(scorer, named, by_class, ignore, joint, smooth, consonance, rng)
 
 
-def _calibration(
+def class_calibration(
     scorer: ClassScorer,
     batches: Iterable[dict[str, Any]],
     by_class: bool,
-    ignore: Hashable | None,
-    joint: bool,
-    smooth: bool,
-    consonance: Consonance,
-    rng: Seed | None,
+    ignore: Hashable | None = None,
+    joint: bool = False,
+    smooth: bool = False,
+    consonance: Consonance = "stretch",
+    rng: Seed | None = None,
 ) -> "ClassCalibration":
+    """Calibrate batches that this scorer reads, with the options of `calibrate`."""
     if joint and (by_class or smooth):
         raise InputError(
             *(
