@@ -41,10 +41,8 @@ _MALFORMED = (AttributeError, LookupError, TypeError, ValueError)
 
 def save(path: FilePath, kind: str, value: object) -> None:
     """Write the file atomically. The same value always gives the same bytes."""
-    schema = resolve_name(KINDS[kind])
-    contents = {"format": FORMAT, "kind": kind, "version": schema.version()}
     arrays: dict[str, np.ndarray] = {}
-    header = json.dumps(to_plain(contents | schema.of(value).fields(), arrays), indent=1)
+    header = json.dumps(to_plain({"format": FORMAT} | described(kind, value), arrays), indent=1)
     _check_size(len(header), len(header) + sum(array.nbytes for array in arrays.values()))
     with atomic_write(path) as file, zipfile.ZipFile(file, "w") as archive:
         archive.writestr(zipfile.ZipInfo(_HEADER), header)
@@ -65,11 +63,22 @@ def load(path: FilePath, *, score: object = None, transform: object = None) -> A
             if fields["kind"] not in KINDS:
                 raise InputError(f"It holds a {fields['kind']!r}. Upgrade plausibly to open it.")
             own = {} if transform is None else {"transform": transform}
-            return resolve_name(KINDS[fields.pop("kind")]).read(fields).restore(score, **own)
+            return restored(fields, score, **own)
         except InputError:
             raise
         except _MALFORMED as error:
             raise InputError("Its contents do not fit together. Calibrate anew.") from error
+
+
+def described(kind: str, value: object) -> dict[str, Any]:
+    """Return a value's kind, version and fields, for a file of its own or a part of another."""
+    schema = resolve_name(KINDS[kind])
+    return {"kind": kind, "version": schema.version()} | schema.of(value).fields()
+
+
+def restored(fields: dict[str, Any], score: object, **own: object) -> Any:
+    """Return the value that was `described`, by this or any earlier release."""
+    return resolve_name(KINDS[fields.pop("kind")]).read(fields).restore(score, **own)
 
 
 def _read(path: FilePath) -> dict[str, Any]:

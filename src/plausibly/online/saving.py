@@ -1,13 +1,12 @@
 """The saved forms of trackers and monitors, field by field."""
 
 from array import array
-from pkgutil import resolve_name
 from typing import Annotated, Any, Self
 
 import numpy as np
 from msgspec import Meta
 
-from plausibly._saved.archive import KINDS
+from plausibly._saved.archive import described, restored
 from plausibly._saved.schema import Schema
 from plausibly.online.classification import Classification
 from plausibly.online.drift import DriftMonitor
@@ -196,18 +195,14 @@ class SavedDriftMonitor(SavedMonitor):
 
     @classmethod
     def of(cls, value: Any, **others: Any) -> Self:
-        inner = None
-        if value.calibration is not None:
-            schema = resolve_name(KINDS[value.calibration.kind])
-            inner = {"kind": value.calibration.kind, "version": schema.version()}
-            inner |= schema.of(value.calibration).fields()
+        watched = value.calibration
+        inner = None if watched is None else described(watched.kind, watched)
         return super().of(value, scores=value._earlier.scores, calibration=inner)
 
     def restore(self, own_score: object, **own: object) -> DriftMonitor:
         """Return the monitor, given the user's own score if its calibration had one."""
         self._fill(monitor := DriftMonitor(false_alarm=self.false_alarm, rng=self.seed))
-        if (inner := self.calibration) is not None:
-            schema = resolve_name(KINDS[inner.pop("kind")])
-            monitor.calibration = schema.read(inner).restore(own_score, **own)
+        if self.calibration is not None:
+            monitor.calibration = restored(self.calibration, own_score, **own)
         monitor.labelled, monitor._earlier = self.labelled, History(self.scores.ravel())
         return monitor
