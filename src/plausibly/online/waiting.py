@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,10 +12,6 @@ class Forecasts(NamedTuple):
 
     records: np.ndarray
     scores: np.ndarray
-
-    def take(self, rows: np.ndarray) -> Self:
-        """Return a copy of some rows."""
-        return type(self)(self.records.take(rows), self.scores[rows])
 
 
 class Ledger:
