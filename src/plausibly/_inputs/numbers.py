@@ -127,6 +127,13 @@ def require_shape(values: Array, shape: tuple[int, ...], name: str) -> None:
         )
 
 
+def one_for_each_row(values: Array, shape: tuple[int, ...], name: str) -> Array:
+    """Return the values in the shape of the rows. They may come as a single column."""
+    values = values[..., 0] if tuple(values.shape) == (*shape, 1) else values
+    require_shape(values, shape, name)
+    return values
+
+
 def numbers_beside(values: Any, name: str, reference: Array) -> Array:
     """Return floats in the library of the reference, without NumPy if a compiler is tracing."""
     if is_traced(reference) and isinstance(values, int | float | list | tuple):

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from plausibly._arrays.libraries import library_of, to_numpy
 from plausibly._inputs.errors import InputError, PlausiblyWarning, Row
 from plausibly._inputs.index import index_of, require_same_order
-from plausibly._inputs.numbers import as_finite, check_alpha, require_shape
+from plausibly._inputs.numbers import as_finite, check_alpha, one_for_each_row
 from plausibly.evaluate.arguments import require_prediction, require_rows
 from plausibly.plot.canvas import BLUE, INK, RED, Axes, canvas, legend, one_row, window
 from plausibly.prediction.real import RealPrediction
@@ -146,8 +146,7 @@ def draw_bands(
     require_same_order(index_of(x), "x", truth=truth)
     dates = _as_dates(x)
     places = point if x is None else dates[0] if dates else to_numpy(as_finite(x, "x"))
-    places = places[..., 0] if places.shape == (*point.shape, 1) else places
-    require_shape(places, point.shape, "x")
+    places = one_for_each_row(places, point.shape, "x")
     order = np.argsort(places, axis=None)
 
     def along(values: ArrayLike) -> np.ndarray:

@@ -29,7 +29,14 @@ from plausibly._inputs.errors import InputError
 from plausibly._inputs.frames import list_column, name_column
 from plausibly._inputs.index import require_same_order
 from plausibly._inputs.names import UNSEEN, encode_labels, name_array, preview
-from plausibly._inputs.numbers import as_floats, check_alpha, exceeds, require, require_shape
+from plausibly._inputs.numbers import (
+    as_floats,
+    check_alpha,
+    exceeds,
+    one_for_each_row,
+    require,
+    require_shape,
+)
 from plausibly._inputs.parameters import check_consonance
 from plausibly._inputs.types import Backend, Consonance, Data, Names
 from plausibly.prediction import class_tables, consonance
@@ -145,9 +152,7 @@ class ClassPrediction(Prediction):
         """Return the column of each row's label."""
         require_same_order(self.index, "prediction", labels=truth)
         columns = encode_labels(truth, self.names, numbered=self.numbered)
-        columns = columns[..., 0] if columns.shape == (*self.shape, 1) else columns
-        require_shape(columns, self.shape, "labels")
-        return columns
+        return one_for_each_row(columns, self.shape, "labels")
 
     def p_value(self, truth: Names) -> Array:
         return self._of_truth(self.p_values, truth)

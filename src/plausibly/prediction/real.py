@@ -17,7 +17,7 @@ from plausibly._inputs.errors import InputError, Option
 from plausibly._inputs.frames import column_names, row_names, select_columns
 from plausibly._inputs.index import require_same_order
 from plausibly._inputs.names import positions, preview
-from plausibly._inputs.numbers import as_finite, check_alpha, require_shape
+from plausibly._inputs.numbers import as_finite, check_alpha, one_for_each_row
 from plausibly._inputs.parameters import check_choice
 from plausibly._inputs.types import Backend
 from plausibly.prediction.base import Prediction
@@ -91,8 +91,7 @@ class RealPrediction(Prediction):
                 )
             truth = select_columns(truth, [given[column] for column in found], "truth")
         targets, shape = to_numpy(as_finite(truth, "targets")), self.shape + self.target_shape
-        targets = targets[..., 0] if targets.shape == (*shape, 1) else targets
-        require_shape(targets, shape, "targets")
+        targets = one_for_each_row(targets, shape, "targets")
         self.functions.support.require(targets)
         return targets
 

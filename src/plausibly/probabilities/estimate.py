@@ -17,7 +17,7 @@ from plausibly._inputs.errors import InputError
 from plausibly._inputs.frames import make_frame, name_column
 from plausibly._inputs.index import Index, index_at, require_same_order
 from plausibly._inputs.names import encode_labels, name_array, preview
-from plausibly._inputs.numbers import check_alpha, require_shape
+from plausibly._inputs.numbers import check_alpha, one_for_each_row
 from plausibly._inputs.types import Backend, Names
 from plausibly.credal.basics.batch import common_shape
 from plausibly.credal.basics.named_outcomes import Function
@@ -153,9 +153,7 @@ class ProbabilityEstimate(ABC):
         """Return the column of each row's label."""
         require_same_order(self.index, "estimate", labels=truth)
         columns = encode_labels(truth, self.names, numbered=self.numbered)
-        columns = columns[..., 0] if columns.shape == (*self.shape, 1) else columns
-        require_shape(columns, self.shape, "labels")
-        return columns
+        return one_for_each_row(columns, self.shape, "labels")
 
     def to_frame(self, *, backend: Backend = "polars") -> Any:
         """Return a Polars or pandas table with a line for each row of the flattened batch.

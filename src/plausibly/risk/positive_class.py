@@ -15,7 +15,7 @@ from plausibly._inputs.dask_collections import gathered
 from plausibly._inputs.errors import InputError, Option
 from plausibly._inputs.index import index_of, require_same_order
 from plausibly._inputs.names import encode_labels, factorize, positions, preview
-from plausibly._inputs.numbers import as_floats, require_shape
+from plausibly._inputs.numbers import as_floats, one_for_each_row
 from plausibly._inputs.types import Data, Names
 from plausibly._inputs.unlabelled import check_ignore, counting_among, labelled_rows, without_truth
 
@@ -98,9 +98,7 @@ class PositiveClass(ClassColumns):
             values, shape = values.reshape(-1, *self.row_shape)[rows], rows.shape
         with counting_among(rows):
             columns = encode_labels(labels, self.classes, numbered=self.numbered)
-            require_shape(
-                columns[..., 0] if columns.shape == (*shape, 1) else columns, shape, "labels"
-            )
+            columns = one_for_each_row(columns, shape, "labels")
             evidence = self._evidence(values)
         return Cases(evidence.ravel(), columns.ravel() == self.column, precision_of(outputs))
 

@@ -17,8 +17,8 @@ from plausibly._inputs.numbers import (
     as_numbers,
     check_alpha,
     exceeds,
+    one_for_each_row,
     require,
-    require_shape,
 )
 from plausibly._inputs.types import Data, FilePath
 from plausibly._inputs.unlabelled import counting_among, labelled_rows
@@ -137,9 +137,7 @@ def calibrate_selection(predictions: Data, good: Data) -> Screen:
     scores = scores if rows is None else scores.ravel()[rows]
     with counting_among(rows):
         flags = as_flags(good, "good")
-    require_shape(
-        flags[..., 0] if flags.shape == (*scores.shape, 1) else flags, scores.shape, "good"
-    )
+    flags = one_for_each_row(flags, scores.shape, "good")
     reference = Reference.of(np.where(flags.ravel(), -np.inf, scores.ravel()))
     return Screen(seeks="good rows", reference=reference, calibrated_in=precision)
 
