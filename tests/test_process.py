@@ -89,6 +89,12 @@ def test_empty_cache_files_are_replaced(run_kernel, tmp_path):
     assert run_kernel() == "42 1"
 
 
+def test_a_change_beside_a_kernel_compiles_it_anew(run_kernel, tmp_path):
+    assert [run_kernel(), run_kernel()] == ["42 0", "42 1"]
+    (tmp_path / "helper.py").write_text("")
+    assert [run_kernel(), run_kernel()] == ["42 0", "42 1"]
+
+
 def test_kernels_run_where_the_disk_is_full(run_kernel):
     pytest.importorskip("resource")
     assert run_kernel("import resource as r; r.setrlimit(r.RLIMIT_FSIZE, (0, 0))") == "42 0"

@@ -2,6 +2,7 @@
 
 import sys
 from contextlib import suppress
+from pathlib import Path
 from pickle import UnpicklingError
 
 from numba.core.caching import FunctionCache
@@ -13,8 +14,10 @@ class KernelCache(FunctionCache):
     """Treats a file that cannot be read as a miss, and one that cannot be written as not needed."""
 
     def _index_key(self, signature: object, codegen: object) -> object:
-        # Numba notices a change in a kernel's own file only, and not in what it calls.
-        return super()._index_key(signature, codegen), sys.modules["plausibly"].__version__
+        # Numba notices a change in a kernel's own file only, and not in what it calls beside it.
+        files = Path(self._py_func.__code__.co_filename).parent.glob("*.py")
+        changed = max((file.stat().st_mtime for file in files), default=None)
+        return super()._index_key(signature, codegen), sys.modules["plausibly"].__version__, changed
 
     def load_overload(self, signature: object, context: object) -> object:
         try:

@@ -53,9 +53,9 @@ def top_two(values: Array) -> tuple[Array, Array]:
 
 def row_maxima(values: Array) -> Array:
     """Return each row's largest value. NumPy's own maximum is quick only on long rows."""
-    if type(values) is np.ndarray and values.shape[1] <= 32:
+    if type(values) is np.ndarray and values.ndim == 2 and values.shape[1] <= 32:
         return top_two(values)[0]
-    return namespace(values).max(values, axis=1)
+    return namespace(values).max(values, axis=-1)
 
 
 def sort_rows(values: Array) -> Array:

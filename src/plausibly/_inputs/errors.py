@@ -8,7 +8,7 @@ import reprlib
 import sys
 import warnings
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 from types import FrameType
@@ -110,17 +110,22 @@ def warn(*parts: Part) -> None:
 
 
 @contextmanager
-def renaming(**names: str) -> Iterator[None]:
+def rewording(reword: Callable[[Row | Option], Part]) -> Iterator[None]:
+    """Replace the rows and options of any `InputError` that the block raises."""
+    try:
+        yield
+    except InputError as error:
+        raise error.reworded(reword) from error.__cause__
+
+
+def renaming(**names: str) -> AbstractContextManager[None]:
     """Give arguments other names in any `InputError`, for a caller whose users know them so."""
 
     def renamed(part: Row | Option) -> Part:
         name = names.get(part.argument or "")
         return part if name is None else replace(part, argument=name)
 
-    try:
-        yield
-    except InputError as error:
-        raise error.reworded(renamed) from error.__cause__
+    return rewording(renamed)
 
 
 @contextmanager
@@ -130,3 +135,14 @@ def attempting(action: str) -> Iterator[None]:
         yield
     except InputError as error:
         raise InputError(f"Cannot {action}. ", *error.parts) from error.__cause__
+
+
+@contextmanager
+def restored_on_error(owner: object) -> Iterator[None]:
+    """Put back the attributes that the object had, if the block fails or is interrupted."""
+    before = dict(vars(owner))
+    try:
+        yield
+    except BaseException:
+        owner.__dict__ = before
+        raise

@@ -10,7 +10,7 @@ import numpy as np
 
 from plausibly._arrays.libraries import to_numpy
 from plausibly._inputs.frames import column_names
-from plausibly._inputs.names import is_missing
+from plausibly._inputs.names import as_objects, is_missing
 
 
 def feature_columns(X: Any) -> dict[Hashable, np.ndarray]:
@@ -28,19 +28,15 @@ def feature_columns(X: Any) -> dict[Hashable, np.ndarray]:
         return {column.name: _plain(column.to_numpy()) for column in frame.iter_columns()}
     if isinstance(X, list | tuple) and X and isinstance(X[0], dict):
         names = dict.fromkeys(name for row in X for name in row)
-        return {name: _plain(_objects([row.get(name) for row in X])) for name in names}
+        return {name: _plain(as_objects([row.get(name) for row in X])) for name in names}
     table = X.toarray() if hasattr(X, "toarray") else X
     table = to_numpy(table) if hasattr(table, "shape") else np.array(table, object)
     return dict(enumerate(map(_plain, table.reshape(len(table), prod(table.shape[1:])).T)))
 
 
-def _objects(values: list[object]) -> np.ndarray:
-    return np.fromiter(values, object, len(values))
-
-
 def _plain(column: np.ndarray) -> np.ndarray:
     if column.ndim > 1:  # A column of arrays.
-        column = _objects(column.tolist())
+        column = as_objects(column.tolist())
     if column.dtype.kind == "M":
         return column
     if column.dtype.kind == "m":
@@ -50,4 +46,4 @@ def _plain(column: np.ndarray) -> np.ndarray:
     values = [None if is_missing(value) else value for value in column.tolist()]
     if all(value is None or isinstance(value, Real | Decimal | np.bool_) for value in values):
         return np.array(values, np.float64)
-    return _objects(["missing" if value is None else str(value) for value in values])
+    return as_objects(["missing" if value is None else str(value) for value in values])

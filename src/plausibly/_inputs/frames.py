@@ -10,7 +10,7 @@ import numpy as np
 
 from plausibly._inputs.errors import InputError
 from plausibly._inputs.index import index_of
-from plausibly._inputs.names import UNSEEN, preview
+from plausibly._inputs.names import UNSEEN, as_objects, preview
 from plausibly._inputs.parameters import check_choice
 from plausibly._inputs.types import Backend
 
@@ -112,7 +112,7 @@ def _lists_by_length(items: np.ndarray, starts: np.ndarray, sizes: np.ndarray) -
     order = np.argsort(sizes.astype(np.min_scalar_type(sizes.max())), kind="stable")
     for rows in np.split(order, np.flatnonzero(np.diff(sizes[order])) + 1):
         matrix = items.take(starts[rows, None] + np.arange(sizes[rows[0]]))
-        lists[rows] = np.fromiter(matrix.tolist(), object, len(rows))
+        lists[rows] = as_objects(matrix.tolist())
     return lists.tolist()
 
 
@@ -143,7 +143,7 @@ def name_column(names: np.ndarray, members: np.ndarray, backend: Backend) -> Any
 def list_column(names: np.ndarray, members: np.ndarray, sizes: np.ndarray, backend: Backend) -> Any:
     """Return a column for `make_frame` whose cells are consecutive lists of ``names[members]``."""
     if backend != "polars":
-        return np.fromiter(split_into_lists(names[members], sizes), object, len(sizes))
+        return as_objects(split_into_lists(names[members], sizes))
     import polars as pl
 
     items = name_column(names, members, backend)

@@ -18,7 +18,7 @@ def index_of(values: object) -> Index | None:
     return getattr(values, "index", None)
 
 
-def require_same_order(index: Index | None, source: str, **arguments: object) -> None:
+def require_same_order(index: Index | None, source: str, /, **arguments: object) -> None:
     """Refuse an argument that has the rows of the ``source``'s index in another order.
 
     Rows are paired by position. An unrelated index says nothing against that, but this one does.

@@ -1,6 +1,6 @@
 """Labels and groups of any type, matched by name to positions."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from datetime import date
 from enum import Enum
 from numbers import Real
@@ -26,6 +26,11 @@ class Unseen(Enum):
 UNSEEN = Unseen.UNSEEN
 
 
+def as_objects(items: Sequence[object]) -> np.ndarray:
+    """Return a vector of the items as they are. NumPy would make rows of lists and tuples."""
+    return np.fromiter(items, object, len(items))
+
+
 def as_names(values: Any, name: str, *, allow_missing: bool = False) -> np.ndarray:
     """Return labels or groups as a NumPy array. A masked one is missing, as NaN is."""
     if hasattr(values, "recordmask") and np.ma.is_masked(values):
@@ -33,8 +38,7 @@ def as_names(values: Any, name: str, *, allow_missing: bool = False) -> np.ndarr
             _refuse_missing(np.ma.getmaskarray(values), name)
         values = np.where(values.mask, None, values.data.astype(object))
     if isinstance(values, list | tuple) and any(isinstance(value, str | tuple) for value in values):
-        # NumPy would turn the 1 of [1, "a"] into text, and a tuple into a row.
-        values = np.fromiter(values, object, len(values))
+        values = as_objects(values)  # NumPy would turn the 1 of [1, "a"] into text.
     try:
         array = to_numpy(values)
     except ValueError:
@@ -159,6 +163,6 @@ def name_array(names: Iterable[Any]) -> np.ndarray:
     """Return names as a read-only vector: of numbers or text if all are alike, else of objects."""
     items = to_numpy(names).tolist() if hasattr(names, "dtype") else list(names)
     plain = {type(item) for item in items} in ({int}, {float}, {bool}, {str})
-    array = np.array(items) if plain else np.fromiter(items, object, len(items))
+    array = np.array(items) if plain else as_objects(items)
     array.flags.writeable = False
     return array

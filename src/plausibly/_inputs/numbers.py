@@ -21,6 +21,8 @@ from plausibly._inputs.errors import InputError, Option, Part, Row
 LEVEL_TOLERANCE = 1e-12
 """Added to alpha before any comparison, so that ``1 - 0.9`` acts as 0.1."""
 
+_A_SHARE = "Pass a share above 0 and below 1."
+
 
 def check_alpha(alpha: Any, name: str = "alpha") -> float:
     """Return a level strictly between 0 and 1 as a float."""
@@ -33,9 +35,8 @@ def check_alpha(alpha: Any, name: str = "alpha") -> float:
             raise InputError(f"{name} must be one number between 0 and 1, not {alpha!r}.")
     level = float(alpha)
     if not 0 < level < 1:
-        raise InputError(
-            Option(name, alpha), " is not between 0 and 1. It is an error rate: 0.1 stands for 90%."
-        )
+        remedy = "It is an error rate: 0.1 stands for 90%." if name == "alpha" else _A_SHARE
+        raise InputError(Option(name, alpha), f" is not between 0 and 1. {remedy}")
     return level
 
 
@@ -117,6 +118,18 @@ def as_finite(values: Any, name: str) -> Array:
     array = as_floats(values, name)
     require(namespace(array).isfinite(array), array, name, "Every value must be a finite number.")
     return array
+
+
+def as_logs(values: Any, name: str) -> np.ndarray:
+    """Return the logarithms of probabilities or densities as a NumPy copy in float64."""
+    logs = to_numpy(as_floats(values, name)).astype(np.float64)
+    require(logs < np.inf, logs, name, "It must be a number, or -inf.")
+    return logs
+
+
+def without_single_column(values: Array) -> Array:
+    """Return a table of one column as a vector, and any other array as it is."""
+    return values[:, 0] if tuple(values.shape[1:]) == (1,) else values
 
 
 def require_shape(values: Array, shape: tuple[int, ...], name: str) -> None:

@@ -1,14 +1,14 @@
 """Entries that have no truth, such as padding: masked ones, and those with a label to ignore."""
 
-from collections.abc import Hashable, Iterator
-from contextlib import contextmanager
+from collections.abc import Hashable
+from contextlib import AbstractContextManager
 from dataclasses import replace
 from numbers import Real
 from typing import Any
 
 import numpy as np
 
-from plausibly._inputs.errors import InputError, Option, Part, Row
+from plausibly._inputs.errors import InputError, Option, Part, Row, rewording
 from plausibly._inputs.names import as_names, factorize, is_missing, positions
 
 
@@ -63,8 +63,7 @@ def labelled_rows(
     return (np.ma.array(values, mask=absent) if absent[rows].any() else values)[rows], rows
 
 
-@contextmanager
-def counting_among(rows: np.ndarray | None) -> Iterator[None]:
+def counting_among(rows: np.ndarray | None) -> AbstractContextManager[None]:
     """Let an error about one of these rows give its number among all."""
 
     def placed(part: Row | Option) -> Part:
@@ -72,7 +71,4 @@ def counting_among(rows: np.ndarray | None) -> Iterator[None]:
             return part
         return replace(part, number=int(rows[part.number]))
 
-    try:
-        yield
-    except InputError as error:
-        raise error.reworded(placed) from error.__cause__
+    return rewording(placed)

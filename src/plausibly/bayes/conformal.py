@@ -16,11 +16,7 @@ from plausibly._inputs.parameters import check_choice, check_positive
 from plausibly.bayes.likelihood import Likelihood, LogLikelihood, Summary
 from plausibly.bayes.linear_likelihoods import LinearLikelihood
 from plausibly.bayes.model import Model, Outcome, count_rows
-from plausibly.bayes.outcome_kinds import (
-    guess_outcome,
-    read_numbers,
-    read_support,
-)
+from plausibly.bayes.outcome_kinds import guess_outcome, read_numbers, read_support
 from plausibly.bayes.posterior_draws import (
     arrays_of,
     count_draws,

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from plausibly._arrays.libraries import to_numpy
 from plausibly._inputs.errors import InputError, warn
-from plausibly._inputs.numbers import as_finite, as_floats, check_alpha, require, require_shape
+from plausibly._inputs.numbers import as_finite, as_logs, check_alpha, require, require_shape
 from plausibly.bayes.posterior_draws import Draws, count_draws, map_draws, unwrap
 from plausibly.credal.bounds import Bounds
 
@@ -32,12 +32,6 @@ class Points:
         values = to_numpy(as_finite(to_numpy(f(self.values)) * 1.0, "the result of f"))
         require_shape(values, (self.count,), "the result of f")
         return values.astype(np.float64)
-
-
-def _as_logs(values: ArrayLike, name: str) -> np.ndarray:
-    logs = to_numpy(as_floats(values, name)).astype(np.float64)
-    require(logs < np.inf, logs, name, "It must be a number, or -inf.")
-    return logs
 
 
 class DrawnPosteriors(ABC):
@@ -84,7 +78,7 @@ class ReweightedPosteriors(DrawnPosteriors):
     """
 
     def __init__(self, draws: Draws, log_prior_ratios: ArrayLike) -> None:
-        self._draws, logs = Points(draws), _as_logs(log_prior_ratios, "log_prior_ratios")
+        self._draws, logs = Points(draws), as_logs(log_prior_ratios, "log_prior_ratios")
         if logs.ndim != 2 or not len(logs) or logs.shape[1] != self._draws.count:
             raise InputError(
                 f"log_prior_ratios has shape {logs.shape}. Pass a row for each prior, and a "
@@ -149,7 +143,7 @@ class ContaminatedPosteriors(DrawnPosteriors):
     ) -> None:
         self._draws, self._candidates = Points(draws), Points(candidates)
         self.epsilon = check_alpha(epsilon, "epsilon")
-        logs = _as_logs(log_likelihood, "log_likelihood")
+        logs = as_logs(log_likelihood, "log_likelihood")
         require_shape(logs, (self._candidates.count,), "log_likelihood")
         evidence = to_numpy(as_finite(log_evidence, "log_evidence"))
         require_shape(evidence, (), "log_evidence")

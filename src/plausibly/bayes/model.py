@@ -11,10 +11,11 @@ from numpy.typing import ArrayLike
 from plausibly._arrays.libraries import Array, home_of, to_numpy
 from plausibly._inputs.errors import InputError
 from plausibly._inputs.names import as_names, encode_labels
-from plausibly._inputs.numbers import LEVEL_TOLERANCE, check_alpha
+from plausibly._inputs.numbers import LEVEL_TOLERANCE, check_alpha, without_single_column
+from plausibly._inputs.pairing import check_rows
 from plausibly._inputs.parameters import check_choice
 from plausibly._inputs.types import Consonance
-from plausibly.full.fitting import Learner, check_pairs
+from plausibly.full.fitting import Learner
 from plausibly.full.labels import Labels, give_labels, require_stretch
 from plausibly.prediction.classes import ClassPrediction
 from plausibly.prediction.real import RealPrediction
@@ -88,7 +89,7 @@ class Model(Learner):
 
     def _learn(self, X: Array, y: Array) -> None:
         X, y = (None, as_names(X, "y")) if y is None else (X, as_names(y, "y"))
-        y = y[:, 0] if y.shape[1:] == (1,) else y
+        y = without_single_column(y)
         if y.ndim != 1 or len(y) == 0 or (X is not None and np.shape(X)[:1] != y.shape):
             shapes = "" if X is None else f" and X {np.shape(X)}"
             raise InputError(
@@ -148,7 +149,7 @@ class Model(Learner):
 
     def _at(self, compute: Callable[[Array, np.ndarray], np.ndarray], X: Array, y: Array) -> Array:
         X, y = (None, X) if y is None else (X, y)
-        check_pairs(X, y)
+        check_rows(X=X, y=y)
         rows, home = self._new_rows(X), home_of(X, y)
         if self.outcome_ == "class":
             y = encode_labels(y, self._labels.classes, "y")

@@ -5,8 +5,9 @@ from typing import Self
 
 import numpy as np
 
+from plausibly._arrays.bisection import bisect
 from plausibly._inputs.errors import InputError, Option, Row
-from plausibly.full.trace import Evaluate, Trace, bisect
+from plausibly.full.trace import Evaluate, Trace
 from plausibly.prediction.region import Region
 
 PRECISION = 1e-4

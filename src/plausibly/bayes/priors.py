@@ -5,13 +5,13 @@ from collections.abc import Callable, Set
 import numpy as np
 from numpy.typing import ArrayLike
 
+from plausibly._arrays.bisection import bisect
 from plausibly._arrays.libraries import Array, home_of, to_numpy
 from plausibly._inputs.errors import InputError
-from plausibly._inputs.numbers import as_floats, check_alpha, exceeds, require
+from plausibly._inputs.numbers import as_floats, as_logs, check_alpha, exceeds, require
 from plausibly.credal.basics.batch import common_shape
 from plausibly.credal.basics.named_outcomes import as_event, as_function, require_outcome_axis
 from plausibly.credal.sets.credal_set import CredalSet
-from plausibly.full.trace import bisect
 
 HALVINGS = 52
 
@@ -41,9 +41,8 @@ class Posteriors:
         if not isinstance(priors, CredalSet):
             raise InputError("priors must be a credal set. For a list of priors, use credal.Hull.")
         self.priors, self._home = priors, home_of(log_likelihood)
-        values = to_numpy(as_floats(log_likelihood, "log_likelihood")).astype(np.float64)
+        values = as_logs(log_likelihood, "log_likelihood")
         require_outcome_axis(values, "log_likelihood", len(priors.outcomes))
-        require(values < np.inf, values, "log_likelihood", "It must be a number, or -inf.")
         self.shape = common_shape(priors.shape, values.shape[:-1])
         self._log_likelihood = np.broadcast_to(values, (*self.shape, values.shape[-1]))
         # Scaling by a value that no prior allows could round every other likelihood to 0.

@@ -1,9 +1,9 @@
 """The library's errors and warnings, with lines for rows and options for arguments."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
+from contextlib import AbstractContextManager
 
-from plausibly._inputs.errors import InputError, Option, Part, PlausiblyWarning, Row
+from plausibly._inputs.errors import InputError, Option, Part, PlausiblyWarning, Row, rewording
 
 RENAMED = {"groups": "group", "weights": "weight", "rng": "seed"}
 CLASS_OUTPUTS = (None, "probs", "outputs")
@@ -30,8 +30,9 @@ def _as_typed(part: Row | Option) -> Part:
     return " ".join([name, *(str(value) or "''" for value in values)])
 
 
-@contextmanager
-def naming_lines(place: Callable[[int], str], *, calibrated: bool = False) -> Iterator[None]:
+def naming_lines(
+    place: Callable[[int], str], *, calibrated: bool = False
+) -> AbstractContextManager[None]:
     """Name the ``place`` in the file of each row that an error speaks of.
 
     Once ``calibrated``, how outputs are read is no longer an option of the running command.
@@ -45,7 +46,4 @@ def naming_lines(place: Callable[[int], str], *, calibrated: bool = False) -> It
             return f"{_as_typed(part)} to calibrate"
         return part
 
-    try:
-        yield
-    except InputError as error:
-        raise error.reworded(reword) from None
+    return rewording(reword)

@@ -6,6 +6,7 @@ from math import log
 
 import numpy as np
 
+from plausibly._arrays.bisection import first_failure
 from plausibly._arrays.chunks import map_rows
 from plausibly.reference import Reference
 from plausibly.scores.real import shifted
@@ -100,9 +101,10 @@ class Ends:
 
     def _bisect(self, y: np.ndarray) -> np.ndarray:
         first, last = self._runs()
-        y = np.minimum(y.T[:, :, None], np.finfo(np.float64).max)
-        passed = np.zeros((len(y), *first.shape), np.intp)
-        for bit in reversed(range(int(self.reference.sizes.max()).bit_length())):
-            ends = self._at(np.minimum(passed + (first + (1 << bit) - 1), last))
-            passed += (ends <= y) << bit
+        y = y.T[:, :, None]
+        start, longest = (
+            np.broadcast_to(first, (len(y), *first.shape)),
+            int(self.reference.sizes.max()),
+        )
+        passed = first_failure(lambda at: self._at(at) <= y, start, last, longest) - first
         return passed.sum(axis=2).T

@@ -15,8 +15,9 @@ from sklearn.utils.metadata_routing import MetadataRouter
 from sklearn.utils.parallel import Parallel, delayed
 from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 
-from plausibly._inputs.errors import InputError, Option
+from plausibly._inputs.errors import InputError, Option, restored_on_error
 from plausibly._inputs.frames import row_count
+from plausibly._inputs.pairing import require_paired, require_unmasked
 from plausibly._inputs.per_row import as_weights, require_alike
 from plausibly.estimators.folds import (
     checked_folds,
@@ -27,12 +28,7 @@ from plausibly.estimators.folds import (
 )
 from plausibly.estimators.outputs import Member, is_fitted
 from plausibly.estimators.protocols import FitParameters, Folds, Model, Rows, Seed
-from plausibly.estimators.refusals import (
-    in_own_words,
-    require_paired,
-    require_unmasked,
-    restored_on_error,
-)
+from plausibly.estimators.refusals import in_own_words
 from plausibly.estimators.training import TrainingRows, fit_router, parameters_by_model
 from plausibly.split.calibration import Calibration
 
@@ -149,8 +145,8 @@ class ConformalEstimator(MetaEstimatorMixin, BaseEstimator, Generic[Outputs]):
         self._check_new_rows(X, coverage_groups, weights)
         if len(self._members) > 1:
             raise InputError("updated is for one model, and cv trained several. Fit again.")
-        require_unmasked({"y": y})
-        require_paired({"X": X, "y": _require_one_each(X, y, "y")})
+        require_unmasked(y=y)
+        require_paired(X=X, y=_require_one_each(X, y, "y"))
         outputs, twin = self._outputs(self._members[0], X), copy(self)
         options = {"groups": coverage_groups, "weights": weights, "window": window}
         with in_own_words():
@@ -184,10 +180,8 @@ class ConformalEstimator(MetaEstimatorMixin, BaseEstimator, Generic[Outputs]):
         for name in ("calibration_", "_members"):  # Workers get no models of an earlier fit.
             self.__dict__.pop(name, None)
         validate_data(self, X, y, skip_check_array=True)
-        require_unmasked({"y": y, **others})
-        require_paired(
-            {"X": X, "y": y, "coverage_groups": coverage_groups, "weights": weights, **others}
-        )
+        require_unmasked(y=y, **others)
+        require_paired(X=X, y=y, coverage_groups=coverage_groups, weights=weights, **others)
         X = indexable(X)[0]
         per_row = {"y": _require_one_each(X, self._read_targets(y, model), "y")}
         if coverage_groups is not None:
@@ -240,7 +234,7 @@ class ConformalEstimator(MetaEstimatorMixin, BaseEstimator, Generic[Outputs]):
         require_alike("weights", weights, self.calibration_.weighted)
         grouped = self.calibration_.group_names is not None
         require_alike("coverage_groups", coverage_groups, grouped)
-        require_paired({"X": X, "coverage_groups": coverage_groups, "weights": weights})
+        require_paired(X=X, coverage_groups=coverage_groups, weights=weights)
         if is_listed(coverage_groups):
             _require_one_each(X, coverage_groups, "coverage_groups")
 

@@ -8,16 +8,13 @@ from numpy.typing import ArrayLike
 from sklearn.frozen import FrozenEstimator
 from sklearn.utils.validation import check_is_fitted
 
-from plausibly._inputs.errors import InputError, Option, renaming
+from plausibly._inputs.errors import InputError, Option, renaming, restored_on_error
 from plausibly._inputs.frames import row_count
 from plausibly._inputs.index import index_of
+from plausibly._inputs.pairing import require_paired
 from plausibly.estimators.labels import HeldOutClassifier
 from plausibly.estimators.protocols import FitParameters, Model, Rows
-from plausibly.estimators.refusals import (
-    in_own_words,
-    require_paired,
-    restored_on_error,
-)
+from plausibly.estimators.refusals import in_own_words
 from plausibly.evaluate.abstention import calibrate_abstention
 from plausibly.probabilities.calibration import ProbabilityCalibration, calibrate_probabilities
 from plausibly.probabilities.estimate import ProbabilityEstimate
@@ -133,7 +130,7 @@ class VennAbersClassifier(HeldOutClassifier):
         See `plausibly.evaluate.calibrate_abstention`. Fitting or calibrating again drops the rule.
         """
         check_is_fitted(self)
-        require_paired({"X": X, "y": y, "coverage_groups": coverage_groups})
+        require_paired(X=X, y=y, coverage_groups=coverage_groups)
         outputs = self._checked_outputs(X, coverage_groups)
         with in_own_words():
             self.calibration_ = calibrate_abstention(

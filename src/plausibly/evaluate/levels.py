@@ -8,6 +8,7 @@ import numpy as np
 from plausibly._arrays.libraries import to_numpy
 from plausibly._inputs.errors import InputError
 from plausibly._inputs.numbers import check_alpha, level_tolerance
+from plausibly._inputs.parameters import check_count
 from plausibly._inputs.types import Data, Names
 from plausibly._inputs.unlabelled import counting_among
 from plausibly.evaluate.arguments import Calibrated, noise_of, require_prediction, require_rows
@@ -110,8 +111,6 @@ def coverage_band(
     >>> coverage_band(10_000, 0.1, calibration_size=499)
     (0.8616, 0.9322)
     """
-    if not (isinstance(rows, int | np.integer) and rows > 0):
-        raise InputError(f"rows={rows!r} must be the number of test rows, at least 1.")
-    noise = Basis.of(calibration_size).noise()
+    rows, noise = check_count(rows, "rows", 1), Basis.of(calibration_size).noise()
     low, high = noise.overall_bands(rows, [check_alpha(alpha)], confidence)
     return low.item(), high.item()

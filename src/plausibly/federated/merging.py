@@ -13,9 +13,7 @@ from plausibly._inputs.errors import InputError, attempting
 from plausibly._inputs.types import Consonance
 from plausibly._saved.archive import load
 from plausibly.federated import documents
-from plausibly.federated.documents import (
-    SavedFederation,
-)
+from plausibly.federated.documents import SavedFederation
 from plausibly.federated.plan import Plan
 from plausibly.federated.privacy_noise import expected_shortfall, variance
 from plausibly.federated.summary import Site, Summary, as_counts

@@ -15,12 +15,7 @@ from plausibly._inputs.errors import InputError, Option, attempting
 from plausibly._inputs.types import Data, FilePath
 from plausibly.federated import documents
 from plausibly.federated.bins import DEFAULT_BINS, as_edges, probability_edges, range_edges
-from plausibly.federated.documents import (
-    PlanFile,
-    SavedClassPlan,
-    SavedRealPlan,
-    SummaryFile,
-)
+from plausibly.federated.documents import PlanFile, SavedClassPlan, SavedRealPlan, SummaryFile
 from plausibly.scores.base import Score
 from plausibly.scores.class_scorer import ClassScorer
 from plausibly.scores.registry import (

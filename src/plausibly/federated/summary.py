@@ -11,9 +11,7 @@ from typing import Any, Self
 from plausibly._inputs.errors import InputError, Option, attempting
 from plausibly._inputs.types import FilePath
 from plausibly.federated import documents
-from plausibly.federated.documents import (
-    SummaryFile,
-)
+from plausibly.federated.documents import SummaryFile
 from plausibly.federated.plan import Plan
 from plausibly.federated.privacy_noise import check_epsilon, variance
 

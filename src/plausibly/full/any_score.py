@@ -9,7 +9,8 @@ from plausibly._arrays.libraries import Array, home_of, to_numpy
 from plausibly._inputs.errors import InputError, Row
 from plausibly._inputs.frames import column_names
 from plausibly._inputs.numbers import as_finite
-from plausibly.full.features import in_column_order, refuse_masked
+from plausibly._inputs.pairing import require_unmasked
+from plausibly.full.features import in_column_order
 from plausibly.full.jobs import count_each
 from plausibly.full.ties import content_ranks, count_as_strange
 
@@ -53,7 +54,7 @@ def p_values(
     """
     if tolerance is not None and not tolerance >= 0:
         raise InputError(f"tolerance={tolerance} must be at least 0.")
-    refuse_masked(data, "data")
+    require_unmasked(data=data)
     home = home_of(data, candidates)
     candidates = in_column_order(candidates, column_names(data), "candidates")
     data, candidates = _observations(data, "data"), _observations(candidates, "candidates")

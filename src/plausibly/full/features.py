@@ -9,24 +9,18 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from plausibly._arrays.libraries import Array, to_numpy
-from plausibly._inputs.errors import InputError, Row
+from plausibly._inputs.errors import InputError
 from plausibly._inputs.frames import column_names, in_order, row_count, select_columns
-from plausibly._inputs.numbers import as_finite, require_shape
+from plausibly._inputs.numbers import as_finite, one_for_each_row
+from plausibly._inputs.pairing import require_unmasked
 
 Embedding = Callable[[Array], ArrayLike]
 """Turns a batch of rows, as they were passed, into a vector for each."""
 
 
-def refuse_masked(values: object, name: str) -> None:
-    """Refuse a masked array that hides a value, which converting it would uncover."""
-    if isinstance(values, np.ma.MaskedArray) and np.ma.is_masked(values):
-        row = int(np.argwhere(np.atleast_1d(values.mask))[0, 0])
-        raise InputError(Row(row, name), " is masked. Fill it in or drop the row.")
-
-
 def in_column_order(X: ArrayLike, columns: list[Hashable] | None, name: str = "X") -> Array:
     """Return a frame, or one row of it, in the column order of ``fit``. Arrays pass through."""
-    refuse_masked(X, name)
+    require_unmasked(**{name: X})
     if columns is None or column_names(X) is None:
         return in_order(X, columns, name)
     return select_columns(X, columns, name)
@@ -45,10 +39,7 @@ def one_for_each(
     """Return y as ``read`` gives it, flat and with one entry for each row."""
     if y is None:
         raise InputError("y is None. Call fit(X, y), with one y for each row.")
-    values = read(y, "y")
-    values = values[:, 0] if values.shape == (rows, 1) else values
-    require_shape(values, (rows,), "y")
-    return values
+    return one_for_each_row(read(y, "y"), (rows,), "y")
 
 
 def read_targets(y: ArrayLike | None, rows: int) -> np.ndarray:

@@ -1,21 +1,13 @@
 """How every model without a held-out set takes its training rows."""
 
 from abc import ABC, abstractmethod
-from copy import copy
 from typing import Self
 
 from numpy.typing import ArrayLike
 
 from plausibly._arrays.libraries import Array
-from plausibly._inputs.index import index_of, require_same_order
-from plausibly.full.features import refuse_masked
-
-
-def check_pairs(X: ArrayLike | None, y: ArrayLike | None) -> None:
-    """Refuse masked values, and a y that has the index of X in another order."""
-    require_same_order(index_of(X), "X", y=y)
-    refuse_masked(X, "X")
-    refuse_masked(y, "y")
+from plausibly._inputs.errors import restored_on_error
+from plausibly._inputs.pairing import check_rows
 
 
 class Learner(ABC):
@@ -27,10 +19,9 @@ class Learner(ABC):
 
     def fit(self, X: ArrayLike | None, y: ArrayLike | None = None) -> Self:
         """Learn from every row. A model that needs only one of X and y takes it alone."""
-        check_pairs(X, y)
-        fitted = copy(self)
-        fitted._learn(X, y)
-        vars(self).update(vars(fitted))
+        check_rows(X=X, y=y)
+        with restored_on_error(self):
+            self._learn(X, y)
         return self
 
 
@@ -39,5 +30,5 @@ class ScoredLearner(Learner):
 
     def score(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
         """Return the accuracy or the R² of `predict`."""
-        check_pairs(X, y)
+        check_rows(X=X, y=y)
         return super().score(X, y, sample_weight)  # type: ignore[misc]

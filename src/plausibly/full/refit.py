@@ -16,10 +16,11 @@ from plausibly._inputs.errors import InputError, Option
 from plausibly._inputs.frames import column_names, row_count
 from plausibly._inputs.names import positions
 from plausibly._inputs.numbers import as_numbers, require, require_shape
+from plausibly._inputs.pairing import check_rows
 from plausibly._inputs.parameters import check_choice, check_consonance, check_count
 from plausibly._inputs.types import Consonance
 from plausibly.full.features import as_doubles, in_column_order, read_targets
-from plausibly.full.fitting import Learner, check_pairs
+from plausibly.full.fitting import Learner
 from plausibly.full.jobs import count_each
 from plausibly.full.labels import Classes, Labels, give_labels, require_stretch
 from plausibly.full.pool import Pool
@@ -192,7 +193,7 @@ class Refit(Learner, MetaEstimatorMixin, BaseEstimator):
     def score(self, X: ArrayLike, y: ArrayLike) -> float:
         """Return the estimator's own measure of its point predictions, such as accuracy or R²."""
         check_is_fitted(self)
-        check_pairs(X, y)
+        check_rows(X=X, y=y)
         return self.estimator_.score(self._read(X), y)
 
     def __sklearn_tags__(self) -> Tags:

@@ -16,21 +16,6 @@ MOST_GROWTH = 32
 """The step outwards triples each time, so the last is 1e15 times the first."""
 
 
-def bisect(
-    holds: Callable[[np.ndarray], np.ndarray], inside: np.ndarray, outside: np.ndarray, steps: int
-) -> tuple[np.ndarray, np.ndarray]:
-    """Halve the brackets around many boundaries at once, and return their inner and outer ends.
-
-    >>> bisect(lambda y: y * y < 2, np.array([1.0]), np.array([2.0]), 10)
-    (array([1.4140625]), array([1.41503906]))
-    """
-    for _ in range(steps):
-        middle = inside + (outside - inside) / 2
-        held = holds(middle)
-        inside, outside = np.where(held, middle, inside), np.where(held, outside, middle)
-    return inside, outside
-
-
 @dataclass(frozen=True, eq=False)
 class Trace:
     """Two or more nodes ``(y, function(row, y))`` for each row, sorted by row and then by y.

@@ -12,6 +12,7 @@ from plausibly._inputs.errors import InputError, Option
 from plausibly._inputs.frames import column_names
 from plausibly._inputs.index import index_of, require_same_order
 from plausibly._inputs.names import as_names, encode_labels, factorize, is_missing
+from plausibly._inputs.numbers import one_for_each_row
 from plausibly._inputs.types import Data, Names
 from plausibly._inputs.unlabelled import counting_among, without_truth
 from plausibly.online.radii import Levels, p_values
@@ -61,7 +62,13 @@ class Classification(Tracker):
     ) -> None:
         if calibration is None and classes is not None:
             names = as_classes(classes)
-            self._scorer = _scorer_of(np.zeros((0, len(names))), names, score, logits, normalize)
+            self._scorer = ClassScorer.infer(
+                np.zeros((0, len(names))),
+                classes=names,
+                score=score,
+                logits=logits,
+                normalize=normalize,
+            )
         elif isinstance(calibration, ClassCalibration) and classes is None:
             if (score, logits, normalize) != ("lac", False, False):
                 raise InputError(Option("calibration"), " settles the score. Leave the rest out.")
@@ -126,7 +133,13 @@ class Classification(Tracker):
         scorer, replaying = self._scorer, labels is not None
         # The first outputs show how they name their columns, or that they are one of two.
         if not self._settled and (len(self.classes) == 2 or column_names(probs)):
-            scorer = _scorer_of(probs, self.classes, scorer.score, scorer.logits, scorer.normalize)
+            scorer = ClassScorer.infer(
+                probs,
+                classes=self.classes,
+                score=scorer.score,
+                logits=scorer.logits,
+                normalize=scorer.normalize,
+            )
         outputs = scorer.read(probs)
         require_same_order(outputs.index, "probs", labels=labels, **named)
         shape, rows = outputs.shape, prod(outputs.shape)
@@ -134,9 +147,7 @@ class Classification(Tracker):
         flat, keys = scores.reshape(rows, len(self.classes)), self._keys(shape, replaying, **named)
         errors: Any = np.nan
         if labels is not None:
-            if (given := _columns(labels, scorer)).shape != shape:
-                raise InputError(f"labels has shape {given.shape}, not {shape}. Pass one a row.")
-            columns = given.reshape(-1)
+            columns = one_for_each_row(_columns(labels, scorer), shape, "labels").reshape(-1)
             errors = np.where(columns < 0, np.nan, flat[np.arange(rows), columns])
         radii = self._issue(keys, np.zeros(rows), flat, 1.0, errors, replaying=replaying)
         self._scorer, self._settled = scorer, True
@@ -148,14 +159,6 @@ class Classification(Tracker):
             home=home_of(outputs.values),
             index=outputs.index,
         )
-
-
-def _scorer_of(
-    outputs: Data, classes: Iterable[Hashable], score: ScoreLike, logits: bool, normalize: bool
-) -> ClassScorer:
-    return ClassScorer.infer(
-        outputs, classes=classes, score=score, logits=logits, normalize=normalize
-    )
 
 
 def _columns(labels: Names, scorer: ClassScorer) -> np.ndarray:

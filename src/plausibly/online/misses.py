@@ -4,8 +4,8 @@ from typing import Self
 
 import numpy as np
 
-from plausibly._arrays.libraries import to_numpy
-from plausibly._inputs.numbers import as_numbers, check_alpha, require
+from plausibly._inputs.flags import as_flags
+from plausibly._inputs.numbers import check_alpha
 from plausibly._inputs.types import Data, Names
 from plausibly.online.monitor import Monitor
 
@@ -39,8 +39,7 @@ class MissMonitor(Monitor):
 
     def update(self, missed: Data, *, time: Names | None = None) -> Self:
         """Take in whether each new row's region missed its truth. ``time`` is as for drift."""
-        values = to_numpy(as_numbers(missed, "missed"))
-        require((values == 0) | (values == 1), values, "missed", "It must be true or false.")
+        values = as_flags(missed, "missed")
         gain, price = np.log(_ODDS), np.log1p((_ODDS - 1) * self.tolerated)
         self._bet(self._unseen(values.reshape(-1), time), lambda misses: misses * gain - price)
         return self

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from plausibly._arrays.bisection import first_failure
 from plausibly._arrays.libraries import Array
 from plausibly._inputs.errors import Option, warn
 from plausibly.prediction.basis import Basis
@@ -39,10 +40,8 @@ def p_values(radii: np.ndarray, scores: np.ndarray) -> np.ndarray:
     array([[1.  , 0.75, 0.5 , 0.25]])
     """
     rows, size = np.arange(len(radii))[:, None], radii.shape[1]
-    count = np.zeros(scores.shape, np.intp)
-    for bit in reversed(range(size.bit_length())):
-        further = np.minimum(count + (1 << bit), size)
-        count = np.where(radii[rows, further - 1] >= scores, further, count)
+    start = np.zeros(scores.shape, np.intp)
+    count = first_failure(lambda at: radii[rows, at] >= scores, start, size, size)
     return (1 + count) / (size + 1)
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from plausibly._arrays.libraries import home_of, to_numpy
 from plausibly._inputs.errors import InputError, Option
 from plausibly._inputs.index import index_of, require_same_order
-from plausibly._inputs.numbers import as_numbers, require
+from plausibly._inputs.numbers import as_numbers, require, require_shape, without_single_column
 from plausibly._inputs.parameters import check_count
 from plausibly._inputs.types import Data, Names, Table
 from plausibly.online.long_frames import LongFrame, steps_ahead
@@ -230,8 +230,8 @@ class Regression(Tracker):
             self._keys(shape, replaying=y is not None, **named),
             self._scales(scale, shape),
         )
-        if y is not None and y.shape != shape:
-            raise InputError(f"targets has shape {y.shape}, not {shape}. Pass one for each row.")
+        if y is not None:
+            require_shape(y, shape, "targets")
         errors = np.nan if y is None else distance(y.reshape(-1), centers)
         self._tracks.learns, scores = scale is None, np.empty((len(centers), 0))
         radii = self._issue(keys, centers, scores, scales, errors, replaying=y is not None)
@@ -257,8 +257,7 @@ class Regression(Tracker):
 
 def _floats(values: Data, name: str) -> np.ndarray:
     """Return a copy in float64, in which one column is a vector."""
-    array = to_numpy(as_numbers(values, name)).astype(np.float64)
-    return array[:, 0] if array.shape[1:] == (1,) else array
+    return without_single_column(to_numpy(as_numbers(values, name)).astype(np.float64))
 
 
 def replay(

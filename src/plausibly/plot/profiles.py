@@ -7,6 +7,7 @@ import numpy as np
 from plausibly._arrays.libraries import to_numpy
 from plausibly._inputs.errors import InputError
 from plausibly._inputs.names import encode_labels
+from plausibly._inputs.parameters import check_count
 from plausibly.evaluate.arguments import require_prediction
 from plausibly.plot.canvas import BLUE, GRAY, INK, RED, Axes, as_text, canvas, legend, one_row
 from plausibly.prediction.classes import ClassPrediction
@@ -41,8 +42,7 @@ def profile(
     require_prediction(prediction)
     if not hasattr(prediction, "classes"):
         raise InputError("profile draws classes. For a real target, use plot.contour.")
-    if most < 1:
-        raise InputError(f"most={most} must be at least 1.")
+    most = check_count(most, "most", 1)
     one = one_row(prediction, row)
     raw, contour = to_numpy(one.p_values), to_numpy(one.contour)
     inside, classes = to_numpy(one.region(alpha)), list(one.classes)

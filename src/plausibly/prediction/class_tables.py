@@ -7,6 +7,7 @@ import numpy as np
 
 from plausibly._arrays.rows import row_counts
 from plausibly._inputs.frames import split_into_lists
+from plausibly._inputs.names import as_objects
 
 SHOWN_ROWS, _SHOWN_CLASSES = 5, 3
 
@@ -25,7 +26,7 @@ def nested_sets(region: np.ndarray, classes: np.ndarray) -> list[Any]:
     sets = split_into_lists(classes[columns], sizes)
     if region.ndim == 2:
         return sets
-    return np.fromiter(sets, object, len(sets)).reshape(region.shape[:-1]).tolist()
+    return as_objects(sets).reshape(region.shape[:-1]).tolist()
 
 
 def profiles(

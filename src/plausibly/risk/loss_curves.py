@@ -8,6 +8,7 @@ from typing import Self
 
 import numpy as np
 
+from plausibly._arrays.bisection import first_failure
 from plausibly._arrays.chunks import map_rows
 from plausibly._arrays.lazy import lazy
 from plausibly._inputs.errors import InputError, Option, warn
@@ -92,10 +93,7 @@ class RisingLosses:
         starts, ends = self.starts[rows], self.starts[rows + 1]
         if len(self.knots) == 0:
             return np.zeros(len(rows))
-        found = starts
-        for bit in reversed(range(self._longest.bit_length())):
-            probe = np.minimum(found + 2**bit, ends)
-            found = np.where(self.knots[probe - 1] < threshold, probe, found)
+        found = first_failure(lambda at: self.knots[at] < threshold, starts, ends, self._longest)
         if self.losses is None:
             return (found - starts) / np.maximum(ends - starts, 1)
         return np.where(found > starts, self.losses[found - 1], 0.0)

@@ -19,6 +19,7 @@ from plausibly._inputs.numbers import (
     exceeds,
     one_for_each_row,
     require,
+    without_single_column,
 )
 from plausibly._inputs.types import Data, FilePath
 from plausibly._inputs.unlabelled import counting_among, labelled_rows
@@ -110,8 +111,7 @@ class Screen:
 
 def _read(scores: Data, name: str) -> tuple[Array, str]:
     """Return finite scores, without the axis of a single column, and their precision."""
-    values = as_numbers(scores, name)
-    values = values[:, 0] if values.ndim == 2 and values.shape[1] == 1 else values
+    values = without_single_column(as_numbers(scores, name))
     return as_finite(values, name), precision_of(values)
 
 

@@ -3,7 +3,6 @@
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, field
 from math import inf
-from numbers import Real
 from typing import Any, ClassVar, Literal, Self, TypeAlias
 
 import numpy as np
@@ -89,9 +88,7 @@ def one_promise(**levels: Any) -> tuple[Any, float]:
             "Pass one of ", *options, "." + (queue if len(levels) > 2 and made else "")
         )
     ((name, level),) = made
-    if not (isinstance(level, Real) and 0 < float(level) < 1):
-        raise InputError(Option(name, level), " must lie strictly between 0 and 1, as 0.9 does.")
-    return name, check_alpha(level)
+    return name, check_alpha(level, name)
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)

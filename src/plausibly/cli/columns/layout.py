@@ -10,7 +10,7 @@ import polars as pl
 
 from plausibly._arrays.lazy import lazy
 from plausibly._inputs.errors import InputError
-from plausibly._inputs.names import preview
+from plausibly._inputs.names import as_objects, preview
 from plausibly.cli.tables.spelling import Names, key, tidy
 from plausibly.cli.tables.table import Rows, Table
 from plausibly.cli.tables.totals import Totals
@@ -120,7 +120,7 @@ class Layout(ABC):
             names.append(new.setdefault(key(spelling), spelling))
         if merged := [one for one in spellings if new.get(key(one), one) != one]:
             say(f"Counting {preview(merged)} as {preview([new[key(one)] for one in merged])}.")
-        return _objects(names)[codes]
+        return as_objects(names)[codes]
 
 
 @dataclass(frozen=True)
@@ -172,7 +172,7 @@ class ClassLayout(Layout):
                 f"{labels[codes[row]]!r} is not among the classes {preview(self.classes)}. Correct "
                 "the label, or name every class's column with --classes.",
             )
-        return _objects([self.classes[matches[0]] for matches in found])[codes]
+        return as_objects([self.classes[matches[0]] for matches in found])[codes]
 
 
 @dataclass(frozen=True)
@@ -201,7 +201,3 @@ class RealLayout(Layout):
         if len(self.targets) > 1:
             ends.columns = [f"{end}_{y}" for y in self.targets for end in ("lower", "upper")]
         return ends
-
-
-def _objects(names: list[object]) -> np.ndarray:
-    return np.fromiter(names, object, len(names))

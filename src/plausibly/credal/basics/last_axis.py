@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from plausibly._arrays.libraries import Array, like, namespace
-from plausibly._arrays.rows import row_sums, top_two
+from plausibly._arrays.rows import row_sums
 
 
 def constant(values: ArrayLike, reference: Array) -> Array:
@@ -27,13 +27,6 @@ def row_dot(first: Array, second: Array) -> Array:
     if type(first) is np.ndarray and first.dtype == second.dtype:
         return np.einsum("...k,...k->...", first, second)
     return row_sums(first * second)
-
-
-def row_max(values: Array) -> Array:
-    """Return the maximum along the last axis."""
-    if type(values) is np.ndarray and values.ndim == 2 and values.shape[1] <= 32:
-        return top_two(values)[0]
-    return namespace(values).max(values, axis=-1)
 
 
 def shifted(values: Array, first: float = 0) -> Array:

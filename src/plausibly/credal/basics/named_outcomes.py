@@ -13,6 +13,7 @@ from plausibly._inputs.frames import column_names, in_order
 from plausibly._inputs.index import index_of, require_same_order
 from plausibly._inputs.names import positions, preview
 from plausibly._inputs.numbers import as_finite
+from plausibly._inputs.pairing import require_paired
 
 if TYPE_CHECKING:
     from pandas import Index
@@ -169,11 +170,7 @@ def as_function(values: Function, outcomes: Outcomes, name: str = "f") -> Array:
     """Return a function on the outcomes, given as an array or as a mapping from their names."""
     if isinstance(values, Mapping):
         columns = _columns(list(values), outcomes)
-        parts = {f"{name}[{outcome!r}]": part for outcome, part in values.items()}
-        for source, part in parts.items():
-            if (index := index_of(part)) is not None:
-                require_same_order(index, source, **parts)
-                break
+        require_paired(**{f"{name}[{outcome!r}]": part for outcome, part in values.items()})
         table = as_finite(readable(list(values.values())), name)
         values = np.moveaxis(table[np.argsort(columns)], 0, -1)
     values = by_name(values, outcomes, name)

@@ -8,11 +8,10 @@ from numpy.typing import ArrayLike
 
 from plausibly._arrays.chunks import map_rows
 from plausibly._arrays.libraries import Array, is_traced, namespace, to_numpy
-from plausibly._arrays.rows import row_sums
+from plausibly._arrays.rows import row_maxima, row_sums
 from plausibly._inputs.errors import InputError
 from plausibly._inputs.numbers import as_finite, as_floats, as_numbers, require
 from plausibly._inputs.output_checks import LEAST_PROBABILITY, sums_to_one
-from plausibly.credal.basics.last_axis import row_max
 from plausibly.credal.basics.named_outcomes import (
     by_name,
     readable,
@@ -90,7 +89,7 @@ def as_distributions(values: ArrayLike, name: str) -> Array:
 def as_contour(values: ArrayLike) -> Array:
     """Return new rows whose maximum is exactly 1."""
     contour = require_outcome_axis(as_floats(values, "contour"), "contour")
-    contour, peaks = _reduce_checked(contour, row_max, "contour")
+    contour, peaks = _reduce_checked(contour, row_maxima, "contour")
     remedy = "They must be 1: divide each row by its maximum, or raise its largest value to 1."
     require(abs(peaks - 1) <= 2e-6, peaks, "the maxima of contour", remedy)
     return _divided(contour, peaks, peaks != 1)

@@ -8,12 +8,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from plausibly._arrays.libraries import Array, namespace
-from plausibly._arrays.rows import row_sums
+from plausibly._arrays.rows import row_maxima, row_sums
 from plausibly._inputs.errors import InputError
 from plausibly._inputs.names import preview
 from plausibly._inputs.numbers import as_finite
 from plausibly.credal.basics.batch import by_rows
-from plausibly.credal.basics.last_axis import cumulative, row_max, shifted, take
+from plausibly.credal.basics.last_axis import cumulative, shifted, take
 from plausibly.credal.basics.named_outcomes import Outcomes, require_outcome_axis
 from plausibly.credal.basics.validation import require_few
 from plausibly.credal.sets.credal_set import CredalSet
@@ -73,13 +73,13 @@ class TotalVariation(Family):
         def distance(s: CredalSet, t: CredalSet) -> Array:
             if (gap := contamination_gap(s, t)) is not None:
                 signed, extra = gap
-                added = row_max(abs(signed + extra[:, None]) - abs(signed))
+                added = row_maxima(abs(signed + extra[:, None]) - abs(signed))
                 return (row_sums(abs(signed)) + added) / 2
             for first, second in (s, t), (t, s):
                 if (closed_form := first._total_variation(second)) is not None:
                     return closed_form
             return events.from_tables(
-                lambda ours, theirs: row_max(abs(ours - theirs)),
+                lambda ours, theirs: row_maxima(abs(ours - theirs)),
                 s,
                 t,
                 work="iipm between these kinds of set",

@@ -8,6 +8,7 @@ from plausibly._arrays.lazy import lazy
 from plausibly._arrays.libraries import Array
 from plausibly._inputs.errors import InputError
 from plausibly._inputs.index import index_of
+from plausibly._inputs.parameters import check_positive
 from plausibly.credal.basics.last_axis import row_dot
 from plausibly.credal.basics.validation import as_points, as_symmetric
 from plausibly.credal.distances.function_families import Ball
@@ -20,9 +21,7 @@ def choose_bandwidth(points: np.ndarray, bandwidth: float | None) -> float:
     The median is taken over at most 1,000 points, evenly spaced in the order given.
     """
     if bandwidth is not None:
-        if not 0 < bandwidth < np.inf:
-            raise InputError(f"bandwidth={bandwidth} must be a positive, finite distance.")
-        return float(bandwidth)
+        return check_positive(bandwidth, "bandwidth")
     from scipy.spatial.distance import pdist
 
     distances = pdist(points[:: -(-len(points) // 1000)])

@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from plausibly._inputs.errors import InputError
+from plausibly._inputs.parameters import check_count
 from plausibly.credal.basics.validation import as_points
 from plausibly.credal.distances.kernel_family import choose_bandwidth, embedding, features, gaussian
 from plausibly.credal.solvers.programs import least_norm
@@ -72,9 +73,7 @@ class _Split:
                 f"exponent={exponent} must be between 0 and 1. At 1 the split is even, and the "
                 "error of the fitted weights makes the test reject too often."
             )
-        if not isinstance(draws, int | np.integer) or draws < 1:
-            raise InputError(f"draws={draws!r} must be a positive whole number, such as 999.")
-        self.draws, self.rng = draws, np.random.default_rng(rng)
+        self.draws, self.rng = check_count(draws, "draws", 1), np.random.default_rng(rng)
         samples = [self.rng.permutation(sample) for sample in _as_samples(x, y)]
         self.x, self.y = np.arange(len(x)), np.arange(len(x), len(samples))
         self.size = held_out_size(min(map(len, samples)), exponent)

@@ -7,12 +7,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from plausibly._arrays.libraries import Array, namespace
-from plausibly._arrays.rows import column_mask, row_sums
+from plausibly._arrays.rows import column_mask, row_maxima, row_sums
 from plausibly._inputs.index import require_same_order
 from plausibly._inputs.numbers import as_finite, require
 from plausibly._inputs.parameters import check_positive
 from plausibly.credal.basics.batch import broadcast_rows
-from plausibly.credal.basics.last_axis import constant, entropy, row_dot, row_max
+from plausibly.credal.basics.last_axis import constant, entropy, row_dot
 from plausibly.credal.basics.named_outcomes import (
     Names,
     as_outcomes,
@@ -104,7 +104,7 @@ class Contamination(ProbabilityIntervals):
         return self._kept() * self.center + self.epsilon[:, None] * best
 
     def _upper_choquet(self, f: Array) -> Array:
-        return (1 - self.epsilon) * row_dot(self.center, f) + self.epsilon * row_max(f)
+        return (1 - self.epsilon) * row_dot(self.center, f) + self.epsilon * row_maxima(f)
 
     def _generators(self) -> list[np.ndarray]:
         return [points[distinct(points)] for points in self.to_hull().members]

@@ -7,17 +7,10 @@ import numpy as np
 
 from plausibly._arrays.compiler import worth_compiling
 from plausibly._arrays.libraries import Array, is_traced, namespace
-from plausibly._arrays.rows import row_sums
+from plausibly._arrays.rows import row_maxima, row_sums
 from plausibly._inputs.errors import InputError
 from plausibly.credal.basics.batch import by_rows
-from plausibly.credal.basics.last_axis import (
-    constant,
-    cumulative,
-    entropy,
-    for_kernel,
-    row_dot,
-    row_max,
-)
+from plausibly.credal.basics.last_axis import constant, cumulative, entropy, for_kernel, row_dot
 from plausibly.credal.sets.formulas import Formulas
 from plausibly.credal.solvers import events
 from plausibly.credal.solvers.hull_region import smallest_events
@@ -42,7 +35,7 @@ class HullFormulas(Formulas):
         return xp.take_along_axis(self.members, best, axis=1)[:, 0]
 
     def _upper_expectation(self, f: Array) -> Array:
-        return row_max(self._expectations(f))
+        return row_maxima(self._expectations(f))
 
     def _lower(self, event: Array) -> Array:
         return 0 - self._upper_expectation(-constant(event, self.members))
@@ -85,7 +78,7 @@ class HullFormulas(Formulas):
 
     def _farthest(self, p: Array) -> Array:
         """Return the greatest total variation between a member and p."""
-        return row_max(row_sums(abs(self.members - p[:, None, :]))) / 2
+        return row_maxima(row_sums(abs(self.members - p[:, None, :]))) / 2
 
     def _mmi(self) -> Array:
         if worth_compiling("diameter", self.members):
@@ -93,7 +86,7 @@ class HullFormulas(Formulas):
 
             return diameter(for_kernel(self.members))
         distances = [self._farthest(self.members[:, m]) for m in range(self.members.shape[1])]
-        return row_max(namespace(self.members).stack(distances, axis=-1))
+        return row_maxima(namespace(self.members).stack(distances, axis=-1))
 
     def _total_variation(self, other: Formulas) -> Array | None:
         if (contamination := other._as_contamination()) is None:
@@ -120,7 +113,7 @@ class HullFormulas(Formulas):
         return by_rows(greatest, self, cells=12 * self._row_cells(), cpu=True)
 
     def _lower_entropy(self) -> Array:
-        return 0 - row_max(-entropy(self.members))
+        return 0 - row_maxima(-entropy(self.members))
 
     def _contaminate(self, epsilon: float) -> Self:
         xp, (size, count) = namespace(self.members), self.members.shape[-2:]

@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 
 from plausibly._arrays.compiler import worth_compiling
 from plausibly._arrays.libraries import Array, like, namespace
-from plausibly._arrays.rows import running_max, sort_rows, top_two
+from plausibly._arrays.rows import row_maxima, running_max, sort_rows, top_two
 from plausibly.credal.basics.batch import by_rows
 from plausibly.credal.basics.last_axis import (
     constant,
@@ -16,7 +16,6 @@ from plausibly.credal.basics.last_axis import (
     increments,
     round_up,
     row_dot,
-    row_max,
     shifted,
     take,
 )
@@ -71,7 +70,7 @@ class Possibility(TwoMonotone, CredalSet):
         return Belief._of(masses=masses, focal_sets=focal_sets, outcomes=self.outcomes)
 
     def _upper(self, event: Array) -> Array:
-        return row_max(self.contour * event)
+        return row_maxima(self.contour * event)
 
     def _upper_bounds(self) -> Array:
         return self.contour * 1
@@ -95,7 +94,7 @@ class Possibility(TwoMonotone, CredalSet):
     def _excess(self, other: Formulas) -> Array:
         """Return the most that the other's upper probability exceeds ours: on a level set."""
         order = descending_order(-self.contour)
-        return row_max(other._upper_chain(order) - take(self.contour, order))
+        return row_maxima(other._upper_chain(order) - take(self.contour, order))
 
     def _includes(self, other: Formulas, tolerance: float) -> np.ndarray:
         return self._excess(other) <= tolerance
@@ -103,8 +102,8 @@ class Possibility(TwoMonotone, CredalSet):
     def _total_variation(self, other: Formulas) -> Array:
         xp = namespace(self.contour)
         if isinstance(other, Possibility):
-            return row_max(xp.abs(self.contour - other.contour))
-        shortfall = row_max(self.contour - other._upper_bounds())
+            return row_maxima(xp.abs(self.contour - other.contour))
+        shortfall = row_maxima(self.contour - other._upper_bounds())
         return xp.maximum(self._excess(other), shortfall).clip(min=0)
 
     def _mmi(self) -> Array:

@@ -15,12 +15,12 @@ from plausibly._inputs.frames import row_count
 from plausibly._inputs.index import index_of, require_same_order
 from plausibly._inputs.names import as_names, encode_labels, preview
 from plausibly._inputs.numbers import require_shape
+from plausibly._inputs.pairing import require_paired
 from plausibly._inputs.parameters import check_choice, check_count
 from plausibly.estimators.active.ledger import Ledger
 from plausibly.estimators.active.priorities import MEASURES, Measure, Ranker, first_by
 from plausibly.estimators.folds import take_rows
 from plausibly.estimators.protocols import Model, Rows
-from plausibly.estimators.refusals import require_paired
 from plausibly.estimators.training import fitted_copy
 from plausibly.scores.registry import ScoreLike, as_score
 
@@ -29,7 +29,7 @@ def read_labelled(X: Rows, y: Rows, source: str, name: str) -> np.ndarray:
     """Return the labels of some rows, refusing any number but one for each."""
     if not row_count(X):
         raise InputError(f"There are no rows for {name}. Pass at least one.")
-    require_paired({source: X, name: y})
+    require_paired(**{source: X, name: y})
     labels = as_names(y, name)
     require_shape(labels, (row_count(X),), name)
     return labels

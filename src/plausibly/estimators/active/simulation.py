@@ -6,12 +6,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from plausibly._inputs.errors import restored_on_error
 from plausibly._inputs.names import factorize, positions
 from plausibly._inputs.parameters import check_count
 from plausibly._progress import progress_bar
 from plausibly.estimators.active.learner import ActiveLearner, read_labelled
 from plausibly.estimators.protocols import Rows
-from plausibly.estimators.refusals import restored_on_error
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,8 +8,10 @@ import numpy as np
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from plausibly._inputs.errors import restored_on_error
 from plausibly._inputs.names import as_names, factorize, name_array
 from plausibly._inputs.numbers import require_shape
+from plausibly._inputs.pairing import check_rows, require_unmasked
 from plausibly._inputs.parameters import check_positive
 from plausibly.credal.basics.validation import as_share
 from plausibly.estimators.imprecise.binary import BinaryClassifier, both_probabilities
@@ -23,7 +25,6 @@ from plausibly.estimators.imprecise.linear import (
     total_loss,
 )
 from plausibly.estimators.protocols import Rows
-from plausibly.estimators.refusals import require_paired, require_unmasked, restored_on_error
 
 SMOOTHINGS = 10.0 ** -np.arange(11)
 
@@ -92,9 +93,7 @@ class DomainLearner(BaseEstimator):
 
     def fit(self, X: Rows, y: Rows, *, domains: Rows | None = None) -> Self:
         """Learn from rows, with the name of each one's domain. Without names there is one."""
-        given: dict[str, object] = {"X": X, "y": y, "domains": domains}
-        require_paired(given)
-        require_unmasked(given)
+        check_rows(X=X, y=y, domains=domains)
         penalty = check_positive(self.penalty, "penalty", or_zero=True)
         as_share(self.level, "level", zero=True)
         with restored_on_error(self):
@@ -120,7 +119,7 @@ class DomainLearner(BaseEstimator):
 
     def _outputs(self, X: Rows, level: float | None) -> np.ndarray:
         slopes, intercept = self.coefficients(level=level)
-        require_unmasked({"X": X})
+        require_unmasked(X=X)
         return validate_data(self, X, dtype=np.float64, reset=False) @ slopes + intercept
 
 

@@ -10,12 +10,13 @@ from sklearn.utils import Tags
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from plausibly._arrays.bisection import bisect
 from plausibly._arrays.chunks import map_rows
+from plausibly._inputs.errors import restored_on_error
 from plausibly._inputs.names import factorize, positions
+from plausibly._inputs.pairing import check_rows, require_unmasked
 from plausibly._inputs.parameters import check_positive
 from plausibly.estimators.protocols import Rows
-from plausibly.estimators.refusals import require_paired, require_unmasked, restored_on_error
-from plausibly.full.trace import bisect
 
 HALVINGS = 40
 TIE = 1e-11
@@ -72,8 +73,7 @@ class NaiveCredal(ClassifierMixin, BaseEstimator):
 
     def fit(self, X: Rows, y: Rows) -> Self:
         """Count the rows of each class that have each value of each feature."""
-        require_paired({"X": X, "y": y})
-        require_unmasked({"X": X, "y": y})
+        check_rows(X=X, y=y)
         self._checked_strength()
         with restored_on_error(self):
             rows, truth = validate_data(self, X, y, dtype=None)
@@ -95,7 +95,7 @@ class NaiveCredal(ClassifierMixin, BaseEstimator):
     def _counts(self, X: Rows) -> np.ndarray:
         """Return how many training rows share each value, as (rows, classes, features)."""
         check_is_fitted(self)
-        require_unmasked({"X": X})
+        require_unmasked(X=X)
         columns, counts = validate_data(self, X, dtype=None, reset=False).T, []
         for column, known, table in zip(columns, self.categories_, self._tables, strict=True):
             names, codes = factorize(column, "X")

@@ -9,8 +9,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from plausibly._arrays.libraries import to_numpy
-from plausibly._inputs.numbers import as_floats, check_alpha, require, require_shape
+from plausibly._inputs.errors import restored_on_error
+from plausibly._inputs.numbers import as_logs, check_alpha, require, require_shape
+from plausibly._inputs.pairing import check_rows, require_unmasked
 from plausibly.credal.basics.named_outcomes import Names
 from plausibly.credal.basics.validation import as_share
 from plausibly.credal.sets.credal_set import Hull
@@ -25,7 +26,6 @@ from plausibly.estimators.imprecise.linear import (
     total_loss,
 )
 from plausibly.estimators.protocols import Rows
-from plausibly.estimators.refusals import require_paired, require_unmasked, restored_on_error
 
 CERTAIN = 40.0
 """Beyond this logit a probability is within rounding of 0 or 1."""
@@ -55,9 +55,8 @@ def likely_members(
     array([0.7, 0.1])
     """
     hull = Hull(members, member_axis=member_axis, outcomes=outcomes)
-    logs = to_numpy(as_floats(log_likelihoods, "log_likelihoods")).astype(float)
+    logs = as_logs(log_likelihoods, "log_likelihoods")
     require_shape(logs, (hull.members.shape[-2],), "log_likelihoods")
-    require(logs < np.inf, logs, "log_likelihoods", "It must be a number, or -inf.")
     best = logs.max(keepdims=True)
     require(best > -np.inf, best, "log_likelihoods", "Every member rules the data out.")
     kept = np.flatnonzero(logs - best >= log(as_share(level, "level", zero=False)) - 1e-12)
@@ -84,8 +83,7 @@ class RelativeLikelihood(BinaryClassifier):
 
     def fit(self, X: Rows, y: Rows) -> Self:
         """Find the likeliest model."""
-        require_paired({"X": X, "y": y})
-        require_unmasked({"X": X, "y": y})
+        check_rows(X=X, y=y)
         check_alpha(self.level, "level")
         with restored_on_error(self):
             rows, truth = validate_data(self, X, y, dtype=np.float64)
@@ -98,7 +96,7 @@ class RelativeLikelihood(BinaryClassifier):
 
     def _read(self, X: Rows) -> np.ndarray:
         check_is_fitted(self)
-        require_unmasked({"X": X})
+        require_unmasked(X=X)
         return validate_data(self, X, dtype=np.float64, reset=False)
 
     def predict_proba(self, X: Rows) -> np.ndarray:

@@ -18,7 +18,7 @@ from plausibly._arrays.compiler import LARGE_JOB_CELLS
 from plausibly._inputs.dask_collections import gathered, is_dask, no_rows
 from plausibly._inputs.errors import InputError
 from plausibly._inputs.frames import several_columns
-from plausibly._inputs.names import as_names
+from plausibly._inputs.names import as_names, as_objects
 from plausibly.scores.scorer import Scorer
 
 
@@ -156,7 +156,7 @@ class Blocks:
         axes = tuple(range(max(array.ndim for array in (sample, *self.arrays.values()))))
         padding = (1,) * (len(axes) - sample.ndim)
         sizes = [(1,) * len(lengths) if boxed else lengths, *sample.shape[1:], *padding]
-        inputs = [*self.arrays.values(), da.from_array(_objects(*places), 1, name=False)]
+        inputs = [*self.arrays.values(), da.from_array(as_objects(places), 1, name=False)]
         given = max(array.ndim for array in inputs)
         shared = {name: value for name, value in self.given.items() if name not in self.arrays}
         job_cells = LARGE_JOB_CELLS if isnan(cells) else cells
@@ -176,8 +176,8 @@ class Blocks:
         return result[(..., *(0,) * len(padding))] if padding else result
 
 
-def _objects(*items: Any) -> np.ndarray:
-    return np.fromiter(items, object, len(items))
+def _boxed(item: Any) -> np.ndarray:
+    return as_objects([item])
 
 
 def _shape(values: Any, name: str) -> tuple[int, ...]:
@@ -201,7 +201,7 @@ def _as_blocks(values: Any) -> da.Array:
         return values
     # Dask would otherwise join partitions of Parquet, and results would not match their frame's.
     with dask.config.set({"optimization.tune.active": False}):
-        return values.map_partitions(_objects, meta=np.empty(0, object))
+        return values.map_partitions(_boxed, meta=np.empty(0, object))
 
 
 def _cut(name: str, values: Any, lengths: Sequence[int]) -> tuple[da.Array, Any]:
@@ -226,7 +226,7 @@ def _cut(name: str, values: Any, lengths: Sequence[int]) -> tuple[da.Array, Any]
 def _as_frame(block: np.ndarray, columns: list[Any]) -> np.ndarray:
     import pandas as pd
 
-    return _objects(pd.DataFrame(block, columns=columns))
+    return _boxed(pd.DataFrame(block, columns=columns))
 
 
 def _rng(generators: Sequence[np.random.Generator]) -> dict[str, Any]:
@@ -288,13 +288,13 @@ class _Block:
 
     def array(self, function: Callable[..., np.ndarray]) -> np.ndarray:
         result = function(**self.arguments)
-        return _objects(*result) if isinstance(result, list) else result
+        return as_objects(result) if isinstance(result, list) else result
 
     def box(self, function: Callable[..., Any]) -> np.ndarray:
-        return _objects(function(self.first_row, **self.arguments))
+        return _boxed(function(self.first_row, **self.arguments))
 
     def attempt(self, function: Callable[..., Any]) -> np.ndarray:
         try:
-            return _objects((self.rows, function(**self.arguments)))
+            return _boxed((self.rows, function(**self.arguments)))
         except InputError as error:
-            return _objects((self.rows, error))
+            return _boxed((self.rows, error))
