@@ -23,8 +23,8 @@ WRAPPERS = pytest.mark.parametrize(
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        ({"y": np.ma.masked_array(Y, np.arange(100) == 7)}, "Row 7 of y is missing"),
-        ({"y": np.ma.masked_array(Y, np.arange(100) == 7)[:, None]}, "Row 7 of y is missing"),
+        ({"y": np.ma.masked_array(Y, np.arange(100) == 7)}, "Row 7 of y is masked"),
+        ({"y": np.ma.masked_array(Y, np.arange(100) == 7)[:, None]}, "Row 7 of y is masked"),
         ({"y": np.where(np.arange(100) == 7, np.nan, Y + 5), "X": np.ones((100, 9))}, "Row 7 of y"),
         ({"y": Y[::-1]}, r"y.reindex\(X.index\)"),
         ({"coverage_groups": Y[::-1]}, r"coverage_groups.reindex\(X.index\)"),
@@ -46,7 +46,7 @@ def test_whatever_goes_with_the_rows_is_checked(wrapper):
     for name in ["groups", "sample_weight"]:
         with pytest.raises(InputError, match=f"{name} has the same index as X"):
             wrapper().fit(X, Y, **{name: Y[::-1]})
-        with pytest.raises(InputError, match=f"Row 2 of {name} is missing"):
+        with pytest.raises(InputError, match=f"Row 2 of {name} is masked"):
             wrapper().fit(X, Y, **{name: np.ma.masked_equal(np.arange(100), 2)})
     model = wrapper().fit(X, Y.reset_index(drop=True), coverage_groups=Y)
     with pytest.raises(InputError, match="coverage_groups has the same index as X"):

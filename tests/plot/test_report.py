@@ -12,7 +12,7 @@ from matplotlib import pyplot
 
 import plausibly
 from plausibly import InputError, PlausiblyWarning, evaluate, plot
-from plausibly.split import Acceptance
+from plausibly.prediction.acceptance import Acceptance
 
 NAMES = ["<script>document.title='ran'</script>", '"><img src=x>', "</td></table>&amp;", "猫 $x^^$"]
 

@@ -179,7 +179,7 @@ def test_unlabelled_rows_are_left_out(cases):
     [
         ({}, "Pass one of recall= or precision="),
         ({"recall": 0.9, "precision": 0.9}, "calibrate_review"),
-        ({"recall": 90}, "recall=90 must lie"),
+        ({"recall": 90}, "recall=90 is not between"),
         ({"precision": 0.9, "delta": None}, "only with high probability"),
         ({"recall": 0.9, "positive": "fraud"}, "not among the classes"),
         ({"recall": 0.9, "positive": 0, "classes": [0, 1]}, "not among the classes"),

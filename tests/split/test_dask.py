@@ -13,8 +13,8 @@ from numpy.testing import assert_array_equal
 
 import plausibly
 from plausibly import InputError
+from plausibly.prediction.acceptance import Acceptance
 from plausibly.scores import APS
-from plausibly.split import Acceptance
 
 dask = pytest.importorskip("dask")
 da = pytest.importorskip("dask.array")

@@ -10,8 +10,8 @@ import pytest
 import plausibly
 from plausibly import InputError
 from plausibly._saved import archive
+from plausibly.prediction.acceptance import Acceptance
 from plausibly.scores import RAPS
-from plausibly.split import Acceptance
 
 VERSION_1 = Path(__file__).parent / "saved" / "classification-1.plausibly"
 

@@ -9,9 +9,15 @@ import numpy as np
 from plausibly._arrays.libraries import Array, to_numpy
 from plausibly._inputs.errors import InputError, Option
 from plausibly._inputs.frames import column_names, has_float32, row_names, select_columns
-from plausibly._inputs.names import UNSEEN, as_names, positions, preview
+from plausibly._inputs.names import UNSEEN, as_names, encode_labels, positions, preview
 from plausibly._inputs.numbers import as_numbers
-from plausibly._inputs.types import Data
+from plausibly._inputs.types import Data, Names
+from plausibly._inputs.unlabelled import counting_among, labelled_rows
+
+_SEVERAL_LABELS = (
+    "labels must hold one class name for each row. If a row can have several labels, use "
+    "calibrate_risk. If they are one-hot, pass labels.argmax(axis=-1)."
+)
 
 
 def as_classes(classes: Iterable[Any]) -> tuple[Any, ...]:
@@ -147,6 +153,26 @@ class ClassColumns:
                 "The last axis must hold one value for each."
             )
         return array
+
+    def columns_of(self, truth: Names, shape: tuple[int, ...]) -> np.ndarray:
+        """Return the column of each label of a batch, flattened, refusing any other number."""
+        labels = as_names(truth.toarray() if hasattr(truth, "toarray") else truth, "labels")
+        if labels.shape not in (shape, (*shape, 1)):
+            problem = f"labels has shape {labels.shape}, not {shape}. "
+            if labels.ndim > len(shape) and labels.shape[:-1] == shape:
+                raise InputError(_SEVERAL_LABELS)
+            raise InputError(problem + "Pass one class name for each row.")
+        if labels.dtype == object and isinstance(next(labels.flat, None), list | set | np.ndarray):
+            raise InputError(_SEVERAL_LABELS)
+        return encode_labels(labels, self.classes, numbered=self.numbered).reshape(-1)
+
+    def labelled(
+        self, labels: Names, shape: tuple[int, ...], ignore: Hashable | None
+    ) -> tuple[np.ndarray, np.ndarray | None]:
+        """Return `columns_of` the `labelled_rows`, and their flat positions or None for all."""
+        known, rows = labelled_rows(labels, shape, ignore)
+        with counting_among(rows):
+            return self.columns_of(known, shape if rows is None else rows.shape), rows
 
     def _columns_among(self, columns: list[Hashable]) -> list[Hashable]:
         found = match_columns(self.columns, columns) if self.columns else None

@@ -1,6 +1,7 @@
 """The groups that rows belong to, from one column or several."""
 
 from collections.abc import Hashable, Iterable
+from itertools import compress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -48,6 +49,12 @@ class Groups(NamedTuple):
         codes = [part.codes.reshape(-1) + start for part, start in zip(parts, starts, strict=False)]
         return cls._of([name for part in parts for name in part.names], np.concatenate(codes))
 
+    def take(self, rows: slice) -> "Groups":
+        """Return some rows, without the names that none of them has."""
+        codes = self.codes[rows]
+        present = np.bincount(codes, minlength=len(self.names)) > 0
+        return Groups(tuple(compress(self.names, present)), (np.cumsum(present) - 1)[codes])
+
     @classmethod
     def _of_columns(cls, columns: Iterable[Names]) -> "Groups":
         names: list[tuple[Hashable, ...]] = [()]
@@ -83,9 +90,22 @@ def _plain(name: Hashable) -> Hashable:
     return None if is_missing(name) else name
 
 
-def codes_among(names: Any, groups: Array, shape: tuple[int, ...], beside: Array) -> Array:
-    """Return each new row's position among the names, or their number for a name never seen."""
-    if not on_host(groups) and all(isinstance(name, int) for name in names):
+def codes_among(
+    names: Any,
+    groups: Array,
+    shape: tuple[int, ...],
+    beside: Array,
+    effect: str = "the regions there are everything",
+) -> Array:
+    """Return each new row's position among the names, or their number for a name never seen.
+
+    A warning gives the ``effect`` of such a name.
+    """
+    if (
+        type(beside) is not np.ndarray
+        and not on_host(groups)
+        and all(isinstance(name, int) for name in names)
+    ):
         xp, known = namespace(groups), like(np.array(names), groups)
         places = like(np.arange(len(names)), groups)
         codes = Lookup(known, places, np.array([0, len(names)]))(xp.minimum(groups, known[-1]))
@@ -94,8 +114,5 @@ def codes_among(names: Any, groups: Array, shape: tuple[int, ...], beside: Array
     given = Groups.read(groups, shape)
     found = positions(given.names, names)
     if strangers := [name for name, at in zip(given.names, found, strict=True) if at < 0]:
-        warn(
-            f"Calibration saw no row of group {preview(strangers)}, "
-            "so the regions there are everything."
-        )
+        warn(f"Calibration saw no row of group {preview(strangers)}, so {effect}.")
     return like(np.where(found < 0, len(names), found)[given.codes], beside)

@@ -5,7 +5,7 @@ import os
 import zipfile
 import zlib
 from pkgutil import resolve_name
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from plausibly._inputs.errors import InputError, attempting
 from plausibly._inputs.types import FilePath
 from plausibly._saved.files import atomic_write
 from plausibly._saved.plain import from_plain, to_plain
+from plausibly._saved.schema import MISFIT
 
 KINDS = {
     "online regression": "plausibly.online.saving:SavedRegression",
@@ -37,6 +38,19 @@ MOST_HEADER_BYTES = 2**26
 _HEADER = "header.json"
 _UNREADABLE = (zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError)
 _MALFORMED = (AttributeError, LookupError, TypeError, ValueError)
+
+
+class Savable:
+    """The base of what has a line in `KINDS`."""
+
+    kind: ClassVar[str]
+
+    def save(self, path: FilePath) -> None:
+        """Write it to a file for `plausibly.load`, atomically and without pickle.
+
+        The file holds scores of the rows that it has seen, so guard it like the data.
+        """
+        save(path, self.kind, self)
 
 
 def save(path: FilePath, kind: str, value: object) -> None:
@@ -67,7 +81,7 @@ def load(path: FilePath, *, score: object = None, transform: object = None) -> A
         except InputError:
             raise
         except _MALFORMED as error:
-            raise InputError("Its contents do not fit together. Calibrate anew.") from error
+            raise InputError(MISFIT) from error
 
 
 def described(kind: str, value: object) -> dict[str, Any]:

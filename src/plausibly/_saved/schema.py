@@ -1,11 +1,27 @@
 """The base of every saved header. Its fields are the format, so they change only by a migration."""
 
 from collections.abc import Callable
-from typing import Any, ClassVar, Self
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 import msgspec
+from msgspec import Meta
 
 from plausibly._inputs.errors import InputError
+
+MISFIT = "Its contents do not fit together. Calibrate anew."
+
+Names = tuple[Any, ...]
+Label = int | float | str | bool | None
+Count = Annotated[int, Meta(ge=0)]
+Size = Annotated[int, Meta(gt=0)]
+Share = Annotated[float, Meta(gt=0, lt=1)]
+Precision = Literal["bfloat16", "float16", "float32", "float64"]
+
+
+def require_sound(*conditions: object) -> None:
+    """Refuse fields of the right types that do not fit together. Kernels check no bounds."""
+    if not all(conditions):
+        raise InputError(MISFIT)
 
 
 class Schema(msgspec.Struct, kw_only=True, forbid_unknown_fields=True):

@@ -29,8 +29,8 @@ from plausibly.estimators.scales import AdaptiveMember, out_of_fold_points, with
 from plausibly.estimators.training import TrainingRows
 from plausibly.prediction.real import RealPrediction
 from plausibly.prediction.support import Limits, Support, Transform
-from plausibly.scores import Deviation, Quantile, Quantiles, RealScore
-from plausibly.scores.real_scorer import RealScorer
+from plausibly.scores import Deviation, Quantile, RealScore
+from plausibly.scores.real_scorer import RealScorer, reads_other_outputs
 from plausibly.scores.registry import RealScoreLike, as_real_score
 from plausibly.split.calibration import Calibration
 from plausibly.split.regression import calibrate_regression
@@ -156,10 +156,7 @@ class ConformalRegressor(RegressorMixin, ConformalEstimator[Scaled]):
             raise InputError(
                 Option("recenter", True), " needs ", Option("scale_estimator", "auto"), "."
             )
-        other_outputs = self._score.output_shape and not isinstance(
-            self._score, Quantile | Quantiles
-        )
-        if self._is_automatic and other_outputs:
+        if self._is_automatic and reads_other_outputs(self._score):
             raise InputError(
                 Option("scale_estimator", "auto"),
                 " takes point predictions or quantiles. Leave it out, or change ",

@@ -1,6 +1,6 @@
 """Calibrated probabilities around any classifier."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, NoReturn, Self
 
 import numpy as np
@@ -10,7 +10,6 @@ from sklearn.utils.validation import check_is_fitted
 
 from plausibly._inputs.errors import InputError, Option, renaming, restored_on_error
 from plausibly._inputs.frames import row_count
-from plausibly._inputs.index import index_of
 from plausibly._inputs.pairing import require_paired
 from plausibly.estimators.labels import HeldOutClassifier
 from plausibly.estimators.protocols import FitParameters, Model, Rows
@@ -144,8 +143,7 @@ class VennAbersClassifier(HeldOutClassifier):
         """Return the confidence, the credal set, decisions and all else that an estimate has."""
         outputs = self._checked_outputs(X, coverage_groups)
         with in_own_words():
-            estimate = self.calibration_.predict(outputs, groups=coverage_groups)
-        return estimate if (index := index_of(X)) is None else replace(estimate, index=index)
+            return self.calibration_.predict(outputs, groups=coverage_groups).indexed_like(X)
 
     def predict_proba(self, X: Rows, *, coverage_groups: Rows | None = None) -> np.ndarray:
         """Return the calibrated chance of each of ``classes_``."""

@@ -9,14 +9,14 @@ import numpy as np
 
 from plausibly._inputs.errors import InputError, Option
 from plausibly._inputs.numbers import check_alpha
-from plausibly._inputs.types import FilePath, Names
-from plausibly._saved import archive
+from plausibly._inputs.types import Names
+from plausibly._saved.archive import Savable
 from plausibly.online.times import NEVER, Clock, read_times, spread
 
 _CHUNK_ROWS = 2048
 
 
-class Monitor:
+class Monitor(Savable):
     """Evidence of a change, which may be looked at after every row.
 
     After t rows a share ``R_t = ln 10 / ln(10 + t)`` of the stake is in reserve. What leaves it at
@@ -36,7 +36,6 @@ class Monitor:
         Plain values that are saved with the monitor.
     """
 
-    kind: ClassVar[str]
     directions: ClassVar[tuple[str, ...]]
     """What each bet wins on."""
 
@@ -85,10 +84,6 @@ class Monitor:
         if self._clock == "dates":
             return str(np.datetime_as_string(np.datetime64(self._times[row], "us"), "auto"))
         return f"time {self._times[row]}"
-
-    def save(self, path: FilePath) -> None:
-        """Write the state, atomically and without pickle, for `plausibly.load`."""
-        archive.save(path, self.kind, self)
 
     def _unseen(self, values: np.ndarray, time: Names | None) -> np.ndarray:
         """Note the times of these rows, and return those whose time no earlier call had."""

@@ -1,13 +1,12 @@
 """The saved forms of trackers and monitors, field by field."""
 
 from array import array
-from typing import Annotated, Any, Self
+from typing import Any, Self
 
 import numpy as np
-from msgspec import Meta
 
 from plausibly._saved.archive import described, restored
-from plausibly._saved.schema import Schema
+from plausibly._saved.schema import Count, Schema, require_sound
 from plausibly.online.classification import Classification
 from plausibly.online.drift import DriftMonitor
 from plausibly.online.history import History
@@ -20,7 +19,6 @@ from plausibly.online.tracker import Tracker
 from plausibly.online.waiting import Forecasts
 from plausibly.split.saving import SavedClassScorer, SavedSupport
 
-Count = Annotated[int, Meta(ge=0)]
 Columns = dict[str, np.ndarray]
 
 _RINGS = {"scores": "scored", "predictions": "learned", "errors": "learned"}
@@ -43,8 +41,7 @@ def _records(columns: Columns, count: int, kind: np.dtype) -> np.ndarray:
     records = np.zeros(count, kind)
     for name in _columns(records[:0]):
         place = _filled(records, name) if name in _RINGS else ...
-        if columns[name].shape != records[name][place].shape:
-            raise IndexError(name)
+        require_sound(columns[name].shape == records[name][place].shape)
         records[name][place] = columns[name]
     return records
 
@@ -84,13 +81,13 @@ class SavedTracker(Schema):
         return {"least_alpha": 1 / max(self.grid, 1), "patience": self.patience}
 
     def _fill(self, tracker: Tracker) -> None:
-        """Restore the state, once sure of what the kernels assume: they check no bounds."""
+        """Restore the state, once sure of what the kernels assume."""
         tracks, count = tracker._tracks, len(self.series)
         states = _records(self.tracks, count + 1, tracks.template.dtype)
         forecasts = _records(self.forecasts, len(self.scores), tracks.ledger.record)
         scores = self.scores.astype(np.float64).reshape(len(forecasts), tracks.ledger.classes)
         period = tracks.phases.shape[1]
-        sound = [
+        require_sound(
             min(states[name].min() for name in ("scored", "learned", "step")) >= 0,
             states["debts"].min() >= -DEBT_UNIT * self.grid,
             not any(np.isnan(states[ring]).any() for ring in _RINGS),
@@ -98,11 +95,10 @@ class SavedTracker(Schema):
             all(((x["phase"] >= 0) & (x["phase"] < period)).all() for x in (states, forecasts)),
             ((forecasts["track"] >= 0) & (forecasts["track"] < count)).all(),
             (forecasts["status"] == WAITING).all(),
-        ]
+        )
         sort_rings(states)
         tracks.find(list(zip(self.series, states["horizon"][1:].tolist(), strict=True)))
-        if not all(sound) or len(tracks.keys) != count:
-            raise IndexError("tracks")
+        require_sound(len(tracks.keys) == count)
         tracks.template, tracks.states = states[:1].copy(), states[1:]
         tracks.phases = self.phases.astype(np.float64).reshape(count, period, 2)
         tracks.ledger.write(Forecasts(forecasts, scores), np.arange(len(forecasts)))

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from math import ceil, prod
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -11,8 +11,8 @@ from plausibly._inputs.groups import Groups
 from plausibly._inputs.names import as_names, preview
 from plausibly._inputs.numbers import check_alpha, require
 from plausibly._inputs.parameters import check_count
-from plausibly._inputs.types import FilePath, Names
-from plausibly._saved import archive
+from plausibly._inputs.types import Names
+from plausibly._saved.archive import Savable
 from plausibly.online.calibrated import calibration_scores
 from plausibly.online.records import ROWS_IN_UNIT
 from plausibly.online.times import NEVER, Clock, read_times, sort_rows, spread, whole_numbers
@@ -35,7 +35,7 @@ class Keys(NamedTuple):
     clock: Clock | None
 
 
-class Tracker:
+class Tracker(Savable):
     """Regions for streams, with a window of scores and a debt at each level for every track.
 
     For any sequence of targets and at every level at once, the first N resolved forecasts of a
@@ -52,8 +52,6 @@ class Tracker:
         Plain values that are saved with the tracker.
     """
 
-    kind: ClassVar[str]
-
     def __init__(self, least_alpha: float, patience: int, period: int, classes: int) -> None:
         grid = ceil(1 / check_alpha(least_alpha, "least_alpha") - 1e-9)
         if grid > FINEST_GRID:
@@ -69,10 +67,6 @@ class Tracker:
     def waiting(self) -> int:
         """The number of forecasts that the tracker has yet to learn from."""
         return len(self._tracks.ledger)
-
-    def save(self, path: FilePath) -> None:
-        """Write the state, atomically and without pickle, for `plausibly.load`."""
-        archive.save(path, self.kind, self)
 
     def _series_and_times(
         self, shape: tuple[int, ...], series: Names | None, time: Names | None

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from plausibly._inputs.numbers import LEVEL_TOLERANCE
+from plausibly.prediction.level import allowed_misses
 from plausibly.prediction.row_batches import RowBatch
 from plausibly.prediction.support import Support
 
@@ -83,8 +83,7 @@ class Atoms(RowBatch):
     def ranks(self, alphas: np.ndarray) -> np.ndarray:
         """Return how many atoms from the outside each one-sided bound lies; 0 is infinity."""
         total, own = self.masses
-        misses = np.floor((alphas + LEVEL_TOLERANCE) * (total + own)).astype(np.intp)
-        return (misses - (own - 1)).clip(0, total)
+        return np.maximum(allowed_misses(total + own - 1, alphas) - (own - 1), 0)
 
     def crps(self, y: np.ndarray, support: Support) -> np.ndarray:
         """Return the CRPS of the targets nearest to the atoms, for y in the target's own units."""

@@ -1,23 +1,24 @@
 """What every prediction answers, whatever its outcomes are."""
 
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Hashable
-from dataclasses import dataclass, replace
-from typing import Any, Self
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from plausibly._arrays.libraries import Array, Home, to_numpy
 from plausibly._inputs.frames import make_frame
-from plausibly._inputs.index import Index, index_at, index_of
+from plausibly._inputs.index import Index
 from plausibly._inputs.types import Backend, Names
 from plausibly.prediction.basis import Basis
+from plausibly.prediction.batch import Batch
 from plausibly.prediction.noise import Noise
 from plausibly.prediction.outcomes import Outcomes
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class Prediction(ABC):
+class Prediction(Batch):
     """A p-value for every outcome of each row in a batch, and all that follows from them.
 
     Everything is computed when first asked for, and comes back in the library and on the device of
@@ -39,11 +40,6 @@ class Prediction(ABC):
     index: Index | None = None
     ignore: Hashable | None = None
     whole_units: bool = False
-
-    @property
-    @abstractmethod
-    def shape(self) -> tuple[int, ...]:
-        """The shape of the batch; () for a single row."""
 
     @property
     @abstractmethod
@@ -97,10 +93,6 @@ class Prediction(ABC):
     def _columns(self, region: Any, backend: Backend) -> dict[str, Any]:
         """Return the columns of `to_frame`."""
 
-    @abstractmethod
-    def _take(self, rows: Any) -> Self:
-        """Return the rows that NumPy's rules choose from the batch."""
-
     @property
     @abstractmethod
     def _groups(self) -> Array | None:
@@ -127,18 +119,3 @@ class Prediction(ABC):
         """
         region = self.region(alpha, allow_empty=allow_empty)
         return make_frame(self._columns(region, backend), backend, self.index)
-
-    def indexed_like(self, rows: object) -> Self:
-        """Return the prediction with the index of these pandas rows, if that is what they are."""
-        index = index_of(rows)
-        fits = index is not None and self.shape == (len(index),)
-        return replace(self, index=index) if fits else self
-
-    def __len__(self) -> int:
-        return self.shape[0] if self.shape else 1
-
-    def __getitem__(self, rows: Any) -> Self:
-        if not self.shape:
-            raise IndexError("A prediction for a single row has no rows to choose from.")
-        part = self._take(rows)
-        return part if self.index is None else replace(part, index=index_at(self.index, rows))

@@ -3,13 +3,12 @@
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, replace
 from functools import partial
-from math import prod
 from typing import Any, Self
 
 import numpy as np
 
 from plausibly import credal
-from plausibly._arrays.chunks import map_batch, transpose
+from plausibly._arrays.chunks import map_batch
 from plausibly._arrays.indexing import choose
 from plausibly._arrays.lazy import lazy
 from plausibly._arrays.libraries import (
@@ -26,21 +25,14 @@ from plausibly._arrays.lookup import gather
 from plausibly._arrays.pytrees import pytree, register_pytrees
 from plausibly._arrays.rows import least_column, row_counts, with_least_column
 from plausibly._inputs.errors import InputError
-from plausibly._inputs.frames import list_column, name_column
-from plausibly._inputs.index import require_same_order
-from plausibly._inputs.names import UNSEEN, encode_labels, name_array, preview
-from plausibly._inputs.numbers import (
-    as_floats,
-    check_alpha,
-    exceeds,
-    one_for_each_row,
-    require,
-    require_shape,
-)
+from plausibly._inputs.frames import name_column
+from plausibly._inputs.names import UNSEEN, name_array
+from plausibly._inputs.numbers import as_floats, check_alpha, exceeds, require, require_shape
 from plausibly._inputs.parameters import check_consonance
 from plausibly._inputs.types import Backend, Consonance, Data, Names
 from plausibly.prediction import class_tables, consonance
 from plausibly.prediction.acceptance import Acceptance
+from plausibly.prediction.answers import Answers
 from plausibly.prediction.base import Prediction
 from plausibly.prediction.basis import Basis
 from plausibly.prediction.class_functions import Known, Transducer
@@ -49,7 +41,7 @@ from plausibly.prediction.outcomes import Outcomes
 
 @pytree("transducer", "inputs")
 @dataclass(frozen=True, eq=False, repr=False)
-class ClassPrediction(Prediction):
+class ClassPrediction(Answers, Prediction):
     """A `Prediction` with a p-value for each class.
 
     Attributes
@@ -101,11 +93,6 @@ class ClassPrediction(Prediction):
         inputs, repair = (order, None, values, None), check_consonance(consonance)
         return cls(Known(calibration_size), inputs, names, repair, home=home).indexed_like(p_values)
 
-    @lazy
-    def classes(self) -> np.ndarray:
-        """The name of each column."""
-        return name_array(self.names)
-
     @property
     def shape(self) -> tuple[int, ...]:
         return tuple(self.inputs[0].shape[:-1])
@@ -147,12 +134,6 @@ class ClassPrediction(Prediction):
         It is `label`, unless the classes were calibrated apart or across folds.
         """
         return self._named(self._most_plausible, self.names)
-
-    def read_truth(self, truth: Names) -> np.ndarray:
-        """Return the column of each row's label."""
-        require_same_order(self.index, "prediction", labels=truth)
-        columns = encode_labels(truth, self.names, numbered=self.numbered)
-        return one_for_each_row(columns, self.shape, "labels")
 
     def p_value(self, truth: Names) -> Array:
         return self._of_truth(self.p_values, truth)
@@ -247,44 +228,25 @@ class ClassPrediction(Prediction):
         labels = self._label_index[..., None]
         return self._give(map_batch(consonance.uncertainty, self._p_values, labels))
 
-    @property
-    def acceptance_threshold(self) -> float | None:
-        """The largest uncertainty that `accept` allows, if one was calibrated."""
-        return None if self.acceptance is None else self.acceptance.threshold
-
-    @property
-    def accept(self) -> Array:
-        """Whether each row's `uncertainty` is within the calibrated threshold."""
-        if self.acceptance is None:
-            raise InputError(
-                "This calibration has no acceptance threshold. "
-                "Choose one with plausibly.evaluate.calibrate_abstention."
-            )
-        return self.uncertainty <= self.acceptance.threshold
-
     def _columns(self, region: Array, backend: Backend) -> dict[str, Any]:
-        classes, (members, sizes) = self.classes, class_tables.members(to_numpy(region))
-        labels = to_numpy(self._label_index).ravel()
+        classes, labels = self.classes, to_numpy(self._label_index).ravel()
         table = {"prediction": name_column(name_array(self._answers), labels, backend)}
         if self.basis.class_names is not None:
             best = to_numpy(self._most_plausible).ravel()
             table["most_plausible"] = name_column(classes, best, backend)
-        table |= {"set": list_column(classes, members, sizes, backend), "set_size": sizes}
+        table |= class_tables.set_columns(to_numpy(region), classes, backend)
         measures = ["uncertainty", "mmi_tv", "mmi_pi", "credibility"]
         for name in measures if self.acceptance is None else [*measures, "accept"]:
             table[name] = to_numpy(getattr(self, name)).flatten()
-        p_values = transpose(to_numpy(self._p_values).reshape(-1, len(classes)))
-        return table | {f"p_value_{k}": column for k, column in zip(classes, p_values, strict=True)}
+        return table | class_tables.by_class("p_value", to_numpy(self._p_values), classes)
 
     def __repr__(self) -> str:
-        rows, size = prod(self.shape), " x ".join(f"{length:,}" for length in self.shape or (1,))
-        lines = [f"ClassPrediction(rows: {size}; classes: {preview(self.classes)})"]
-        if rows and not is_traced(self.inputs[0]):
-            first = np.arange(min(rows, class_tables.SHOWN_ROWS))
-            head = self._take(np.unravel_index(first, self.shape) if self.shape else None)
-            shown = map(to_numpy, (head.label_index, head.uncertainty, head.p_values))
-            lines += class_tables.profiles(self.classes, *shown)
-        return "\n".join([*lines, "  ..."] if 1 < len(lines) < rows + 2 else lines)
+        return self._text("ClassPrediction", with_rows=not is_traced(self.inputs[0]))
+
+    def _lines(self) -> list[str]:
+        return class_tables.profiles(
+            self.classes, *map(to_numpy, (self.uncertainty, self.p_values))
+        )
 
     def _take(self, rows: Any) -> Self:
         inputs = tuple(x if x is None else choose(x, rows, trailing=1) for x in self.inputs)

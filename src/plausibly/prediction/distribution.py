@@ -16,7 +16,7 @@ from plausibly.credal.bounds import Bounds
 from plausibly.prediction.atoms import Atoms
 from plausibly.prediction.expected_loss import loss_bounds
 from plausibly.prediction.real_functions import PValueFunctions
-from plausibly.prediction.real_queries import Layout
+from plausibly.prediction.real_queries import Layout, as_edges
 from plausibly.prediction.region import Region
 
 
@@ -148,10 +148,7 @@ class Distribution:
 
         The bins are numbered from 0, and the first and the last are unbounded.
         """
-        inner = to_numpy(as_finite(edges, "edges"))
-        if inner.ndim != 1 or (inner[:-1] >= inner[1:]).any():
-            raise InputError("coarsen takes a list of ascending edges.")
-        return credal.PBox(*self.cdf(np.append(inner, inf)[(None,) * len(self.shape)]))
+        return credal.PBox(*self.cdf(np.append(as_edges(edges), inf)[(None,) * len(self.shape)]))
 
     def _region(self, below: float, above: float, allow_empty: bool) -> Region:
         """Return the intervals that the target is below, and above, with at most these chances."""

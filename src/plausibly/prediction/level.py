@@ -8,7 +8,7 @@ from plausibly._arrays.libraries import Array
 from plausibly._inputs.numbers import LEVEL_TOLERANCE
 
 
-def allowed_misses(n: Array, alpha: float) -> Array:
+def allowed_misses(n: Array, alpha: float | np.ndarray) -> Array:
     """Return floor(alpha (n + 1)): an outcome is in the region if (n + 1) p exceeds it.
 
     >>> int(allowed_misses(19, 1 - 0.9))

@@ -22,6 +22,7 @@ from plausibly._inputs.parameters import check_choice
 from plausibly._inputs.types import Backend
 from plausibly.prediction.base import Prediction
 from plausibly.prediction.basis import Basis
+from plausibly.prediction.batch import shape_text
 from plausibly.prediction.distribution import Distribution
 from plausibly.prediction.outcomes import Outcomes
 from plausibly.prediction.real_credal import RealPossibility
@@ -223,7 +224,7 @@ class RealPrediction(Prediction):
         return self.functions.imprecision()
 
     def __repr__(self) -> str:
-        rows = " x ".join(f"{length:,}" for length in self.shape or (1,))
+        rows = shape_text(self.shape)
         targets = "".join(f", {count} targets" for count in self.target_shape)
         return f"RealPrediction({rows} {'row' if rows == '1' else 'rows'}{targets})"
 

@@ -11,12 +11,12 @@ from plausibly._arrays.lazy import lazy
 from plausibly._arrays.libraries import Array, namespace, to_numpy
 from plausibly._arrays.precision import raised
 from plausibly._inputs.errors import InputError, Option
-from plausibly._inputs.numbers import as_finite, require
+from plausibly._inputs.numbers import require
 from plausibly._inputs.types import Data
 from plausibly.credal.bounds import Bounds
 from plausibly.credal.real_line import RealCredalSet
 from plausibly.prediction.real_functions import PValueFunctions
-from plausibly.prediction.real_queries import Layout
+from plausibly.prediction.real_queries import Layout, as_edges
 from plausibly.prediction.region import Region
 
 
@@ -88,9 +88,9 @@ class RealPossibility(RealCredalSet):
         >>> prediction.credal_set.coarsen([-8, 0, 5]).contour
         array([[0.3, 1. , 1. , 0.5]])
         """
-        inner = to_numpy(as_finite(edges, "edges")).astype(to_numpy(self._mode).dtype)
-        if self._layout.target_shape or inner.ndim != 1 or (inner[:-1] >= inner[1:]).any():
-            raise InputError("coarsen takes a list of ascending edges, for a single target.")
+        if self._layout.target_shape:
+            raise InputError("coarsen is for a single target. Calibrate each on its own.")
+        inner = as_edges(edges, to_numpy(self._mode).dtype)
         low, high = np.append(-inf, raised(inner)), np.append(inner, inf)
         grid = (None,) * len(self.shape)
         return credal.Possibility(self.upper((low[grid], high[grid])))

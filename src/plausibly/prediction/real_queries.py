@@ -4,11 +4,14 @@ from collections.abc import Hashable
 from math import prod
 from typing import NamedTuple
 
-from plausibly._arrays.libraries import Array, Home, namespace
+import numpy as np
+from numpy.typing import DTypeLike
+
+from plausibly._arrays.libraries import Array, Home, namespace, to_numpy
 from plausibly._inputs.errors import InputError
 from plausibly._inputs.frames import in_order
 from plausibly._inputs.index import Index, require_same_order
-from plausibly._inputs.numbers import as_floats, numbers_beside, require
+from plausibly._inputs.numbers import as_finite, as_floats, numbers_beside, require
 from plausibly._inputs.types import Data
 
 
@@ -63,3 +66,11 @@ class Layout(NamedTuple):
         if len(self.shape) != 1:
             values = values.reshape(*self.shape, *values.shape[1:]) if self.shape else values[0]
         return values if self.home is None else self.home.put(values)
+
+
+def as_edges(edges: Data, dtype: DTypeLike = np.float64) -> np.ndarray:
+    """Return the edges between bins, which must ascend in this precision."""
+    inner = to_numpy(as_finite(edges, "edges")).astype(dtype)
+    if inner.ndim != 1 or (inner[:-1] >= inner[1:]).any():
+        raise InputError("coarsen takes a list of ascending edges.")
+    return inner

@@ -11,14 +11,14 @@ from plausibly._arrays.lazy import lazy
 from plausibly._arrays.libraries import home_of
 from plausibly._arrays.rows import least_column
 from plausibly._inputs.dask_collections import gathered, is_dask, no_rows
-from plausibly._inputs.errors import InputError, warn
-from plausibly._inputs.groups import Groups
+from plausibly._inputs.errors import InputError
+from plausibly._inputs.groups import Groups, codes_among
 from plausibly._inputs.index import require_same_order
-from plausibly._inputs.names import name_array, positions, preview
+from plausibly._inputs.names import name_array, preview
 from plausibly._inputs.per_row import require_alike
-from plausibly._inputs.types import Data, FilePath, Names
+from plausibly._inputs.types import Data, Names
 from plausibly._inputs.unlabelled import check_ignore
-from plausibly._saved import archive
+from plausibly._saved.archive import Savable
 from plausibly.prediction.acceptance import Acceptance
 from plausibly.probabilities.accuracy_bins import bin_pieces
 from plausibly.probabilities.binary_event import (
@@ -88,7 +88,7 @@ def calibrate_probabilities(
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class ProbabilityCalibration:
+class ProbabilityCalibration(Savable):
     """What `plausibly.calibrate_probabilities` returns. It is immutable.
 
     Attributes
@@ -207,7 +207,10 @@ class ProbabilityCalibration:
         given, codes = self.scorer.read(probs), None
         if self.group_names is not None and groups is not None:
             require_same_order(given.index, "probs", groups=groups)
-            codes = _codes_among(self.group_names, Groups.read(groups, given.shape))
+            effect = "the confidence there is 1/2, and its bounds are 0 and 1"
+            codes = codes_among(
+                self.group_names, groups, given.shape, self.steps.knots, effect
+            ).ravel()
         return self._estimate(given, as_matrix(self.scorer, given, self.precision), codes)
 
     def _estimate(
@@ -230,13 +233,6 @@ class ProbabilityCalibration:
             home_of(given.values),
             given.index,
         )
-
-    def save(self, path: FilePath) -> None:
-        """Write the calibration, atomically and as plain arrays, for `plausibly.load`.
-
-        The file holds some of the calibration rows' scores, so guard it like the data.
-        """
-        archive.save(path, self.kind, self)
 
     def __repr__(self) -> str:
         notes = [f"rows: {self.size:,}", f"classes: {preview(self.classes)}"]
@@ -271,14 +267,3 @@ def _ranked(
         lambda *chunk: ranking.top_class(*chunk)[0], rest.outputs, rest.groups
     )
     return ranking, -uncertainty, map_rows(least_column, outputs) == columns, used
-
-
-def _codes_among(names: tuple[Hashable, ...], groups: Groups) -> np.ndarray:
-    """Return each row's position among the names, or their number for a name never seen."""
-    found = positions(groups.names, names)
-    if strangers := [name for name, at in zip(groups.names, found, strict=True) if at < 0]:
-        warn(
-            f"Calibration saw no row of group {preview(strangers)}, so the confidence there is "
-            "1/2, and its bounds are 0 and 1."
-        )
-    return np.where(found < 0, len(names), found)[groups.codes.reshape(-1)]

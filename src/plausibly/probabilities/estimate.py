@@ -1,29 +1,27 @@
 """The calibrated chances of a batch of rows."""
 
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Hashable
 from dataclasses import dataclass, replace
-from math import prod
 from typing import Any, Self
 
 import numpy as np
 
 from plausibly import credal
-from plausibly._arrays.chunks import map_rows, part_of_job, transpose
+from plausibly._arrays.chunks import map_rows, part_of_job
 from plausibly._arrays.indexing import choose
 from plausibly._arrays.lazy import lazy
 from plausibly._arrays.libraries import Array, Home, to_numpy
-from plausibly._inputs.errors import InputError
 from plausibly._inputs.frames import make_frame, name_column
-from plausibly._inputs.index import Index, index_at, require_same_order
-from plausibly._inputs.names import encode_labels, name_array, preview
-from plausibly._inputs.numbers import check_alpha, one_for_each_row
-from plausibly._inputs.types import Backend, Names
+from plausibly._inputs.index import Index
+from plausibly._inputs.numbers import check_alpha
+from plausibly._inputs.types import Backend
 from plausibly.credal.basics.batch import common_shape
 from plausibly.credal.basics.named_outcomes import Function
 from plausibly.credal.bounds import Bounds
 from plausibly.prediction.acceptance import Acceptance
-from plausibly.prediction.class_tables import SHOWN_ROWS
+from plausibly.prediction.answers import Answers
+from plausibly.prediction.class_tables import by_class
 from plausibly.probabilities.accuracy_bins import clopper_pearson
 from plausibly.probabilities.error_ranking import Ranking
 from plausibly.probabilities.isotonic import point
@@ -31,7 +29,7 @@ from plausibly.probabilities.steps import Steps
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class ProbabilityEstimate(ABC):
+class ProbabilityEstimate(Answers):
     """The calibrated chance of each class, for each row of a batch.
 
     Everything is computed on the CPU when first asked for, and comes back in the library and on the
@@ -53,7 +51,7 @@ class ProbabilityEstimate(ABC):
     _groups: np.ndarray | None
     _rounded: bool
     """Whether the outputs come in another precision than the calibration's."""
-    shape: tuple[int, ...]
+    _shape: tuple[int, ...]
     names: tuple[Hashable, ...]
     numbered: bool
     ignore: Hashable | None
@@ -61,10 +59,9 @@ class ProbabilityEstimate(ABC):
     home: Home
     index: Index | None
 
-    @lazy
-    def classes(self) -> np.ndarray:
-        """The name of each column."""
-        return name_array(self.names)
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self._shape
 
     @lazy
     def probabilities(self) -> Array:
@@ -103,16 +100,6 @@ class ProbabilityEstimate(ABC):
         """
         return self._give(self._uncertainty.copy())
 
-    @property
-    def accept(self) -> Array:
-        """Whether each row's `uncertainty` is within the calibrated threshold."""
-        if self.acceptance is None:
-            raise InputError(
-                "This calibration has no acceptance threshold. "
-                "Choose one with plausibly.evaluate.calibrate_abstention."
-            )
-        return self._give(self._uncertainty <= self.acceptance.threshold)
-
     @lazy
     def credal_set(self) -> "credal.Hull":
         """The hull of the two distributions of Venn-Abers, which holds `probabilities`.
@@ -149,12 +136,6 @@ class ProbabilityEstimate(ABC):
         """Return the position of the first action of least `expected_loss`."""
         return self.home.put(self._expected_loss(loss).argmin(axis=-1))
 
-    def read_truth(self, truth: Names) -> np.ndarray:
-        """Return the column of each row's label."""
-        require_same_order(self.index, "estimate", labels=truth)
-        columns = encode_labels(truth, self.names, numbered=self.numbered)
-        return one_for_each_row(columns, self.shape, "labels")
-
     def to_frame(self, *, backend: Backend = "polars") -> Any:
         """Return a Polars or pandas table with a line for each row of the flattened batch.
 
@@ -167,17 +148,8 @@ class ProbabilityEstimate(ABC):
         return make_frame(table | self._chance_columns(), backend, self.index)
 
     def _chance_columns(self) -> dict[str, np.ndarray]:
-        chances = zip(self.names, transpose(self._distribution(self._chance)), strict=True)
-        columns = {f"probability_{name}": column for name, column in chances}
+        columns = by_class("probability", self._distribution(self._chance), self.classes)
         return {"confidence": to_numpy(self.confidence).ravel()} | columns
-
-    def __len__(self) -> int:
-        return self.shape[0] if self.shape else 1
-
-    def __getitem__(self, rows: Any) -> Self:
-        if not self.shape:
-            raise IndexError("An estimate for a single row has no rows to choose from.")
-        return replace(self._take(rows), index=index_at(self.index, rows))
 
     def _take(self, rows: Any) -> Self:
         outputs = choose(self._outputs.reshape(*self.shape, len(self.names)), rows, trailing=1)
@@ -185,19 +157,13 @@ class ProbabilityEstimate(ABC):
         if groups is not None:
             groups = np.ravel(choose(groups.reshape(self.shape), rows))
         flat = outputs.reshape(-1, len(self.names))
-        return replace(self, _outputs=flat, _groups=groups, shape=outputs.shape[:-1], index=None)
+        return replace(self, _outputs=flat, _groups=groups, _shape=outputs.shape[:-1], index=None)
 
     def __repr__(self) -> str:
-        rows, size = prod(self.shape), " x ".join(f"{length:,}" for length in self.shape or (1,))
-        lines = [f"ProbabilityEstimate(rows: {size}; classes: {preview(self.classes)})"]
-        if rows:
-            first = np.arange(min(rows, SHOWN_ROWS))
-            head = self._take(np.unravel_index(first, self.shape) if self.shape else None)
-            labels = ["label", *map(str, self.classes[head._label_index])]
-            chances = ["confidence", *(f"{value:10.3f}" for value in to_numpy(head.confidence))]
-            width = max(map(len, labels))
-            lines += [f"  {a:{width}}  {b}" for a, b in zip(labels, chances, strict=True)]
-        return "\n".join([*lines, "  ..."] if rows > SHOWN_ROWS else lines)
+        return self._text("ProbabilityEstimate")
+
+    def _lines(self) -> list[str]:
+        return ["confidence", *(f"{value:10.3f}" for value in to_numpy(self.confidence))]
 
     def _expected_loss(self, loss: Function) -> np.ndarray:
         from plausibly.credal.measures.decisions import as_loss  # It loads every kind of set.

@@ -7,9 +7,7 @@ import numpy as np
 from plausibly._arrays.libraries import is_traced, to_numpy
 from plausibly._arrays.precision import HALF
 from plausibly._inputs.errors import InputError
-from plausibly._inputs.names import as_names, encode_labels
 from plausibly._inputs.types import Names
-from plausibly._inputs.unlabelled import counting_among, labelled_rows
 from plausibly.scores.class_scorer import ClassScorer
 from plausibly.scores.scorer import Outputs
 
@@ -31,11 +29,8 @@ def true_columns(
     scorer: ClassScorer, shape: tuple[int, ...], labels: Names
 ) -> tuple[np.ndarray, np.ndarray | slice]:
     """Return the column of each label that is neither masked nor ignored, and their flat rows."""
-    known, rows = labelled_rows(labels, shape, scorer.ignore)
-    with counting_among(rows):
-        names = scorer.one_label_each(known, shape) if rows is None else as_names(known, "labels")
-        columns = encode_labels(names, scorer.classes, numbered=scorer.numbered)
-    return columns.reshape(-1), slice(None) if rows is None else rows
+    columns, rows = scorer.labelled(labels, shape, scorer.ignore)
+    return columns, slice(None) if rows is None else rows
 
 
 class Labelled(NamedTuple):

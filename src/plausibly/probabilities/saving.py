@@ -5,7 +5,7 @@ from typing import Annotated, Any, Self
 import numpy as np
 from msgspec import Meta
 
-from plausibly._saved.schema import Schema
+from plausibly._saved.schema import Names, Precision, Schema, Size, require_sound
 from plausibly.prediction.acceptance import Acceptance
 from plausibly.probabilities.calibration import ProbabilityCalibration
 from plausibly.probabilities.confusions import Confusions
@@ -16,18 +16,7 @@ from plausibly.probabilities.steps import Steps
 from plausibly.probabilities.tempering import Tempering
 from plausibly.probabilities.with_sets import CalibrationWithProbabilities
 from plausibly.scores.probability import LAC
-from plausibly.split.saving import (
-    Names,
-    Precision,
-    SavedAcceptance,
-    SavedClassCalibration,
-    SavedClassScorer,
-)
-
-
-def _require(*conditions: object) -> None:
-    if not all(conditions):
-        raise IndexError("probabilities")
+from plausibly.split.saving import SavedAcceptance, SavedClassCalibration, SavedClassScorer
 
 
 class SavedSteps(Schema):
@@ -36,10 +25,10 @@ class SavedSteps(Schema):
     pairs: np.ndarray
 
     def restore(self, groups: int, most: float) -> Steps:
-        """Return the steps, once sure of what the kernels assume: they check no bounds."""
+        """Return the steps, once sure of what the kernels assume."""
         knots, starts = self.knots.astype(np.float64).ravel(), self.starts.astype(np.intp).ravel()
         pairs = self.pairs.astype(np.float64).reshape(len(knots), 2)
-        _require(
+        require_sound(
             np.array_equal(starts, [0, *np.flatnonzero(knots == np.inf) + 1]),
             (len(starts), starts[-1]) == (groups + 1, len(knots)),
             ((knots[:-1] < knots[1:]) | (knots[:-1] == np.inf)).all(),
@@ -58,7 +47,7 @@ class SavedLogistic(Schema):
 
     def restore(self, features: int) -> Logistic:
         """Return the fit, which must be for this many dense features."""
-        _require(
+        require_sound(
             self.center.shape == self.scale.shape == (features,) and (self.scale > 0).all(),
             self.weights.shape == (features + max(0, features - 2),),
             self.effects.shape == (len(self.keys),) and self.keys[-1] == np.iinfo(np.int64).max,
@@ -86,7 +75,7 @@ class SavedProbabilities(Schema):
     confusions: SavedConfusions | None
     steps: SavedSteps
     bins: SavedSteps
-    size: Annotated[int, Meta(gt=0)]
+    size: Size
     precision: Precision
     group_names: Names | None
     candidates: np.ndarray
@@ -118,7 +107,7 @@ class SavedProbabilities(Schema):
         confusions = None if self.confusions is None else Confusions(**self.confusions.fields())
         rule = None if self.acceptance is None else Acceptance(**self.acceptance.fields())
         features = 1 if width == 2 else 3 if profiles is None else 4
-        _require(
+        require_sound(
             scorer.score == LAC(),
             width < 3 or (confusions and confusions.table.shape in [(width, width), (width, 1)]),
             profiles is None or profiles.means.shape == (width, width),
@@ -156,5 +145,5 @@ class SavedWithProbabilities(Schema):
         """Return the calibration, given the user's own score if its sets had one."""
         sets = SavedClassCalibration.read(self.sets).restore(own_score)
         probabilities = SavedProbabilities.read(self.probabilities).restore(None)
-        _require(sets.scorer.classes == probabilities.scorer.classes)
+        require_sound(sets.scorer.classes == probabilities.scorer.classes)
         return CalibrationWithProbabilities.of(sets, probabilities)

@@ -238,7 +238,7 @@ class Reference(Transducer):
 
     def threshold(
         self,
-        alpha: float,
+        alpha: float | Array,
         groups: Array | None = None,
         weights: Array | None = None,
         noise: Array | None = None,

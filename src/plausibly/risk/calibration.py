@@ -3,7 +3,7 @@
 from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import Any, ClassVar, Literal, Self, get_args
+from typing import Any, Literal, Self, get_args
 
 import numpy as np
 
@@ -12,15 +12,16 @@ from plausibly._arrays.lazy import lazy
 from plausibly._arrays.libraries import Array, Home, home_of, on_host, to_numpy
 from plausibly._inputs.dask_collections import gathered
 from plausibly._inputs.errors import InputError, Option
-from plausibly._inputs.frames import list_column, make_frame
+from plausibly._inputs.frames import make_frame
 from plausibly._inputs.index import Index, index_at, index_of
 from plausibly._inputs.names import name_array, preview
 from plausibly._inputs.numbers import as_finite, check_alpha
 from plausibly._inputs.parameters import check_choice
-from plausibly._inputs.types import Backend, Data, FilePath, Names
-from plausibly._saved import archive
+from plausibly._inputs.types import Backend, Data, Names
+from plausibly._saved.archive import Savable
 from plausibly.prediction import class_tables
-from plausibly.risk.cutting import at_least, rounding_allowance
+from plausibly.prediction.batch import shape_text
+from plausibly.risk.cutting import at_least, rank
 from plausibly.risk.label_columns import LabelReader, Truth
 from plausibly.risk.loss_curves import FalseShares, RisingLosses, false_shares, precision_candidates
 from plausibly.risk.losses import LossFunction, LossName, miss_steps, own_steps, recall_steps
@@ -144,7 +145,7 @@ _STEPS = {"recall": recall_steps, "miss": miss_steps}
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class RiskCalibration:
+class RiskCalibration(Savable):
     """What `plausibly.calibrate_risk` returns. It is immutable.
 
     Attributes
@@ -156,7 +157,7 @@ class RiskCalibration:
         The floating-point precision of the outputs that were calibrated on.
     """
 
-    kind: ClassVar[str] = "risk"
+    kind = "risk"
 
     reader: LabelReader
     curves: RisingLosses | FalseShares
@@ -202,10 +203,6 @@ class RiskCalibration:
         index = index_of(probs) if copy.ndim == 2 else None
         return RiskPrediction(self, copy, precision, home_of(values), index)
 
-    def save(self, path: FilePath) -> None:
-        """Write the calibration, atomically and without pickle, for `plausibly.load`."""
-        archive.save(path, self.kind, self)
-
     @lazy
     def _thresholds(self) -> dict[tuple[float, float | None], float]:
         return {}
@@ -237,20 +234,14 @@ class RiskPrediction:
     @lazy
     def p_values(self) -> Array:
         """For each label, the least alpha at which it is dropped."""
-        scores, precisions = -self.outputs, (self.calibration.calibrated_in, self.precision)
-        slack = () if precisions[0] == precisions[1] else (rounding_allowance, *precisions)
-        reference = self.calibration.curves.reference.beside(scores, *slack)
-        return self.home.put(reference.p_values(scores))
+        reference = self.calibration.curves.reference
+        return self.home.put(rank(reference, -self.outputs, self._precisions))
 
     def region(self, alpha: float, *, delta: float | None = None) -> Array:
         """Return a mask of the labels from `RiskCalibration.threshold` up. It may be empty."""
-        calibration = self.calibration
-        threshold = calibration.threshold(alpha, delta=delta)
-        precisions, in_doubt = (
-            (calibration.calibrated_in, self.precision),
-            calibration.loss != "precision",
-        )
-        return self.home.put(at_least(self.outputs, threshold, precisions, in_doubt=in_doubt))
+        threshold = self.calibration.threshold(alpha, delta=delta)
+        in_doubt = self.calibration.loss != "precision"
+        return self.home.put(at_least(self.outputs, threshold, self._precisions, in_doubt=in_doubt))
 
     def sets(self, alpha: float, *, delta: float | None = None) -> list[Any]:
         """Return `region` as lists of label names."""
@@ -260,15 +251,16 @@ class RiskPrediction:
         self, alpha: float = 0.1, *, delta: float | None = None, backend: Backend = "polars"
     ) -> Any:
         """Return a table of each row's set and its size; with p-values, unless there is a delta."""
-        names = self._names
-        members, sizes = class_tables.members(to_numpy(self.region(alpha, delta=delta)))
-        table = {"set": list_column(names, members, sizes, backend), "set_size": sizes}
+        table = class_tables.set_columns(
+            to_numpy(self.region(alpha, delta=delta)), self._names, backend
+        )
         if delta is None:
-            columns = to_numpy(self.p_values).reshape(-1, len(names)).T
-            table |= {
-                f"p_value_{name}": column for name, column in zip(names, columns, strict=True)
-            }
+            table |= class_tables.by_class("p_value", to_numpy(self.p_values), self._names)
         return make_frame(table, backend, self.index)
+
+    @property
+    def _precisions(self) -> tuple[str, str]:
+        return self.calibration.calibrated_in, self.precision
 
     @property
     def _names(self) -> np.ndarray:
@@ -284,5 +276,6 @@ class RiskPrediction:
         return replace(self, outputs=outputs, index=index_at(self.index, rows))
 
     def __repr__(self) -> str:
-        shape = " x ".join(f"{length:,}" for length in self.outputs.shape)
-        return f"RiskPrediction({shape}; loss: {self.calibration.loss_name})"
+        return (
+            f"RiskPrediction({shape_text(self.outputs.shape)}; loss: {self.calibration.loss_name})"
+        )

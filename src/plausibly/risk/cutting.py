@@ -1,4 +1,4 @@
-"""Comparing new outputs with a threshold, in their own library and precision."""
+"""Comparing new outputs with a threshold or a reference, in their own library and precision."""
 
 import sys
 from math import isfinite
@@ -8,6 +8,7 @@ import numpy as np
 from plausibly._arrays.libraries import Array
 from plausibly._arrays.precision import HALF, coarser, round_down, spacing_at
 from plausibly._inputs.index import index_of
+from plausibly.reference import Reference
 
 
 def just_above(value: float, precision: str) -> float:
@@ -18,7 +19,7 @@ def just_above(value: float, precision: str) -> float:
     return float(np.nextafter(kind(value), kind(np.inf)))
 
 
-def rounding_allowance(values: Array, first: str, second: str) -> Array:
+def _allowance(values: Array, first: str, second: str) -> Array:
     """Return how far apart two precisions can put the same number."""
     return spacing_at(values, coarser(first, second)) / 2
 
@@ -31,11 +32,17 @@ def at_least(
     There is doubt only if the two ``precisions``, of calibration and of the values, differ.
     """
     if precisions[0] != precisions[1] and isfinite(threshold):
-        allowance = float(rounding_allowance(np.array(threshold), *precisions))
+        allowance = float(_allowance(np.array(threshold), *precisions))
         threshold = threshold - allowance if in_doubt else threshold + allowance
     if values.dtype.itemsize == 4:
         threshold = -float(round_down(np.array(-threshold), np.float32))
     return values >= threshold
+
+
+def rank(reference: Reference, scores: Array, precisions: tuple[str, str]) -> Array:
+    """Return p-values. Where the ``precisions`` differ, what only rounding parts is tied."""
+    slack = () if precisions[0] == precisions[1] else (_allowance, *precisions)
+    return reference.beside(scores, *slack).p_values(scores)
 
 
 def with_index_of(given: object, values: Array) -> Array:

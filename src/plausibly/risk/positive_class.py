@@ -14,10 +14,10 @@ from plausibly._inputs.class_columns import ClassColumns
 from plausibly._inputs.dask_collections import gathered
 from plausibly._inputs.errors import InputError, Option
 from plausibly._inputs.index import index_of, require_same_order
-from plausibly._inputs.names import encode_labels, factorize, positions, preview
-from plausibly._inputs.numbers import as_floats, one_for_each_row
+from plausibly._inputs.names import factorize, positions, preview
+from plausibly._inputs.numbers import as_floats
 from plausibly._inputs.types import Data, Names
-from plausibly._inputs.unlabelled import check_ignore, counting_among, labelled_rows, without_truth
+from plausibly._inputs.unlabelled import check_ignore, counting_among, without_truth
 
 
 class Cases(NamedTuple):
@@ -93,14 +93,11 @@ class PositiveClass(ClassColumns):
                 f"probs has shape {values.shape}, and a threshold needs independent rows, which "
                 "the pixels of an image or the tokens of a sentence are not. Use calibrate_risk."
             )
-        labels, rows = labelled_rows(labels, shape, self.ignore)
-        if rows is not None:
-            values, shape = values.reshape(-1, *self.row_shape)[rows], rows.shape
+        columns, rows = self.labelled(labels, shape, self.ignore)
+        values = values if rows is None else values.reshape(-1, *self.row_shape)[rows]
         with counting_among(rows):
-            columns = encode_labels(labels, self.classes, numbered=self.numbered)
-            columns = one_for_each_row(columns, shape, "labels")
             evidence = self._evidence(values)
-        return Cases(evidence.ravel(), columns.ravel() == self.column, precision_of(outputs))
+        return Cases(evidence.ravel(), columns == self.column, precision_of(outputs))
 
     def _evidence(self, values: Array) -> Array:
         matrix = values.reshape(-1, *(self.row_shape or (1,)))

@@ -2,14 +2,14 @@
 
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, field
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 
 from plausibly._arrays.libraries import Array, to_numpy
 from plausibly._inputs.numbers import check_alpha
-from plausibly._inputs.types import Data, FilePath, Names
-from plausibly._saved import archive
+from plausibly._inputs.types import Data, Names
+from plausibly._saved.archive import Savable
 from plausibly.risk.cutting import with_index_of
 from plausibly.risk.positive_class import PositiveClass
 from plausibly.risk.thresholds import ThresholdRule, one_promise
@@ -72,7 +72,7 @@ class Triage:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class ReviewQueue:
+class ReviewQueue(Savable):
     """What `plausibly.calibrate_review` returns.
 
     Attributes
@@ -83,7 +83,7 @@ class ReviewQueue:
         The rule by which rows are flagged without review.
     """
 
-    kind: ClassVar[str] = "review"
+    kind = "review"
 
     catching: ThresholdRule
     flagging: ThresholdRule
@@ -100,10 +100,6 @@ class ReviewQueue:
         caught, flagged = self.catching.flags(*evidence), self.flagging.flags(*evidence)
         masks = ~(caught | flagged), caught & ~flagged, flagged
         return Triage(*(with_index_of(probs, mask) for mask in masks))
-
-    def save(self, path: FilePath) -> None:
-        """Write the queue, atomically and without pickle, for `plausibly.load`."""
-        archive.save(path, self.kind, self)
 
     def __repr__(self) -> str:
         low, high = self.thresholds

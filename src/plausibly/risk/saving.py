@@ -6,7 +6,16 @@ import numpy as np
 from msgspec import Meta
 
 from plausibly._inputs.class_columns import ClassColumns
-from plausibly._saved.schema import Schema
+from plausibly._saved.schema import (
+    Count,
+    Label,
+    Names,
+    Precision,
+    Schema,
+    Share,
+    Size,
+    require_sound,
+)
 from plausibly.reference import Reference
 from plausibly.risk.calibration import RiskCalibration
 from plausibly.risk.label_columns import LabelReader
@@ -15,9 +24,6 @@ from plausibly.risk.positive_class import PositiveClass
 from plausibly.risk.review import ReviewQueue
 from plausibly.risk.screening import Screen
 from plausibly.risk.thresholds import Promise, ThresholdRule
-from plausibly.split.saving import Names, Precision, Share
-
-Label = int | float | str | bool | None
 
 
 class SavedColumns(Schema):
@@ -28,7 +34,7 @@ class SavedColumns(Schema):
 
 
 class SavedPositiveClass(SavedColumns):
-    column: Annotated[int, Meta(ge=0)]
+    column: Count
     logits: bool
     ignore: Label
 
@@ -41,8 +47,8 @@ class SavedThreshold(Schema):
     promise: Promise
     level: Share
     delta: Share | None
-    size: Annotated[int, Meta(gt=0)]
-    positives: Annotated[int, Meta(ge=0)]
+    size: Size
+    positives: Count
     calibrated_in: Precision
     provenance: dict[str, Any]
 
@@ -54,8 +60,7 @@ class SavedThreshold(Schema):
     def restore(self, own_score: object) -> ThresholdRule:
         """Return the rule."""
         reader, threshold = PositiveClass(**self.reader.fields()), float(self.threshold.item())
-        if np.isnan(threshold) or reader.column >= len(reader.known):
-            raise IndexError("threshold")
+        require_sound(not np.isnan(threshold), reader.column < len(reader.known))
         return ThresholdRule(**self.fields() | dict[str, Any](reader=reader, threshold=threshold))
 
 
@@ -112,20 +117,18 @@ class SavedRisk(Schema):
         )
 
     def _false_shares(self) -> FalseShares:
-        if self.losses is None or self.losses.shape[1:] != self.knots.shape or not self.losses.size:
-            raise IndexError("losses")
-        return FalseShares(self.knots, self.losses)
+        shares = np.asarray(self.losses)
+        require_sound(shares.ndim == 2, shares.shape[1:] == self.knots.shape, shares.size)
+        return FalseShares(self.knots, shares)
 
     def _rising_losses(self) -> RisingLosses:
         knots, starts = self.knots, np.array(self.starts, np.intp)
         falls = np.flatnonzero(~(knots[:-1] <= knots[1:])) + 1
-        sound = [
+        require_sound(
             (starts[0], (starts[-1],)) == (0, knots.shape) and len(starts) > 1,
             (np.diff(starts) >= 0).all() and np.isin(falls, starts).all(),
             self.losses is None or self.losses.shape == knots.shape,
-        ]
-        if not all(sound):
-            raise IndexError("steps")
+        )
         return RisingLosses(knots, starts, self.losses, self.loss == "miss")
 
 
@@ -141,8 +144,7 @@ class SavedScreen(Schema):
 
     def restore(self, own_score: object) -> Screen:
         """Return the screen."""
-        if self.scores.ndim != 1 or np.isnan(self.scores).any():
-            raise IndexError("scores")
+        require_sound(self.scores.ndim == 1, not np.isnan(self.scores).any())
         reference = Reference.of(self.scores)
         return Screen(
             seeks=self.seeks,

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 from math import ceil
-from typing import Any, ClassVar, Literal
+from typing import Any, Literal
 
 import numpy as np
 
@@ -21,11 +21,11 @@ from plausibly._inputs.numbers import (
     require,
     without_single_column,
 )
-from plausibly._inputs.types import Data, FilePath
+from plausibly._inputs.types import Data
 from plausibly._inputs.unlabelled import counting_among, labelled_rows
-from plausibly._saved import archive
+from plausibly._saved.archive import Savable
 from plausibly.reference import Reference
-from plausibly.risk.cutting import rounding_allowance, with_index_of
+from plausibly.risk.cutting import rank, with_index_of
 
 
 def discoveries(p_values: Data, rate: float = 0.1) -> Array:
@@ -49,7 +49,7 @@ def discoveries(p_values: Data, rate: float = 0.1) -> Array:
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class Screen:
+class Screen(Savable):
     """What `calibrate_outliers` and `calibrate_selection` return.
 
     Attributes
@@ -62,7 +62,7 @@ class Screen:
         Their floating-point precision.
     """
 
-    kind: ClassVar[str] = "screen"
+    kind = "screen"
 
     seeks: Literal["outliers", "good rows"]
     reference: Reference
@@ -78,13 +78,8 @@ class Screen:
         """Return a p-value for each new row, which is small for those that are sought."""
         values, precision = _read(scores, "scores")
         home, values = home_of(values), to_numpy(values) if on_host(values) else values
-        if precision == self.calibrated_in:
-            reference = self.reference.beside(values)
-        else:
-            reference = self.reference.beside(
-                values, rounding_allowance, precision, self.calibrated_in
-            )
-        return with_index_of(scores, home.put(reference.p_values(values)))
+        p_values = rank(self.reference, values, (self.calibrated_in, precision))
+        return with_index_of(scores, home.put(p_values))
 
     def predict(self, scores: Data, rate: float = 0.1) -> Array:
         """Return the `discoveries` among new rows, and warn if calibration is too small for any."""
@@ -100,10 +95,6 @@ class Screen:
                 f", so few would need {ceil(values.size / (rate * extreme)):,} calibration rows.",
             )
         return found
-
-    def save(self, path: FilePath) -> None:
-        """Write the calibration scores, atomically and without pickle, for `plausibly.load`."""
-        archive.save(path, self.kind, self)
 
     def __repr__(self) -> str:
         return f"Screen(for {self.seeks}; rows: {self.size:,})"

@@ -3,15 +3,15 @@
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, field
 from math import inf
-from typing import Any, ClassVar, Literal, Self, TypeAlias
+from typing import Any, Literal, Self, TypeAlias
 
 import numpy as np
 
 from plausibly._arrays.libraries import Array
 from plausibly._inputs.errors import InputError, Option, warn
 from plausibly._inputs.numbers import check_alpha
-from plausibly._inputs.types import Data, FilePath, Names
-from plausibly._saved import archive
+from plausibly._inputs.types import Data, Names
+from plausibly._saved.archive import Savable
 from plausibly.prediction.level import allowed_misses, rows_needed
 from plausibly.risk.cutting import at_least, just_above, with_index_of
 from plausibly.risk.flagged_share import by_evidence, rows_it_would_take, rows_to_flag
@@ -92,7 +92,7 @@ def one_promise(**levels: Any) -> tuple[Any, float]:
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class ThresholdRule:
+class ThresholdRule(Savable):
     """What `plausibly.calibrate_threshold` returns.
 
     Attributes
@@ -107,7 +107,7 @@ class ThresholdRule:
         The floating-point precision of their outputs.
     """
 
-    kind: ClassVar[str] = "threshold"
+    kind = "threshold"
 
     reader: PositiveClass
     threshold: float
@@ -171,10 +171,6 @@ class ThresholdRule:
         """Decide on evidence that is already read. Rounding never goes against the promise."""
         precisions = self.calibrated_in, precision
         return at_least(evidence, self.threshold, precisions, in_doubt=self.promise == "recall")
-
-    def save(self, path: FilePath) -> None:
-        """Write the rule, atomically and without pickle, for `plausibly.load`."""
-        archive.save(path, self.kind, self)
 
     def describe(self) -> str:
         """Return the promise in words."""

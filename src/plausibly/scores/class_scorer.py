@@ -26,7 +26,7 @@ from plausibly._inputs import output_checks as checks
 from plausibly._inputs.class_columns import ClassColumns
 from plausibly._inputs.errors import InputError, Option
 from plausibly._inputs.index import index_of
-from plausibly._inputs.names import UNSEEN, as_names, encode_labels
+from plausibly._inputs.names import UNSEEN
 from plausibly._inputs.numbers import as_floats
 from plausibly._inputs.per_row import require_alike
 from plausibly._inputs.types import Data, Names
@@ -36,11 +36,6 @@ from plausibly.scores.registry import ScoreLike, as_score
 from plausibly.scores.rounding import Rounded
 from plausibly.scores.scorer import Observed, Outputs, Scorer
 from plausibly.scores.surprisals import Surprisals, observed_surprisals
-
-_SEVERAL_LABELS = (
-    "labels must hold one class name for each row. If a row can have several labels, use "
-    "calibrate_risk. If they are one-hot, pass labels.argmax(axis=-1)."
-)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -151,8 +146,7 @@ class ClassScorer(ClassColumns, Scorer):
     def observe(
         self, outputs: Outputs, truth: Names, draws: Array | None = None, *, at_most: bool = False
     ) -> Observed:
-        labels = self.one_label_each(truth, outputs.shape)
-        columns = encode_labels(labels, self.classes, numbered=self.numbered).reshape(-1)
+        columns = self.columns_of(truth, outputs.shape)
         found = np.zeros(len(self.classes), bool)
         if self.sums_in_float32 and outputs.precision != "float64" and not at_most:
             logits = to_numpy(self.as_rows(outputs, None)[0])
@@ -177,18 +171,6 @@ class ClassScorer(ClassColumns, Scorer):
             leading = to_numpy(namespace(outputs.values).max(outputs.values, axis=-1))
             logit_size = float(abs(leading[np.isfinite(leading)]).max(initial=0))
         return Observed(scores, columns, found, logit_size)
-
-    def one_label_each(self, truth: Names, shape: tuple[int, ...]) -> np.ndarray:
-        """Return the labels of a batch, refusing any other number of them."""
-        labels = as_names(truth.toarray() if hasattr(truth, "toarray") else truth, "labels")
-        if labels.shape not in (shape, (*shape, 1)):
-            problem = f"labels has shape {labels.shape}, not {shape}. "
-            if labels.ndim > len(shape) and labels.shape[:-1] == shape:
-                raise InputError(_SEVERAL_LABELS)
-            raise InputError(problem + "Pass one class name for each row.")
-        if labels.dtype == object and isinstance(next(labels.flat, None), list | set | np.ndarray):
-            raise InputError(_SEVERAL_LABELS)
-        return labels
 
     def probe(self) -> Array:
         cells = np.arange(3 * len(self.classes)).reshape(3, -1)

@@ -27,6 +27,11 @@ class Band(NamedTuple):
     high: Array
     scale: Array | None = None
 
+    @property
+    def middle(self) -> Array:
+        """Midway between low and high."""
+        return self.low if self.low is self.high else self.low / 2 + self.high / 2
+
 
 def shifted(start: Array, score: Array, scale: Array | None) -> Array:
     """Return ``start + score * scale``."""
@@ -69,7 +74,7 @@ class RealScore(Score):
 
     def center(self, band: Band, /) -> Array:
         """Return the y of least score: the prediction, or the first of several outputs."""
-        middle = band.low if band.low is band.high else band.low / 2 + band.high / 2
+        middle = band.middle
         return middle[(..., *(0,) * len(self.output_shape))] if self.output_shape else middle
 
     def landmarks(self, band: Band, /) -> Array:
@@ -139,7 +144,7 @@ class Residual(RealScore):
         return self.observed(self(predictions), y)
 
     def center(self, band: Band) -> Array:
-        return band.low if band.low is band.high else band.low / 2 + band.high / 2
+        return band.middle
 
     def observed(self, band: Band, y: Array) -> Array:
         xp, (low, high, scale) = namespace(y), band

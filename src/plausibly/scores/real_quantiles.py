@@ -82,7 +82,7 @@ class Quantiles(RealScore):
         return self.observed(self(predictions), y)
 
     def center(self, band: Band) -> Array:
-        return self._median(band.low if band.low is band.high else band.low / 2 + band.high / 2)
+        return self._median(band.middle)
 
     def landmarks(self, band: Band) -> Array:
         return band.low

@@ -68,8 +68,7 @@ class RealScorer(Scorer):
     support: Support = WHOLE_LINE
 
     def __post_init__(self) -> None:
-        in_units = not self.score.output_shape or isinstance(self.score, Quantile | Quantiles)
-        if self.support.transform is not None and not in_units:
+        if self.support.transform is not None and reads_other_outputs(self.score):
             raise InputError(
                 Option("transform"),
                 " applies to predictions in the target's units, and this score reads other outputs "
@@ -263,6 +262,11 @@ class RealScorer(Scorer):
         center = self.score.center(band)
         y = center * np.resize([0.1, 1.5, 0.8, 30], center.shape)
         return self.score.observed(band, y).reshape(6, -1)[:, :4]
+
+
+def reads_other_outputs(score: RealScore) -> bool:
+    """Whether the model predicts something besides values of the target, such as a deviation."""
+    return bool(score.output_shape) and not isinstance(score, Quantile | Quantiles)
 
 
 def _shape_of(values: Data, name: str) -> tuple[int, ...]:

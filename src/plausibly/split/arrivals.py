@@ -1,6 +1,6 @@
 """The calibration rows in the order in which they came, so that the oldest can be dropped."""
 
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -34,19 +34,29 @@ class Arrivals(NamedTuple):
 
     def joined(self, later: Self, window: int | None) -> Self:
         """Return these rows followed by others, or the last ``window`` of them all."""
-        kept = slice(-(window or 0), None)
+        return type(self)(
+            joined(self.scores, later.scores, window),
+            joined_groups(self.groups, later.groups, window),
+            joined(self.weights, later.weights, window),
+            joined(self.part, later.part, window),
+            self.rows_read + later.rows_read,
+        )
 
-        def join(first: np.ndarray | None, second: np.ndarray | None) -> np.ndarray | None:
-            if first is None or second is None:
-                return None
-            return np.concatenate([first, second], dtype=first.dtype)[kept].copy()
 
-        groups = None
-        if self.groups is not None and later.groups is not None:
-            names, codes = Groups.concatenate([self.groups, later.groups])
-            present = np.bincount(codes[kept], minlength=len(names)) > 0
-            names = tuple(names[code] for code in np.flatnonzero(present))
-            groups = Groups(names, (np.cumsum(present) - 1)[codes[kept]])
-        scores = np.concatenate([self.scores, later.scores], dtype=self.scores.dtype)[kept].copy()
-        weights, part = join(self.weights, later.weights), join(self.part, later.part)
-        return type(self)(scores, groups, weights, part, self.rows_read + later.rows_read)
+def latest(window: int | None) -> slice:
+    """Return the last rows of this number, or all."""
+    return slice(-(window or 0), None)
+
+
+def joined(first: np.ndarray | None, second: np.ndarray | None, window: int | None) -> Any:
+    """Return the `latest` rows of two arrays, in the type of the first, or None without them."""
+    if first is None or second is None:
+        return None
+    return np.concatenate([first, second], dtype=first.dtype)[latest(window)].copy()
+
+
+def joined_groups(first: Groups | None, second: Groups | None, window: int | None) -> Groups | None:
+    """Return the groups of the `latest` rows, or None without them."""
+    if first is None or second is None:
+        return None
+    return Groups.concatenate([first, second]).take(latest(window))

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Hashable
 from dataclasses import dataclass, field, replace
-from typing import Any, ClassVar, Self, cast
+from typing import Any, Self, cast
 
 import numpy as np
 
@@ -13,8 +13,8 @@ from plausibly._inputs.errors import InputError, Option
 from plausibly._inputs.index import require_same_order
 from plausibly._inputs.parameters import check_count
 from plausibly._inputs.per_row import as_generator, draw_pairs, require_alike
-from plausibly._inputs.types import Data, FilePath, Names, Seed
-from plausibly._saved import archive
+from plausibly._inputs.types import Data, Names, Seed
+from plausibly._saved.archive import Savable
 from plausibly.prediction.base import Prediction
 from plausibly.prediction.basis import Basis
 from plausibly.reference import Reference
@@ -25,7 +25,7 @@ from plausibly.split.samples import Sample
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class Calibration(ABC):
+class Calibration(Savable, ABC):
     """A score and a reference. It is immutable, and safe to share between threads.
 
     Attributes
@@ -41,8 +41,6 @@ class Calibration(ABC):
     provenance
         Plain values that are saved with the calibration, such as the sites behind a merged one.
     """
-
-    kind: ClassVar[str]
 
     scorer: Scorer
     reference: Reference
@@ -157,14 +155,6 @@ class Calibration(ABC):
 
     def _as_pytree(self) -> Self:
         return replace(self, arrivals=None)  # They would have each calibration compiled anew.
-
-    def save(self, path: FilePath) -> None:
-        """Write the calibration, atomically and without pickle, for `plausibly.load`.
-
-        The file holds every calibration score, so guard it like the data. Only a calibration merged
-        from private summaries is private.
-        """
-        archive.save(path, self.kind, self)
 
     def _notes(self, traits: dict[str, bool]) -> str:
         """List for a repr the traits that hold, and those that every calibration may have."""

@@ -127,7 +127,7 @@ def _calibration(
         arrivals=Arrivals.of(sample),
         precision=precision,
         score_precision=precision_of(observed.scores),
-        residuals=Residuals.of(observed.misses, groups, weights),
+        residuals=Residuals.of(observed.misses, groups, weights) if observed.misses else None,
     )
 
 
@@ -263,12 +263,11 @@ class RealCalibration(Calibration):
                 f"The calibration's errors were {self.score_precision}, and these are not. Give "
                 "the targets the type that they had, so that equal errors get equal scores."
             )
-        residuals, later = self.residuals, Residuals.of(observed.misses, named, ratios)
-        if residuals is not None and later is not None:
-            joined: Any = residuals.joined(later, window)
-            rows = grown.arrivals or joined  # Both must number the groups alike.
-            residuals = Residuals.of(joined.batches, rows.groups, rows.weights)
-        return replace(grown, residuals=residuals)
+        if self.residuals is None:
+            return grown
+        joined = self.residuals.joined(Residuals(observed.misses, named, ratios), window)
+        rows = grown.arrivals or joined  # Both must number the groups alike.
+        return replace(grown, residuals=Residuals.of(joined.batches, rows.groups, rows.weights))
 
     @lazy
     def _is_plain(self) -> bool:

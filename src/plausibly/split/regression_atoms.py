@@ -14,6 +14,7 @@ from plausibly.prediction.support import Support
 from plausibly.reference import Reference
 from plausibly.scores.real_quantiles import mirrored
 from plausibly.scores.real_residuals import Misses, residual, target
+from plausibly.split.arrivals import joined, joined_groups, latest
 
 _LARGEST = 1e300
 
@@ -38,16 +39,15 @@ class Residuals:
 
     @classmethod
     def of(
-        cls, batches: tuple[Misses, ...], groups: Groups | None, weights: np.ndarray | None
-    ) -> Self | None:
-        """Keep what a `Sample` holds, or nothing if it is of several targets."""
+        cls,
+        batches: tuple[Misses | np.ndarray, ...],
+        groups: Groups | None,
+        weights: np.ndarray | None,
+    ) -> Self:
+        """Keep these rows in little memory."""
         if groups is not None:
             groups = groups._replace(codes=groups.codes.astype(np.uint32).reshape(-1))
-        return (
-            cls(batches, groups, weights if weights is None else weights.ravel())
-            if batches
-            else None
-        )
+        return cls(batches, groups, weights)
 
     def tails(self) -> np.ndarray:
         """Return `Misses.tails` of all rows."""
@@ -55,17 +55,11 @@ class Residuals:
 
     def joined(self, later: "Residuals", window: int | None = None) -> "Residuals":
         """Return these rows followed by others, or the last ``window`` of them all."""
-        kept, groups, weights = slice(-(window or 0), None), None, None
         batches = self.batches + later.batches
         if window is not None:
-            batches = (Residuals(batches).tails()[kept].copy(),)
-        if self.groups is not None and later.groups is not None:
-            names, codes = Groups.concatenate([self.groups, later.groups])
-            present, codes = np.unique(codes[kept], return_inverse=True)
-            groups = Groups(tuple(names[code] for code in present), codes)
-        if self.weights is not None and later.weights is not None:
-            weights = np.concatenate([self.weights, later.weights])[kept]
-        return Residuals(batches, groups, weights)
+            batches = (Residuals(batches).tails()[latest(window)].copy(),)
+        groups = joined_groups(self.groups, later.groups, window)
+        return Residuals(batches, groups, joined(self.weights, later.weights, window))
 
     @lazy
     def sorted(self) -> "SortedResiduals":
@@ -163,10 +157,10 @@ class SplitAtoms(Atoms):
         reference, part = self.residuals.reference, 1 if direction > 0 else 0
         if self.weights is None:
             total, stratum = self.masses[0].astype(np.intp), self._stratum(part)
-            ranks = self.ranks(alphas).astype(np.intp)
+            ranks = self.ranks(alphas)
             thresholds = reference.knots[reference.starts[stratum] + total - ranks]
         else:
-            thresholds = reference.threshold(alphas, self.groups, self.weights, part=part)  # type: ignore[arg-type]
+            thresholds = reference.threshold(alphas, self.groups, self.weights, part=part)
         if self.rounding:
             thresholds = thresholds + self.rounding * abs(thresholds)
         if self.landmarks.shape[1] == 1 and not self.rounding:

@@ -88,8 +88,8 @@ class SplitFunctions(PValueFunctions):
         if not (counted and isinstance(self.scorer.score, Signed)):
             raise InputError(
                 "A distribution or a one-sided region needs the signs of the residuals. A file of "
-                "format 1 lacks them, as does what was merged from summaries or passed through "
-                "JAX as a pytree. Calibrate again."
+                "format 1 or of over 20 million rows lacks them, as does what was merged from "
+                "summaries or passed through JAX as a pytree. Calibrate again."
             )
         mass = None if reference.mass is None else to_numpy(reference.mass)
         knots = to_numpy(reference.knots).astype(np.float64)

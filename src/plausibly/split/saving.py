@@ -11,7 +11,16 @@ from plausibly._arrays.libraries import to_numpy
 from plausibly._inputs.errors import InputError, Option
 from plausibly._inputs.groups import Groups
 from plausibly._inputs.per_row import as_weights
-from plausibly._saved.schema import Schema
+from plausibly._saved.schema import (
+    Count,
+    Label,
+    Names,
+    Precision,
+    Schema,
+    Share,
+    Size,
+    require_sound,
+)
 from plausibly.prediction.acceptance import Acceptance
 from plausibly.prediction.support import WHOLE_LINE, Support
 from plausibly.reference import Reference
@@ -31,10 +40,6 @@ from plausibly.split.classification import ClassCalibration
 from plausibly.split.regression import RealCalibration
 from plausibly.split.regression_atoms import Residuals
 
-Names = tuple[Any, ...]
-Share = Annotated[float, Meta(gt=0, lt=1)]
-Precision = Literal["bfloat16", "float16", "float32", "float64"]
-
 MOST_RESIDUALS = 20_000_000
 """The signed residuals of more rows are not saved, since they might not fit in an archive."""
 MOST_ARRIVALS = 10_000_000
@@ -42,7 +47,7 @@ MOST_ARRIVALS = 10_000_000
 
 
 class SavedReference(Schema):
-    size: Annotated[int, Meta(gt=0)]
+    size: Size
     parts: int
     group_names: Names | None
     weight_unit: Annotated[float, Meta(gt=0)] | None
@@ -54,22 +59,20 @@ class SavedReference(Schema):
     smooth: bool
 
     def restore(self) -> Reference:
-        """Return the reference, once sure of what the kernels assume: they check no bounds."""
+        """Return the reference, once sure of what the kernels assume."""
         knots, starts = self.knots.astype(np.float64).ravel(), self.starts.astype(np.intp).ravel()
         mass = None if self.mass is None else self.mass.astype(np.float64).reshape(knots.shape)
         groups = 1 if self.group_names is None else len(self.group_names) + 1
         last = np.zeros(len(knots), bool)
         last[starts[1:] - 1] = True
-        sound = [
+        require_sound(
             (len(starts), starts[0], starts[-1]) == (groups * self.parts + 1, 0, len(knots)),
             (np.diff(starts) > 0).all() and (knots[last] == np.inf).all(),
             ((knots[:-1] <= knots[1:]) | last[:-1]).all(),
             self.weight_unit is None
             if mass is None
             else np.isfinite(mass).all() and ((mass[:-1] >= mass[1:]) | last[:-1]).all(),
-        ]
-        if not all(sound):
-            raise IndexError("reference")
+        )
         return Reference(**self.fields() | dict[str, Any](knots=knots, starts=starts, mass=mass))
 
 
@@ -119,9 +122,9 @@ class SavedClassScorer(SavedScorer):
     logits: bool
     normalize: bool
     refuses_probabilities: bool
-    ignore: int | float | str | bool | None
+    ignore: Label
     whole_units: bool
-    untrained: tuple[Annotated[int, Meta(ge=0)], ...]
+    untrained: tuple[Count, ...]
     untrained_probability: Annotated[float, Meta(ge=0, le=1)]
     sums_in_float32: bool = False  # So the scores of version 1 keep every bit, and every tie.
 
@@ -182,20 +185,10 @@ class SavedResiduals(Schema):
 
     def restore(self, reference: Reference) -> Residuals:
         """Return the residuals of the reference's rows."""
-        rows, names, codes = reference.size, reference.group_names, self.groups
-        tails = self.tails.astype(np.float64).reshape(rows, 2)
-        groups = (
-            None if codes is None else Groups(names or (), codes.astype(np.uint32).reshape(rows))
-        )
-        weights = None if self.weights is None else as_weights(self.weights, (rows,))
-        sound = [
-            not np.isnan(tails).any(),
-            names is None if groups is None else groups.codes.max() < len(groups.names),
-            reference.weight_unit == (None if weights is None else weights.max()),
-        ]
-        if not all(sound):
-            raise IndexError("residuals")
-        return Residuals((tails,), groups, weights)
+        tails = self.tails.astype(np.float64).reshape(reference.size, 2)
+        require_sound(not np.isnan(tails).any())
+        groups = _groups(self.groups, reference)
+        return Residuals.of((tails,), groups, _weights(self.weights, reference))
 
 
 class SavedArrivals(Schema):
@@ -203,7 +196,7 @@ class SavedArrivals(Schema):
     groups: np.ndarray | None
     weights: np.ndarray | None
     part: np.ndarray | None
-    rows_read: Annotated[int, Meta(ge=0)]
+    rows_read: Count
 
     @classmethod
     def of(cls, value: Arrivals, **others: Any) -> Self:
@@ -213,23 +206,37 @@ class SavedArrivals(Schema):
 
     def restore(self, reference: Reference) -> Arrivals:
         """Return the rows of the reference."""
-        rows, names, by_class = reference.size, reference.group_names, reference.part_names
+        require_sound(self.scores.dtype.kind == "f", not np.isnan(self.scores).any())
+        by_class = reference.part_names
         tails = () if by_class or reference.parts == 1 else (reference.parts,)
-        codes, part = (
-            None if x is None else x.astype(np.uint32).astype(np.intp).reshape(rows)
-            for x in (self.groups, self.part)
+        return Arrivals(
+            self.scores.reshape(reference.size, *tails),
+            _groups(self.groups, reference),
+            _weights(self.weights, reference),
+            _codes(self.part, by_class, reference.size),
+            self.rows_read,
         )
-        weights = None if self.weights is None else as_weights(self.weights, (rows,))
-        sound = [
-            self.scores.dtype.kind == "f" and not np.isnan(self.scores).any(),
-            names is None if codes is None else codes.max() < len(names or ()),
-            by_class is None if part is None else part.max() < len(by_class or ()),
-            reference.weight_unit == (None if weights is None else weights.max()),
-        ]
-        if not all(sound):
-            raise IndexError("arrivals")
-        groups = None if codes is None else Groups(names or (), codes)
-        return Arrivals(self.scores.reshape(rows, *tails), groups, weights, part, self.rows_read)
+
+
+def _codes(saved: np.ndarray | None, names: Names | None, rows: int) -> np.ndarray | None:
+    """Return each row's position among the names. Only a file that has names has those."""
+    require_sound((saved is None) == (names is None))
+    if saved is None:
+        return None
+    codes = saved.astype(np.uint32).astype(np.intp).reshape(rows)
+    require_sound(codes.max() < len(names or ()))
+    return codes
+
+
+def _groups(saved: np.ndarray | None, reference: Reference) -> Groups | None:
+    codes = _codes(saved, reference.group_names, reference.size)
+    return None if codes is None else Groups(reference.group_names or (), codes)
+
+
+def _weights(saved: np.ndarray | None, reference: Reference) -> np.ndarray | None:
+    weights = None if saved is None else as_weights(saved, (reference.size,))
+    require_sound(reference.weight_unit == (None if weights is None else weights.max()))
+    return weights
 
 
 class SavedAcceptance(Schema):
@@ -254,8 +261,7 @@ class SavedCalibration(Schema, kw_only=True):
         return super().of(value, reference=saved, arrivals=arrivals, **others)
 
     def _restore(self, kind: Any, parts: int, part_names: Any, **others: Any) -> Any:
-        if (self.reference.parts, self.reference.part_names) != (parts, part_names):
-            raise IndexError("parts")
+        require_sound(self.reference.parts == parts, self.reference.part_names == part_names)
         reference = self.reference.restore()
         arrivals = self.arrivals and self.arrivals.restore(reference)
         return kind(**self.fields() | others | {"reference": reference, "arrivals": arrivals})

@@ -10,7 +10,6 @@ from cyclopts import Parameter
 
 import plausibly
 from plausibly._inputs.errors import InputError, PlausiblyWarning, warn
-from plausibly._inputs.frames import list_column
 from plausibly._inputs.names import encode_labels, name_array
 from plausibly._inputs.numbers import check_alpha
 from plausibly.cli.columns.options import NO_COLUMNS, NO_TRUTH, Columns, Truth
@@ -30,7 +29,7 @@ from plausibly.online import Classification, MissMonitor, Regression
 from plausibly.online.calibrated import as_calibration
 from plausibly.online.times import sort_rows
 from plausibly.online.tracker import LEAST_ALPHA, Tracker
-from plausibly.prediction.class_tables import members
+from plausibly.prediction.class_tables import set_columns
 
 _BATCH_ROWS = 20_000
 
@@ -174,9 +173,11 @@ def _results(
             upper - lower,
         )
     covered[judged] = regions[judged, encode_labels(truth, tracker.classes)]
-    sets = list_column(name_array(tracker.classes), *members(regions == 1), "polars")
-    sizes = regions.sum(axis=1)
-    frame = pl.DataFrame({"set": sets, "set_size": sizes}, nan_to_null=True)
+    sets, sizes = (
+        set_columns(regions == 1, name_array(tracker.classes), "polars"),
+        regions.sum(axis=1),
+    )
+    frame = pl.DataFrame(sets | {"set_size": sizes}, nan_to_null=True)
     return frame.cast({"set_size": pl.Int64}), covered, sizes
 
 
