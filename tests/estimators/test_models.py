@@ -42,6 +42,9 @@ def three_classes(rng):
         XGBClassifier(**SMALL, objective="multi:softmax"),
         make_pipeline(StandardScaler(), XGBClassifier(**SMALL)),
         LGBMClassifier(**SMALL, verbose=-1),
+        LGBMClassifier(**SMALL, verbose=-1, objective="multiclass"),
+        LGBMClassifier(**SMALL, verbose=-1, objective="multiclass", num_class=3),
+        make_pipeline(StandardScaler(), LGBMClassifier(**SMALL, verbose=-1, objective="softmax")),
     ],
 )
 @pytest.mark.parametrize("names", [np.arange(3), np.array([0, 2, 1]), np.array(["a", "b", "c"])])

@@ -85,12 +85,6 @@ def test_abstention_lasts_until_the_next_fit():
     assert wrapper.fit(X, NAMES).calibration_.acceptance is None
 
 
-def test_further_rows_are_refused_with_the_remedy():
-    wrapper = VennAbersClassifier(GaussianNB()).fit(X[:500], Y[:500])
-    with pytest.raises(InputError, match="Call calibrate"):
-        wrapper.updated(X[500:], Y[500:])
-
-
 def test_a_class_that_the_model_never_saw_needs_a_name():
     model = LogisticRegression().fit(X[Y < 2], Y[Y < 2])
     wrapper = VennAbersClassifier(model)

@@ -5,11 +5,12 @@ from dataclasses import replace
 import numpy as np
 
 from plausibly._arrays.libraries import to_numpy
-from plausibly._inputs.errors import InputError
+from plausibly._inputs.errors import renaming
 from plausibly._inputs.numbers import require
 from plausibly.bayes.likelihood import WHOLE_LINE, Likelihood
 from plausibly.bayes.model import Outcome
 from plausibly.full.features import as_doubles
+from plausibly.prediction.support import Support
 
 
 def guess_outcome(y: np.ndarray, likelihood: Likelihood) -> Outcome:
@@ -43,10 +44,9 @@ def read_support(support: tuple[float, float] | None, whole: bool) -> tuple[floa
     """Return the least and the greatest possible y."""
     if support is None:
         return (0.0, np.inf) if whole else WHOLE_LINE
-    if np.shape(support) != (2,) or None in support or not support[0] < support[1]:
-        raise InputError(f"support={support!r} must be an ascending pair, such as (0, inf).")
-    low, high = map(float, support)
-    return (np.ceil(low), np.floor(high)) if whole else (low, high)
+    with renaming(bounds="support"):
+        ends = Support.of(support, integer=whole)
+    return ends.lower, ends.upper
 
 
 def read_numbers(y: np.ndarray, support: tuple[float, float], whole: bool) -> np.ndarray:

@@ -18,6 +18,13 @@ TablePath = Annotated[
 ]
 ModelPath = Annotated[Path, Parameter(help="A calibration, as written by calibrate or merge.")]
 Output = Annotated[Path, Parameter(name=["--output", "-o"])]
+TableOutput = Annotated[
+    Path | None,
+    Parameter(
+        name=["--output", "-o"],
+        help="A .csv, .tsv, .csv.gz or .parquet file. By default, CSV goes to standard output.",
+    ),
+]
 Alpha = Annotated[float, Parameter(help="The share of rows whose truth may be missed.")]
 USUAL_ALPHA = 0.1
 Delta = Annotated[

@@ -1,4 +1,4 @@
-"""Checks on an output path that come before any work."""
+"""The files that a command writes, and the checks on them that come before any work."""
 
 import os
 import stat
@@ -9,7 +9,8 @@ from pathlib import Path
 from typing import IO
 
 from plausibly._inputs.errors import InputError
-from plausibly._saved.files import require_writable
+from plausibly._saved.files import atomic_write, require_writable
+from plausibly.cli.terminal import say
 
 
 def check_output(output: Path | None, inputs: Iterable[Path | None], option: str = "-o") -> None:
@@ -47,3 +48,10 @@ def _identity(file: Path | IO[str] | None) -> tuple[int, int] | Path | None:
         if isinstance(file, Path):  # Some drives on Windows give every file the inode 0.
             return file.resolve()
     return None
+
+
+def write_page(page: str, path: Path) -> None:
+    """Write a report, whole or not at all."""
+    with atomic_write(path) as file:
+        file.write(page.encode())
+    say(f"Wrote {path}.")

@@ -1,7 +1,7 @@
-"""What the conformal classifier and regressor share: folds, fitting and scikit-learn's protocol."""
+"""What every wrapper that holds rows out shares: folds, fitting and scikit-learn's protocol."""
 
 from collections.abc import Callable, Iterator
-from copy import copy, deepcopy
+from copy import deepcopy
 from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any, ClassVar, Generic, Self, TypeVar, cast
 
@@ -15,10 +15,11 @@ from sklearn.utils.metadata_routing import MetadataRouter
 from sklearn.utils.parallel import Parallel, delayed
 from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 
-from plausibly._inputs.errors import InputError, Option, restored_on_error
+from plausibly._inputs.errors import InputError, restored_on_error
 from plausibly._inputs.frames import row_count
 from plausibly._inputs.pairing import require_paired, require_unmasked
 from plausibly._inputs.per_row import as_weights, require_alike
+from plausibly._saved.archive import Savable
 from plausibly.estimators.folds import (
     checked_folds,
     is_listed,
@@ -30,14 +31,13 @@ from plausibly.estimators.outputs import Member, is_fitted
 from plausibly.estimators.protocols import FitParameters, Folds, Model, Rows, Seed
 from plausibly.estimators.refusals import in_own_words
 from plausibly.estimators.training import TrainingRows, fit_router, parameters_by_model
-from plausibly.split.calibration import Calibration
 
 Outputs = TypeVar("Outputs")
 """What one model says of some rows."""
 
 
 @dataclass(eq=False, repr=False)
-class ConformalEstimator(MetaEstimatorMixin, BaseEstimator, Generic[Outputs]):
+class HeldOutEstimator(MetaEstimatorMixin, BaseEstimator, Generic[Outputs]):
     """Trains a model on each fold, and calibrates on what it says of the rows that it did not see.
 
     X and y go to the models as they came, so whatever they accept works. A refused call changes
@@ -54,35 +54,18 @@ class ConformalEstimator(MetaEstimatorMixin, BaseEstimator, Generic[Outputs]):
     # Under metadata routing, a search or a pipeline hands over its groups unasked.
     __metadata_request__fit: ClassVar = {"groups": True}
 
-    def fit(
+    def _fit(
         self,
         X: Rows,
         y: Rows,
-        *,
-        groups: Rows | None = None,
-        coverage_groups: Rows | None = None,
-        weights: ArrayLike | None = None,
-        **fit_params: object,
+        groups: Rows | None,
+        coverage_groups: Rows | None,
+        weights: ArrayLike | None,
+        fit_params: FitParameters,
     ) -> Self:
-        """Train copies of the estimator and calibrate them.
-
-        Parameters
-        ----------
-        groups
-            Rows of one group, such as a patient, are never on both sides of a split. They also go
-            to an estimator that splits by them, such as a search with ``GroupKFold``.
-        coverage_groups
-            A name for each row, to guarantee coverage within each group.
-        weights
-            For covariate shift, without ``cv``: each row's density ratio of new to these inputs.
-        **fit_params
-            For the estimator's ``fit``, such as ``sample_weight``; cut to the training rows where
-            there is one for each row. In a pipeline, those that name no step go to the last.
-        """
+        """Train a copy of the estimator on each fold, and calibrate on the rows held out."""
         if isinstance(self.estimator, FrozenEstimator):
-            return self.calibrate(X, y, coverage_groups=coverage_groups, weights=weights)
-        if self.cv is not None and weights is not None:
-            raise InputError("weights need a single split. Leave ", Option("cv"), " out.")
+            return self._calibrate_fitted(X, y, coverage_groups, weights)
         with restored_on_error(self):
             self._trained_from: Model | None = self.estimator
             X, per_row = self._read(
@@ -101,18 +84,10 @@ class ConformalEstimator(MetaEstimatorMixin, BaseEstimator, Generic[Outputs]):
             self._calibrate(X, per_row, rows, outputs)
         return self
 
-    def calibrate(
-        self,
-        X: Rows,
-        y: Rows,
-        *,
-        coverage_groups: Rows | None = None,
-        weights: ArrayLike | None = None,
+    def _calibrate_fitted(
+        self, X: Rows, y: Rows, coverage_groups: Rows | None, weights: ArrayLike | None
     ) -> Self:
-        """Calibrate a fitted model, which is neither copied nor changed, on rows it has not seen.
-
-        The model is the one that `fit` trained, or else ``estimator`` itself.
-        """
+        """Calibrate the model that `_fit` trained, or else ``estimator`` itself."""
         with restored_on_error(self):
             if getattr(self, "_trained_from", None) is not self.estimator:
                 member = Member(self.estimator, scale_model=self._models().get("scale_estimator"))
@@ -128,30 +103,6 @@ class ConformalEstimator(MetaEstimatorMixin, BaseEstimator, Generic[Outputs]):
             self._members, rows = [member], np.arange(row_count(X))
             self._calibrate(X, per_row, [rows], [self._outputs(member, X)])
         return self
-
-    def updated(
-        self,
-        X: Rows,
-        y: Rows,
-        *,
-        coverage_groups: Rows | None = None,
-        weights: ArrayLike | None = None,
-        window: int | None = None,
-    ) -> Self:
-        """Return a copy, with the same model, that is calibrated on these unseen rows too.
-
-        A ``window`` keeps only that many of the latest calibration rows.
-        """
-        self._check_new_rows(X, coverage_groups, weights)
-        if len(self._members) > 1:
-            raise InputError("updated is for one model, and cv trained several. Fit again.")
-        require_unmasked(y=y)
-        require_paired(X=X, y=_require_one_each(X, y, "y"))
-        outputs, twin = self._outputs(self._members[0], X), copy(self)
-        options = {"groups": coverage_groups, "weights": weights, "window": window}
-        with in_own_words():
-            twin.calibration_ = self._updated_calibration(outputs, y, **options)
-        return twin
 
     @property
     def estimators_(self) -> list[Model]:
@@ -183,9 +134,9 @@ class ConformalEstimator(MetaEstimatorMixin, BaseEstimator, Generic[Outputs]):
         require_unmasked(y=y, **others)
         require_paired(X=X, y=y, coverage_groups=coverage_groups, weights=weights, **others)
         X = indexable(X)[0]
-        per_row = {"y": _require_one_each(X, self._read_targets(y, model), "y")}
+        per_row = {"y": require_one_each(X, self._read_targets(y, model), "y")}
         if coverage_groups is not None:
-            per_row["groups"] = _require_one_each(X, coverage_groups, "coverage_groups")
+            per_row["groups"] = require_one_each(X, coverage_groups, "coverage_groups")
         if weights is not None:
             per_row["weights"] = np.asarray(as_weights(weights, (row_count(X),)))
         return X, per_row
@@ -202,7 +153,7 @@ class ConformalEstimator(MetaEstimatorMixin, BaseEstimator, Generic[Outputs]):
         if pairwise and (shape := np.shape(cast(ArrayLike, X))) != (row_count(X),) * 2:
             raise InputError(f"A precomputed kernel must be square, not {shape}.")
         if groups is not None:
-            _require_one_each(X, groups, "groups")
+            require_one_each(X, groups, "groups")
         parameters = parameters_by_model(self, self._models(), fit_params, groups)
         y = y if hasattr(y, "shape") else np.asarray(y)
         return TrainingRows(X, y, groups, parameters, pairwise)
@@ -236,7 +187,7 @@ class ConformalEstimator(MetaEstimatorMixin, BaseEstimator, Generic[Outputs]):
         require_alike("coverage_groups", coverage_groups, grouped)
         require_paired(X=X, coverage_groups=coverage_groups, weights=weights)
         if is_listed(coverage_groups):
-            _require_one_each(X, coverage_groups, "coverage_groups")
+            require_one_each(X, coverage_groups, "coverage_groups")
 
     def _each(self, X: Rows, ask: Callable[[Member, Rows], Any] | None = None) -> Iterator[Any]:
         """Yield each model's `_outputs` for X, or another answer, holding only a few at a time."""
@@ -262,11 +213,8 @@ class ConformalEstimator(MetaEstimatorMixin, BaseEstimator, Generic[Outputs]):
 
     def _calibration(
         self, X: Rows, rows: list[np.ndarray], outputs: list[Outputs], y: Rows, **beside: Any
-    ) -> Calibration:
+    ) -> Savable:
         """Take the targets of the folds' ``rows`` in turn, with any groups and weights."""
-        raise NotImplementedError
-
-    def _updated_calibration(self, outputs: Outputs, y: Rows, **options: Any) -> Calibration:
         raise NotImplementedError
 
     def get_metadata_routing(self) -> MetadataRouter:
@@ -293,7 +241,7 @@ def _has_many_outputs(estimator: BaseEstimator) -> bool:
     return get_tags(estimator).target_tags.multi_output
 
 
-def _require_one_each(X: Rows, values: Rows, name: str) -> Rows:
+def require_one_each(X: Rows, values: Rows, name: str) -> Rows:
     if (count := row_count(values) if is_listed(values) else 1) != row_count(X):
         raise InputError(f"X has {row_count(X)} rows and {name} has {count}. Pass one for each.")
     return values

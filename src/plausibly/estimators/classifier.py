@@ -14,6 +14,7 @@ from plausibly._inputs.names import UNSEEN, factorize, positions
 from plausibly._inputs.parameters import check_consonance
 from plausibly._inputs.types import Consonance
 from plausibly.cross.cross_conformal import CrossClassCalibration
+from plausibly.estimators.conformal import ConformalEstimator
 from plausibly.estimators.folds import take_rows
 from plausibly.estimators.labels import HeldOutClassifier
 from plausibly.estimators.outputs import Member
@@ -32,7 +33,7 @@ CLOSEST_CALLS = 256
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
-class ConformalClassifier(HeldOutClassifier):
+class ConformalClassifier(HeldOutClassifier, ConformalEstimator[np.ndarray]):
     """A classifier that also predicts sets of classes, and the credal set behind them.
 
     For exchangeable rows, and on average over them, a set misses the true class with probability

@@ -10,13 +10,13 @@ from sklearn.utils.multiclass import check_classification_targets
 
 from plausibly._inputs.class_columns import as_classes
 from plausibly._inputs.names import encode_labels, factorize, name_array, positions
-from plausibly.estimators.base import ConformalEstimator
+from plausibly.estimators.base import HeldOutEstimator
 from plausibly.estimators.outputs import Member, class_probabilities, classes_of
 from plausibly.estimators.protocols import Model, Rows
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
-class HeldOutClassifier(ClassifierMixin, ConformalEstimator[np.ndarray]):
+class HeldOutClassifier(ClassifierMixin, HeldOutEstimator[np.ndarray]):
     """Calibrates a classifier's probabilities, which have a column for each of ``classes_``."""
 
     classes: Iterable[Hashable] | None = None

@@ -18,9 +18,9 @@ from plausibly._inputs.frames import column_names, row_count
 from plausibly._inputs.numbers import as_finite
 from plausibly._inputs.parameters import check_choice
 from plausibly.cross.cv_plus import CrossRealCalibration, CVPlus
-from plausibly.estimators.base import ConformalEstimator
+from plausibly.estimators.conformal import ConformalEstimator
 from plausibly.estimators.error_forest import ErrorForest
-from plausibly.estimators.folds import single_split, take_rows
+from plausibly.estimators.folds import checked_folds, single_split, take_rows
 from plausibly.estimators.outputs import Member
 from plausibly.estimators.protocols import Model, Rows
 from plausibly.estimators.quantiles import score_of_levels
@@ -203,16 +203,13 @@ class ConformalRegressor(RegressorMixin, ConformalEstimator[Scaled]):
     ) -> None:
         member = self._members[0]
         if self._is_automatic and not isinstance(member, AdaptiveMember):
-            learning, ranking = next(
-                iter(single_split(0.5, X, None, self.random_state).split(X, None, None))
-            )
+            halves = single_split(0.5, X, None, self.random_state)
+            ((learning, ranking),) = checked_folds(halves, X, per_row["y"], None)
             with in_own_words():
                 y = self._as_scored(per_row["y"], "targets")[learning]
                 points = self._as_scored(self._center(member, outputs[0][0]))[learning]
-            self._members = [
-                self._with_forest(member, take_rows(X, np.asarray(learning)), y, points)
-            ]
-            rows = [np.asarray(ranking)]
+            self._members = [self._with_forest(member, take_rows(X, learning), y, points)]
+            rows = [ranking]
             with in_own_words(rows[0]):
                 outputs = [self._outputs(self._members[0], take_rows(X, rows[0]))]
         super()._calibrate(X, per_row, rows, outputs)

@@ -1,4 +1,7 @@
-"""XGBoost takes only the labels 0 to k - 1, which rows that lack a class do not have."""
+"""Boosters on rows that lack a class.
+
+XGBoost takes only the labels 0 to k - 1. It and LightGBM infer only three or more classes.
+"""
 
 import sys
 from typing import Any, Self
@@ -10,28 +13,35 @@ from plausibly.estimators.folds import take_rows
 from plausibly.estimators.protocols import Model, Rows
 
 
-def needs_renumbering(model: Model, y: Rows) -> bool:
-    """Whether the model is or holds an XGBoost classifier that would refuse these labels.
+def ready_for(model: Model, y: Rows) -> Model:
+    """Return an unfitted model, changed or wrapped if a booster in it would refuse these labels.
 
-    Other models keep their labels, since options such as ``class_weight`` name them.
+    Only XGBoost's are renumbered, since options such as LightGBM's ``class_weight`` name them.
     """
-    if not (boosters := _boosters_in(model)):
-        return False
+    xgboost, lightgbm = (
+        _parts(model, "xgboost", "XGBClassifier"),
+        _parts(model, "lightgbm", "LGBMClassifier"),
+    )
+    if not (xgboost or lightgbm):
+        return model
     classes = np.unique(np.asarray(y)).tolist()
-    too_few = len(classes) <= 2 and any(map(_is_multiclass, boosters))
-    return too_few or classes != list(range(len(classes)))
+    for booster in filter(_is_multiclass, lightgbm if len(classes) <= 2 else []):
+        booster.set_params(num_class=booster.get_params().get("num_class") or 2)
+    too_few = len(classes) <= 2 and any(map(_is_multiclass, xgboost))
+    has_gaps = classes != list(range(len(classes)))
+    return Renumbered(model) if xgboost and (too_few or has_gaps) else model
 
 
-def _boosters_in(model: Model) -> list[BaseEstimator]:
-    xgboost = sys.modules.get("xgboost")
-    if xgboost is None or not isinstance(model, BaseEstimator):
+def _parts(model: Model, library: str, kind: str) -> list[BaseEstimator]:
+    """Return the model and the models within it that are of a library's class."""
+    if library not in sys.modules or not isinstance(model, BaseEstimator):
         return []
     parts = [model, *model.get_params().values()]
-    return [part for part in parts if isinstance(part, xgboost.XGBClassifier)]
+    return [part for part in parts if isinstance(part, getattr(sys.modules[library], kind))]
 
 
 def _is_multiclass(booster: BaseEstimator) -> bool:
-    return str(booster.objective).startswith("multi:")
+    return str(booster.objective).startswith(("multi", "softmax", "ova", "ovr"))
 
 
 class Renumbered(ClassifierMixin, BaseEstimator):
@@ -43,8 +53,8 @@ class Renumbered(ClassifierMixin, BaseEstimator):
     def fit(self, X: Rows, y: Rows, **fit_params: Any) -> Self:
         """Train the estimator. An ``eval_set`` keeps its rows of the classes that y has."""
         self.classes_, codes = np.unique(np.ravel(np.asarray(y)), return_inverse=True)
-        for booster in filter(_is_multiclass, _boosters_in(self.estimator)):
-            booster.set_params(num_class=max(len(self.classes_), 2))  # It infers only 3 or more.
+        for booster in filter(_is_multiclass, _parts(self.estimator, "xgboost", "XGBClassifier")):
+            booster.set_params(num_class=max(len(self.classes_), 2))
         for name, pairs in fit_params.items():
             if name.rpartition("__")[2] == "eval_set" and pairs is not None:
                 fit_params[name] = [self._renumbered(*pair) for pair in pairs]

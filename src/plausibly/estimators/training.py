@@ -21,7 +21,7 @@ from plausibly._inputs.frames import row_count
 from plausibly.estimators.folds import is_listed, take_rows
 from plausibly.estimators.outputs import Member
 from plausibly.estimators.protocols import FitParameters, Model, Rows
-from plausibly.estimators.renumbered import Renumbered, needs_renumbering
+from plausibly.estimators.renumbered import ready_for
 
 SHARED_PARAMETERS = ("sample_weight", "cat_features", "categorical_feature", "feature_name")
 """Fit parameters that describe X. Others, such as ``eval_set``, speak of y and not of errors."""
@@ -30,9 +30,7 @@ _PREFIX = "scale_estimator__"
 
 def fitted_copy(estimator: Model, X: Rows, y: Rows, parameters: FitParameters) -> Model:
     """Return a clone of the estimator, fitted."""
-    model = clone(estimator, safe=False)
-    if needs_renumbering(model, y):
-        model = Renumbered(model)
+    model = ready_for(clone(estimator, safe=False), y)
     model.fit(X, y, **parameters)
     return model
 

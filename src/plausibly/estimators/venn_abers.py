@@ -1,18 +1,17 @@
 """Calibrated probabilities around any classifier."""
 
 from dataclasses import dataclass
-from typing import Any, NoReturn, Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.frozen import FrozenEstimator
 from sklearn.utils.validation import check_is_fitted
 
 from plausibly._inputs.errors import InputError, Option, renaming, restored_on_error
 from plausibly._inputs.frames import row_count
 from plausibly._inputs.pairing import require_paired
 from plausibly.estimators.labels import HeldOutClassifier
-from plausibly.estimators.protocols import FitParameters, Model, Rows
+from plausibly.estimators.protocols import Model, Rows
 from plausibly.estimators.refusals import in_own_words
 from plausibly.evaluate.abstention import calibrate_abstention
 from plausibly.probabilities.calibration import ProbabilityCalibration, calibrate_probabilities
@@ -84,17 +83,14 @@ class VennAbersClassifier(HeldOutClassifier):
                 ". If a row stands for several, pass ",
                 *(Option("sample_weight"), "."),
             )
-        if isinstance(self.estimator, FrozenEstimator):
-            counts = fit_params.get("sample_weight")
-            return self.calibrate(X, y, coverage_groups=coverage_groups, sample_weight=counts)
         with restored_on_error(self):
-            super().fit(X, y, groups=groups, coverage_groups=coverage_groups, **fit_params)
+            self._fit(X, y, groups, coverage_groups, fit_params.get("sample_weight"), fit_params)
             if len(self._members) > 1:
                 training = self._training_rows(X, y, groups, fit_params)
                 self._members = [self._train(training, np.arange(row_count(X)))]
         return self
 
-    def calibrate(  # type: ignore[override]
+    def calibrate(
         self,
         X: Rows,
         y: Rows,
@@ -106,14 +102,7 @@ class VennAbersClassifier(HeldOutClassifier):
 
         The model is the one that `fit` trained, or else ``estimator`` itself.
         """
-        return super().calibrate(X, y, coverage_groups=coverage_groups, weights=sample_weight)
-
-    def updated(self, *rows: object, **options: object) -> NoReturn:
-        """Refuse: the probabilities were fitted to all the rows at once."""
-        raise InputError(
-            "Calibrated probabilities cannot take further rows. Call calibrate on old and new rows "
-            "together."
-        )
+        return self._calibrate_fitted(X, y, coverage_groups, sample_weight)
 
     def calibrate_abstention(
         self,
@@ -165,24 +154,14 @@ class VennAbersClassifier(HeldOutClassifier):
         self._check_new_rows(X, coverage_groups, None)
         return self._outputs(self._members[0], X)
 
-    def _read(
-        self,
-        X: Rows,
-        y: Rows,
-        coverage_groups: Rows | None,
-        weights: ArrayLike | None,
-        others: FitParameters,
-        *,
-        model: Model | None,
-    ) -> tuple[Rows, dict[str, Rows]]:
-        counts: Any = others.get("sample_weight", weights)
+    def _read(self, *arguments: Any, **options: Any) -> tuple[Rows, dict[str, Rows]]:
         with renaming(weights="sample_weight"):
-            return super()._read(X, y, coverage_groups, counts, others, model=model)
+            return super()._read(*arguments, **options)
 
     def _read_targets(self, y: Rows, model: Model | None) -> np.ndarray:
         return self._read_labels(y, model)[0]
 
-    def _calibration(  # type: ignore[override]
+    def _calibration(
         self, X: Rows, rows: list[np.ndarray], outputs: list[np.ndarray], y: Rows, **beside: Any
     ) -> ProbabilityCalibration:
         options: dict[str, Any] = {"classes": self.classes_, "exact": self.exact}

@@ -1,7 +1,7 @@
 """Coverage and size, probabilities, rejection curves, comparisons over seeds, and abstention."""
 
 from plausibly.evaluate.abstention import abstention_threshold, calibrate_abstention
-from plausibly.evaluate.arguments import is_correct
+from plausibly.evaluate.answers import PrecisionRecall, is_correct, precision_recall
 from plausibly.evaluate.by_feature import ConditionalCoverage, conditional_coverage
 from plausibly.evaluate.comparison import Comparison, compare
 from plausibly.evaluate.coverage_tables import Breakdown, Coverage
@@ -10,13 +10,11 @@ from plausibly.evaluate.intervals import interval_score
 from plausibly.evaluate.levels import CoverageCurve, coverage_band, coverage_curve
 from plausibly.evaluate.metrics import coverage, interval_coverage, set_coverage
 from plausibly.evaluate.probabilities import (
-    PrecisionRecall,
     ProbabilitySummary,
     Reliability,
     brier_score,
     calibration_error,
     log_loss,
-    precision_recall,
     probability_summary,
     reliability,
 )

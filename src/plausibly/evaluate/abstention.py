@@ -12,10 +12,10 @@ from plausibly._inputs.errors import InputError, Option, warn
 from plausibly._inputs.names import preview
 from plausibly._inputs.numbers import as_finite, check_alpha
 from plausibly._inputs.types import Data, Names
+from plausibly.evaluate.answers import labelled_part
 from plausibly.evaluate.arguments import ranked_rows
-from plausibly.evaluate.probabilities import labelled_part
 from plausibly.prediction.acceptance import Acceptance
-from plausibly.prediction.neglect import never_found
+from plausibly.prediction.neglect import found_classes, never_found
 from plausibly.probabilities.calibration import ProbabilityCalibration
 from plausibly.probabilities.with_sets import CalibrationWithProbabilities
 from plausibly.risk.hypotheses import binomial_p_values, fallback, flawless_rows_needed
@@ -108,7 +108,7 @@ def _warn_if_only_wrong(
     classes: Sequence[Hashable], columns: np.ndarray, correct: np.ndarray, accepted: np.ndarray
 ) -> None:
     """Warn of the classes that the rule accepts, but always as another class."""
-    found = np.bincount(columns[accepted & correct], minlength=len(classes)) > 0
+    found = found_classes(columns, accepted & correct, len(classes))
     answered = np.bincount(columns[accepted], minlength=len(classes))
     if missed := never_found(classes, columns, found | (answered == 0)):
         warn(

@@ -4,7 +4,7 @@ from typing import Protocol
 
 import numpy as np
 
-from plausibly._arrays.libraries import Array, like, to_numpy
+from plausibly._arrays.libraries import to_numpy
 from plausibly._inputs.errors import InputError
 from plausibly._inputs.flags import as_flags
 from plausibly._inputs.index import index_of, require_same_order
@@ -65,32 +65,6 @@ def noise_of(
             "calibrate_regression, or else the number of rows as calibration_size."
         )
     return prediction.coverage_noise(truth, None if calibration is None else calibration.basis)
-
-
-def is_correct(prediction: Prediction | ProbabilityEstimate, labels: Names) -> Array:
-    """Return whether each row's predicted class is its label. Labels are matched by name.
-
-    Where some are masked, or were ignored at calibration, the result is a NumPy masked array.
-
-    >>> prediction = plausibly.ClassPrediction.from_p_values([[0.9, 0.1]] * 2, classes=["a", "b"])
-    >>> is_correct(prediction, ["a", "b"])
-    array([ True, False])
-    """
-    if not isinstance(prediction, ProbabilityEstimate):
-        require_prediction(prediction)
-    if (predicted := getattr(prediction, "label_index", None)) is None:
-        raise InputError("Only a class is right or wrong. For real targets, see evaluate.coverage.")
-    known, rows = labelled_rows(labels, tuple(predicted.shape), getattr(prediction, "ignore", None))
-    if rows is None:
-        return predicted == like(prediction.read_truth(labels), predicted)
-    require_same_order(prediction.index, "prediction", labels=labels)
-    correct, where = (
-        np.ma.masked_all(predicted.shape, bool),
-        np.unravel_index(rows, predicted.shape),
-    )
-    with counting_among(rows):
-        correct[where] = to_numpy(predicted)[where] == prediction[where].read_truth(known)
-    return correct
 
 
 def ranked_rows(uncertainty: Data, correct: Data) -> tuple[np.ndarray, np.ndarray]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable
 from dataclasses import dataclass
+from itertools import compress
 from math import ceil, prod
 from typing import Any
 
@@ -15,10 +16,11 @@ from plausibly._inputs.index import index_of, require_same_order
 from plausibly._inputs.parameters import check_count
 from plausibly._inputs.types import Data, Names
 from plausibly.evaluate.arguments import require_prediction, require_rows
-from plausibly.evaluate.coverage_tables import Breakdown, number
+from plausibly.evaluate.coverage_tables import Breakdown
 from plausibly.evaluate.judged import Judged
+from plausibly.evaluate.tally import Tally
+from plausibly.evaluate.writing import number
 from plausibly.prediction.base import Prediction
-from plausibly.prediction.clusters import Clusters
 from plausibly.prediction.noise import CONFIDENCE
 
 
@@ -86,27 +88,19 @@ def conditional_coverage(
     prediction, truth = judged.take(prediction), judged.truth
     outcomes, bins = prediction.outcomes(truth, alpha), check_count(bins, "bins", 2)
     require_rows(outcomes.sizes)
-    missed, together = np.flatnonzero(~outcomes.covered), judged.clusters
-    noise, confidence = prediction.coverage_noise(truth), 1 - (1 - CONFIDENCE) / len(columns)
+    missed, noise = np.flatnonzero(~outcomes.covered), prediction.coverage_noise(truth)
+    confidence = 1 - (1 - CONFIDENCE) / len(columns)
+    tally = Tally(missed, outcomes.sizes, judged.clusters, noise, alpha, confidence)
     names, tables = [], []
     for feature, column in columns.items():
-        labels, codes = _binned(column, bins)
-        rows = np.bincount(codes)
-        present = np.flatnonzero(rows)
-        means = (
-            np.bincount(codes, values)[present] / rows[present]
-            for values in (outcomes.covered, outcomes.sizes)
+        lines = tally.by(*_binned(column, bins))
+        kept = lines.rows >= _fewest(column, bins)
+        names += [f"{feature}: {label}" for label in compress(lines.names, kept)]
+        tables.append(
+            np.stack([lines.rows, lines.coverage, lines.low, lines.high, lines.mean_size])[:, kept]
         )
-        wider = 1.0 if together is None else Clusters(together, codes).inflation(missed, confidence)
-        bands = noise.bands(rows, codes, alpha, confidence, wider)
-        table = np.stack([rows[present], *means, *bands])
-        kept = rows[present] >= _fewest(column, bins)
-        names += [f"{feature}: {labels[code]}" for code in present[kept]]
-        tables.append(table[:, kept])
-    rows, coverage, sizes, low, high = np.hstack(tables)
-    return ConditionalCoverage(
-        Breakdown(tuple(names), rows.astype(int), coverage, low, high, sizes)
-    )
+    rows, *figures = np.hstack(tables)
+    return ConditionalCoverage(Breakdown(tuple(names), rows.astype(int), *figures))
 
 
 def _columns(

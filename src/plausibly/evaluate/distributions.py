@@ -14,8 +14,8 @@ from plausibly._inputs.parameters import check_count
 from plausibly._inputs.types import Data, Names, Seed
 from plausibly._inputs.unlabelled import counting_among
 from plausibly.evaluate.arguments import require_prediction, require_rows
-from plausibly.evaluate.coverage_tables import number, strict
 from plausibly.evaluate.judged import Judged
+from plausibly.evaluate.writing import number, strict
 from plausibly.prediction.clusters import Clusters
 from plausibly.prediction.noise import CONFIDENCE
 from plausibly.prediction.real import RealPrediction
@@ -72,9 +72,7 @@ class DistributionScores:
 
     def to_dict(self) -> dict[str, Any]:
         """Return everything as strict JSON data, in which an infinite score is None."""
-        values = {name: np.asarray(value).tolist() for name, value in vars(self).items()}
-        plain = {name: tuple(x) if isinstance(x, list) else x for name, x in values.items()}
-        return {name: strict(value) for name, value in plain.items()} | {"flat": self.flat}
+        return strict(vars(self) | {"flat": self.flat})
 
     def __repr__(self) -> str:
         verdict = "flat" if self.flat else "NOT flat"

@@ -10,7 +10,7 @@ from plausibly._inputs.frames import column_names, in_order
 from plausibly._inputs.index import index_of, require_same_order
 from plausibly._inputs.numbers import as_finite, as_floats, check_alpha, require, require_shape
 from plausibly._inputs.types import Data
-from plausibly.evaluate.coverage_tables import number
+from plausibly.evaluate.writing import number
 
 
 def in_order_of(lower: Any, upper: Any, targets: Any) -> tuple[Any, Any]:
@@ -68,4 +68,6 @@ def width_ranges(widths: np.ndarray, ranked: np.ndarray) -> tuple[list[str], np.
     codes = np.zeros(widths.shape, np.int8)
     for edge in finite[ends - 1]:
         codes += widths > edge
-    return names + ["unbounded"] * (finite.size < widths.size), codes.astype(np.intp)
+    if finite.size < widths.size:
+        names.append("unbounded")
+    return names, codes.astype(np.intp)

@@ -1,7 +1,6 @@
 """Coverage and size of regions, from a prediction or from plain arrays."""
 
 from collections.abc import Hashable, Iterable
-from typing import Any
 
 import numpy as np
 
@@ -16,12 +15,12 @@ from plausibly._inputs.numbers import as_floats, check_alpha, require_shape
 from plausibly._inputs.types import Data, Names
 from plausibly._inputs.unlabelled import counting_among
 from plausibly.evaluate.arguments import Calibrated, noise_of, require_prediction, require_rows
-from plausibly.evaluate.coverage_tables import Breakdown, Coverage
+from plausibly.evaluate.coverage_tables import Coverage
 from plausibly.evaluate.intervals import in_order_of, interval_score, width_ranges
 from plausibly.evaluate.judged import Judged
+from plausibly.evaluate.tally import Tally
 from plausibly.prediction.base import Prediction
 from plausibly.prediction.basis import Basis
-from plausibly.prediction.clusters import Clusters
 from plausibly.prediction.noise import CONFIDENCE, Noise
 from plausibly.prediction.outcomes import Outcomes
 from plausibly.prediction.region import Region
@@ -43,33 +42,22 @@ def summarize(
     missed = np.flatnonzero(~outcomes.covered)
     sizes = outcomes.sizes.astype(np.float64, copy=False)
 
-    def inflation(cells: np.ndarray | None = None) -> Any:
-        return 1.0 if clusters is None else Clusters(clusters, cells).inflation(missed, confidence)
-
-    def table(names: Any, codes: Any) -> Breakdown:
-        rows = np.bincount(codes)
-        present = np.flatnonzero(rows)
-        misses = np.bincount(codes[missed], minlength=rows.size)[present]
-        low, high = noise.bands(rows, codes, alpha, confidence, inflation(codes))
-        rows, total_size = rows[present], np.bincount(codes, sizes)[present]
-        names = tuple(names[code] for code in present)
-        return Breakdown(names, rows, (rows - misses) / rows, low, high, total_size / rows)
-
+    tally = Tally(missed, sizes, clusters, noise, alpha, confidence)
     middle = [(sizes.size - 1) // 2, sizes.size // 2]
     if outcomes.sizes.dtype.kind == "f":
         ranked = np.sort(sizes)
-        by_size, median = table(*width_ranges(sizes, ranked)), ranked[middle].mean()
+        by_size, median = tally.by(*width_ranges(sizes, ranked)), ranked[middle].mean()
     else:
-        by_size = table(range(int(outcomes.sizes.max()) + 1), outcomes.sizes.astype(np.intp))
+        by_size = tally.by(range(int(outcomes.sizes.max()) + 1), outcomes.sizes.astype(np.intp))
         median = np.take(by_size.names, by_size.rows.cumsum().searchsorted(middle, "right")).mean()
-    by_class = None if outcomes.classes is None else table(outcomes.classes, outcomes.columns)
-    low, high = noise.overall_bands(sizes.size, [alpha], confidence, inflation())
+    classes, columns = outcomes.classes, outcomes.columns
+    by_class = None if classes is None or columns is None else tally.by(classes, columns)
     named = judged.groups(groups)
     return Coverage(
         alpha=alpha,
         rows=sizes.size,
         coverage=(sizes.size - missed.size) / sizes.size,
-        band=(low.item(), high.item()),
+        band=tally.band(),
         confidence=confidence,
         calibration_size=noise.total,
         mean_size=float(sizes.mean()),
@@ -77,7 +65,7 @@ def summarize(
         unbounded=int(np.count_nonzero(np.isinf(sizes))) / sizes.size,
         interval_score=None if scores is None else float(scores.mean(dtype=np.float64)),
         by_class=by_class,
-        by_group=None if named is None else table(*named),
+        by_group=None if named is None else tally.by(*named),
         by_size=by_size,
         clusters=None if clusters is None else int(np.count_nonzero(np.bincount(clusters))),
     )

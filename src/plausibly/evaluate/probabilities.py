@@ -1,8 +1,8 @@
-"""How good probabilities are: proper scores, calibration, and precision and recall by class."""
+"""How good probabilities are: proper scores, and calibration."""
 
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
-from typing import Any, NamedTuple, TypeAlias, TypeVar, cast
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -11,15 +11,13 @@ from plausibly._arrays.libraries import to_numpy
 from plausibly._arrays.rows import least_column
 from plausibly._inputs.errors import InputError, Option
 from plausibly._inputs.index import require_same_order
-from plausibly._inputs.names import name_array
 from plausibly._inputs.numbers import check_alpha
 from plausibly._inputs.parameters import check_count
 from plausibly._inputs.types import Data, Names
-from plausibly._inputs.unlabelled import counting_among, labelled_rows
 from plausibly.credal.bounds import Bounds
+from plausibly.evaluate.answers import labelled_part
 from plausibly.evaluate.arguments import require_rows
 from plausibly.prediction.base import Prediction
-from plausibly.prediction.classes import ClassPrediction
 from plausibly.probabilities.accuracy_bins import clopper_pearson, equal_bins
 from plausibly.probabilities.estimate import ProbabilityEstimate
 from plausibly.probabilities.reading import as_matrix, true_columns
@@ -29,21 +27,7 @@ from plausibly.scores.class_scorer import ClassScorer
 BINS = 15
 
 Probabilities: TypeAlias = ProbabilityEstimate | PredictionWithProbabilities | Data
-Answers = TypeVar("Answers", ProbabilityEstimate, ClassPrediction)
 Classes: TypeAlias = Iterable[Hashable] | None
-
-
-def labelled_part(prediction: Answers, labels: Names) -> tuple[Answers, np.ndarray]:
-    """Return the rows whose label is neither masked nor ignored, and their flat true columns."""
-    require_same_order(prediction.index, "prediction", labels=labels)
-    known, rows = labelled_rows(labels, prediction.shape, prediction.ignore)
-    if rows is not None:
-        require_rows(rows)
-        prediction = prediction[np.unravel_index(rows, prediction.shape)]
-    with counting_among(rows):
-        truth = prediction.read_truth(known).reshape(-1)
-    require_rows(truth)
-    return prediction, truth
 
 
 class _Rows(NamedTuple):
@@ -253,57 +237,5 @@ def probability_summary(
 def uncalibrated_summary(estimate: ProbabilityEstimate, labels: Names) -> ProbabilitySummary:
     """Return `probability_summary` of the outputs that an estimate was made from."""
     estimate, truth = labelled_part(estimate, labels)
-    return _Rows.of_scores(estimate._outputs, truth, estimate._ranking.tempering.logits).summary(
-        BINS
-    )
-
-
-@dataclass(frozen=True, eq=False)
-class PrecisionRecall:
-    """For each class: the rows that have it, those that are given it, and those with both."""
-
-    classes: np.ndarray
-    rows: np.ndarray
-    answered: np.ndarray
-    found: np.ndarray
-
-    @property
-    def precision(self) -> np.ndarray:
-        """How often each answer is right; NaN for one that is never given."""
-        return self.found / np.where(self.answered > 0, self.answered, np.nan)
-
-    @property
-    def recall(self) -> np.ndarray:
-        """How often each class is found; NaN for one that never occurs."""
-        return self.found / np.where(self.rows > 0, self.rows, np.nan)
-
-    def __repr__(self) -> str:
-        names = ["class", *map(str, self.classes)]
-        lines = zip(self.rows, self.precision, self.recall, strict=True)
-        figures = [
-            "   rows  precision  recall",
-            *(f"{n:7,}  {p:9.3f}  {r:6.3f}" for n, p, r in lines),
-        ]
-        width = max(map(len, names))
-        return "\n".join(f"{a:{width}}  {b}" for a, b in zip(names, figures, strict=True))
-
-
-def precision_recall(
-    prediction: ProbabilityEstimate | ClassPrediction, labels: Names
-) -> PrecisionRecall:
-    """Return the precision and the recall of a prediction's or an estimate's ``label``, by class.
-
-    >>> prediction = plausibly.ClassPrediction.from_p_values([[0.9, 0.1]] * 3 + [[0.1, 0.9]])
-    >>> precision_recall(prediction, [0, 0, 1, 1])
-    class     rows  precision  recall
-    0            2      0.667   1.000
-    1            2      1.000   0.500
-    """
-    if not isinstance(prediction, ProbabilityEstimate | ClassPrediction):
-        kind = type(prediction).__name__
-        raise InputError(f"prediction is a {kind}. Pass the result of a classifier's predict.")
-    judged, truth = labelled_part(cast(Any, prediction), labels)
-    answers = to_numpy(judged.label_index).ravel()
-    parts, width = (truth, answers, truth[truth == answers]), len(prediction.names)
-    counts = (np.bincount(columns, minlength=width) for columns in parts)
-    return PrecisionRecall(name_array(prediction.names), *counts)
+    logits = estimate._ranking.tempering.logits
+    return _Rows.of_scores(estimate._outputs, truth, logits).summary(BINS)

@@ -16,8 +16,8 @@ from plausibly._inputs.numbers import LEVEL_TOLERANCE, check_alpha, exceeds, req
 from plausibly._inputs.types import Data, Names
 from plausibly._inputs.unlabelled import without_truth
 from plausibly.evaluate.arguments import require_rows
-from plausibly.evaluate.coverage_tables import number, strict
 from plausibly.evaluate.levels import coverage_band
+from plausibly.evaluate.writing import number, strict
 from plausibly.prediction.noise import CONFIDENCE
 from plausibly.risk.label_columns import flat_rows, known_rows
 from plausibly.risk.losses import row_losses

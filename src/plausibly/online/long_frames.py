@@ -11,7 +11,8 @@ from plausibly._inputs.frames import column_names
 from plausibly._inputs.groups import Groups
 from plausibly._inputs.names import preview
 from plausibly._inputs.types import Table
-from plausibly.online.times import read_times, sort_rows
+from plausibly.online.ordering import order_by
+from plausibly.online.times import read_times
 
 USUAL_NAMES = {
     "series": ("unique_id", "series", "item_id"),
@@ -86,7 +87,7 @@ def steps_ahead(series: Any, time: Any, cutoff: Any = None) -> np.ndarray:
     keys = [np.zeros(len(times), int) if series is None else Groups.read(series, times.shape).codes]
     if cutoff is not None:
         keys.append(read_times(cutoff, "cutoff", None)[0])
-    order, is_new = sort_rows(*keys, times)
+    order, is_new = order_by(*keys, times)
     counts, steps = np.cumsum(is_new), np.empty(len(times), np.int64)
-    steps[order] = counts - np.maximum.accumulate(np.where(sort_rows(*keys)[1], counts, 0)) + 1
+    steps[order] = counts - np.maximum.accumulate(np.where(order_by(*keys)[1], counts, 0)) + 1
     return steps

@@ -1,4 +1,4 @@
-"""Dates or whole numbers as time, and the order of rows by several keys."""
+"""Dates or whole numbers as time."""
 
 from datetime import UTC, date, datetime
 from typing import Literal, TypeAlias
@@ -84,26 +84,3 @@ def spread(values: np.ndarray, shape: tuple[int, ...], name: str) -> np.ndarray:
         raise InputError(
             f"{name} has shape {values.shape}, not {shape}. Pass one for each row, or one for all."
         ) from None
-
-
-def sort_rows(*keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Return the stable order of rows by their keys, and whether each then differs from the last.
-
-    >>> sort_rows(np.array([1, 0, 1]), np.array([5, 7, 5]))
-    (array([1, 0, 2]), array([ True,  True, False]))
-    """
-    order = np.lexsort(keys[::-1])
-    first = np.zeros(len(order), bool)
-    first[:1] = True
-    for key in keys:
-        ordered = key[order]
-        first[1:] |= ordered[1:] != ordered[:-1]
-    return order, first
-
-
-def number_rows(*keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Return the first row with each combination of keys, and the combination of each row."""
-    order, first = sort_rows(*keys)
-    codes = np.empty(len(order), np.intp)
-    codes[order] = np.cumsum(first) - 1
-    return order[first], codes

@@ -14,8 +14,9 @@ from plausibly._inputs.parameters import check_count
 from plausibly._inputs.types import Names
 from plausibly._saved.archive import Savable
 from plausibly.online.calibrated import calibration_scores
+from plausibly.online.ordering import order_by
 from plausibly.online.records import ROWS_IN_UNIT
-from plausibly.online.times import NEVER, Clock, read_times, sort_rows, spread, whole_numbers
+from plausibly.online.times import NEVER, Clock, read_times, spread, whole_numbers
 from plausibly.online.tracks import Rows, Tracks, warn_if_past
 from plausibly.online.waiting import Forecasts
 from plausibly.split.calibration import Calibration
@@ -111,7 +112,7 @@ class Tracker(Savable):
         return Keys(groups, horizons, times, cutoffs, clock)
 
     def _next_times(self, series: Groups, horizons: np.ndarray) -> np.ndarray:
-        order, first = sort_rows(series.codes, horizons)
+        order, first = order_by(series.codes, horizons)
         tracks, starts, latest = self._tracks, np.flatnonzero(first), []
         for row in order[starts]:
             track = tracks.keys.get((series.names[series.codes[row]], int(horizons[row])))

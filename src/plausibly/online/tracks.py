@@ -9,8 +9,9 @@ import numpy as np
 from plausibly._inputs.errors import InputError, Option, Row, warn
 from plausibly._inputs.groups import Groups
 from plausibly.online import records
+from plausibly.online.ordering import number_rows, order_by
 from plausibly.online.records import NEW, PAST, WAITING
-from plausibly.online.times import NEVER, number_rows, sort_rows
+from plausibly.online.times import NEVER
 from plausibly.online.waiting import Forecasts, Ledger
 
 
@@ -147,7 +148,7 @@ class Tracks:
         if self.held:
             keys = self.ledger.keys(self.held)
             forecasts = self.ledger.read(keys)
-            order, _ = sort_rows(forecasts.records["track"], forecasts.records["time"])
+            order, _ = order_by(forecasts.records["track"], forecasts.records["time"])
             self._advance(forecasts.records, order, to_the_end=True)
             self.ledger.remove(keys[row] for row in np.flatnonzero(_known(forecasts)))
             self.held.clear()
@@ -196,7 +197,7 @@ def _without_repeats(table: Forecasts, given: int) -> np.ndarray:
     A forecast with other outputs is a revision, and is issued afresh, unless it is too late.
     """
     forecasts, scores = table
-    order, first = sort_rows(forecasts["track"], forecasts["time"])
+    order, first = order_by(forecasts["track"], forecasts["time"])
     if len(forecasts) == given:
         return order
     repeats = np.flatnonzero(~first)

@@ -10,7 +10,7 @@ from plausibly._arrays.libraries import to_numpy
 from plausibly._inputs.errors import InputError
 from plausibly._inputs.types import Names
 from plausibly.evaluate.arguments import require_prediction, require_rows
-from plausibly.evaluate.coverage_tables import number
+from plausibly.evaluate.writing import number
 from plausibly.plot.canvas import (
     BLUE,
     GRAY,

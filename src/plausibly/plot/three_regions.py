@@ -69,7 +69,7 @@ def _classes(ax: Axes, model: Any, X: Any, prediction: Any, three: list[Any]) ->
         kept = places[to_numpy(mask)[shown]]
         ax.hlines(np.full(len(kept), height), kept - 0.36, kept + 0.36, color=color, linewidth=7)
     names = [as_text(name, 12) for name in prediction.classes[shown].tolist()]
-    ax.set_xticks(places, names, rotation=90 * (len(shown) > 6))
+    ax.set_xticks(places, names, rotation=90 if len(shown) > 6 else 0)
     return (
         ax.bar(places + 0.18, to_numpy(prediction.p_values)[shown], 0.36, color=BLUE),
         ax.bar(places - 0.18, density[shown], 0.36, color=RED),
@@ -78,9 +78,8 @@ def _classes(ax: Axes, model: Any, X: Any, prediction: Any, three: list[Any]) ->
 
 def _numbers(ax: Axes, model: Any, X: Any, prediction: Any, three: list[Any]) -> tuple[Any, Any]:
     whole = model.outcome_ == "count"
-    pieces = [
-        np.reshape(region.pieces(), (-1, 2)) + whole * np.array([-0.4, 0.4]) for region in three
-    ]
+    margins = [-0.4, 0.4] if whole else [0, 0]
+    pieces = [np.reshape(region.pieces(), (-1, 2)) + margins for region in three]
     limits = window(*pieces, margin=0.25)
     for intervals, (height, color) in zip(pieces, TRACKS.values(), strict=True):
         for ends in intervals:

@@ -39,3 +39,8 @@ def warn_if_never_found(classes: Sequence[Hashable], columns: Array, found: Arra
                 ". To flag it at a guaranteed recall, use calibrate_threshold.",
             ),
         )
+
+
+def found_classes(columns: np.ndarray, correct: np.ndarray, count: int) -> np.ndarray:
+    """Return whether each class was the answer in a row of its own."""
+    return np.bincount(columns[correct], minlength=count) > 0

@@ -148,7 +148,9 @@ class Region:
             return f"Region(shape={self.shape})"
         rows = prod(self.shape)
         shown = [self._text(np.unravel_index(row, self.shape)) for row in range(min(rows, 4))]
-        return f"Region({'; '.join(shown + [f'{rows - 4:,} more rows'] * (rows > 4))})"
+        if rows > 4:
+            shown.append(f"{rows - 4:,} more rows")
+        return f"Region({'; '.join(shown)})"
 
     def _text(self, row: tuple[Any, ...]) -> str:
         pieces = self.pieces(tuple(map(int, row)))

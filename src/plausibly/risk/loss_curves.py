@@ -24,7 +24,7 @@ from plausibly.risk.hypotheses import (
     shuffled,
 )
 from plausibly.risk.label_columns import Truth, flat_rows
-from plausibly.risk.losses import Steps
+from plausibly.risk.losses import LossSteps
 
 MOST_MERGED_STEPS = 2**20
 """Beyond this, searching each row's steps is quicker than merging them, and takes no memory."""
@@ -37,7 +37,7 @@ class RisingLosses:
     Attributes
     ----------
     knots, losses
-        As in `Steps`.
+        As in `LossSteps`.
     starts
         Where each row's steps begin, then their number.
     zero_or_one
@@ -50,7 +50,7 @@ class RisingLosses:
     zero_or_one: bool
 
     @classmethod
-    def of(cls, batches: Iterable[Steps], *, zero_or_one: bool) -> Self:
+    def of(cls, batches: Iterable[LossSteps], *, zero_or_one: bool) -> Self:
         """Join batches, which agree in their type of number."""
         knots, counts, losses = bytearray(), [np.zeros(1, np.intp)], []
         for batch in batches:

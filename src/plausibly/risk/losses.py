@@ -36,7 +36,7 @@ def row_losses(loss: LossName | LossFunction, kept: np.ndarray, truth: Truth) ->
     return np.where(total > 0, shares, np.nan) if loss == "precision" else shares
 
 
-class Steps(NamedTuple):
+class LossSteps(NamedTuple):
     """Where the loss of each row rises, with the rows end to end.
 
     Attributes
@@ -54,7 +54,7 @@ class Steps(NamedTuple):
     losses: np.ndarray | None = None
 
 
-def recall_steps(probs: np.ndarray, truth: Truth) -> Steps:
+def recall_steps(probs: np.ndarray, truth: Truth) -> LossSteps:
     """Each true label that is dropped costs one over their number."""
     probs, true = flat_rows(probs), flat_rows(truth.true)
     counts = np.count_nonzero(true, axis=1)
@@ -64,18 +64,18 @@ def recall_steps(probs: np.ndarray, truth: Truth) -> Steps:
         return np.sort(np.where(true, probs, np.inf), axis=1)[:, :widest]
 
     ranked = map_rows(true_first, probs, true)
-    return Steps(ranked[ranked < np.inf], counts)
+    return LossSteps(ranked[ranked < np.inf], counts)
 
 
-def miss_steps(probs: np.ndarray, truth: Truth) -> Steps:
+def miss_steps(probs: np.ndarray, truth: Truth) -> LossSteps:
     """The first true label that is dropped costs everything."""
     least = flat_rows(probs).min(axis=1, where=flat_rows(truth.true), initial=np.inf)
-    return Steps(least[least < np.inf], np.where(least < np.inf, 1, 0))
+    return LossSteps(least[least < np.inf], np.where(least < np.inf, 1, 0))
 
 
 def own_steps(
     loss: LossFunction, grid: np.ndarray | None, probs: np.ndarray, truth: Truth
-) -> Steps:
+) -> LossSteps:
     """Follow a loss as each row's labels are dropped in turn, or else along a grid of thresholds.
 
     Between two points of the grid it counts as at the higher, so that it is never understated.
@@ -99,4 +99,4 @@ def own_steps(
     remedy = "It falls to that as labels are dropped, and a loss may only rise."
     require(losses >= highest - 1e-6, losses, "loss", remedy)
     rises = np.diff(highest, axis=1, prepend=0) > 0
-    return Steps(knots[rises], np.count_nonzero(rises, axis=1), highest[rises])
+    return LossSteps(knots[rises], np.count_nonzero(rises, axis=1), highest[rises])

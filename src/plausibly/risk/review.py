@@ -7,12 +7,16 @@ from typing import Any
 import numpy as np
 
 from plausibly._arrays.libraries import Array, to_numpy
+from plausibly._inputs.frames import make_frame, name_column
+from plausibly._inputs.index import index_of
 from plausibly._inputs.numbers import check_alpha
-from plausibly._inputs.types import Data, Names
+from plausibly._inputs.types import Backend, Data, Names
 from plausibly._saved.archive import Savable
 from plausibly.risk.cutting import with_index_of
 from plausibly.risk.positive_class import PositiveClass
 from plausibly.risk.thresholds import ThresholdRule, one_promise
+
+_ACTIONS = np.array(["pass", "review", "flag"])
 
 
 def calibrate_review(
@@ -67,8 +71,16 @@ class Triage:
     @property
     def action(self) -> Array:
         """The word for each row: "pass", "review" or "flag"."""
-        otherwise = np.where(to_numpy(self.review), "review", "pass")
-        return with_index_of(self.flagged, np.where(to_numpy(self.flagged), "flag", otherwise))
+        return with_index_of(self.flagged, _ACTIONS[self._codes])
+
+    def to_frame(self, *, backend: Backend = "polars") -> Any:
+        """Return a table with the column ``action``. A pandas table has the index of the input."""
+        column = name_column(_ACTIONS, self._codes.ravel(), backend)
+        return make_frame({"action": column}, backend, index_of(self.flagged))
+
+    @property
+    def _codes(self) -> np.ndarray:
+        return np.where(to_numpy(self.flagged), 2, to_numpy(self.review))
 
 
 @dataclass(frozen=True, eq=False, repr=False)

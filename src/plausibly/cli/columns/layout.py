@@ -100,6 +100,15 @@ class Layout(ABC):
         """Return those columns of a prediction's frame that ``predict`` adds."""
         return frame
 
+    def header_of(self, frame: pl.DataFrame) -> list[str]:
+        """Return the names of the `kept` columns, and then new ones that differ from them."""
+        header = [self.table.header[column] for column in self.kept]
+        for name in frame.columns[len(header) :]:
+            while self.table.names.find(name):
+                name = f"conformal_{name}"
+            header.append(name)
+        return header
+
     def read_conditions(self, rows: Rows) -> dict[str, Any]:
         """Return the groups, weights and scales, as keyword arguments of the library."""
         conditions = {"scale": rows.numbers(self.scale, self.notation)} if self.scale else {}
@@ -173,6 +182,14 @@ class ClassLayout(Layout):
                 "the label, or name every class's column with --classes.",
             )
         return as_objects([self.classes[matches[0]] for matches in found])[codes]
+
+
+class WholeClassLayout(ClassLayout):
+    """A classifier's columns, which are all passed on."""
+
+    @property
+    def kept(self) -> list[int]:
+        return list(range(len(self.table.header)))
 
 
 @dataclass(frozen=True)

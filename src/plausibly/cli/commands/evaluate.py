@@ -12,7 +12,6 @@ import plausibly
 from plausibly._inputs.errors import InputError, warn
 from plausibly._inputs.names import preview
 from plausibly._inputs.numbers import check_alpha
-from plausibly._saved.files import atomic_write
 from plausibly.cli.columns.labelled import Labelled
 from plausibly.cli.columns.options import (
     COLUMNS,
@@ -35,7 +34,7 @@ from plausibly.cli.options import (
     refuse,
     refuse_for_probabilities,
 )
-from plausibly.cli.paths import check_output
+from plausibly.cli.paths import check_output, write_page
 from plausibly.cli.promises.base import Promised, at_levels
 from plausibly.cli.real_options import REGRESSION, listed_levels
 from plausibly.cli.saved_model import load_model
@@ -53,7 +52,7 @@ from plausibly.evaluate import (
 from plausibly.evaluate.probabilities import probability_summary, uncalibrated_summary
 from plausibly.prediction.basis import Basis
 from plausibly.prediction.classes import ClassPrediction
-from plausibly.prediction.neglect import warn_if_never_found
+from plausibly.prediction.neglect import found_classes, warn_if_never_found
 from plausibly.probabilities.estimate import ProbabilityEstimate
 
 NOT_HELD = 3
@@ -150,7 +149,7 @@ def evaluate(
     if report is not None:
         context["features"] = binned
         page = plausibly.plot.report(prediction, data.truth, alpha, ids=_ids(data, id), **context)
-        _write_page(page, report)
+        write_page(page, report)
     if json:
         parts = {name: part.to_dict() for name, part in further.items()}
         show(dumps(summary.to_dict() | ranking | parts, indent=2, allow_nan=False))
@@ -159,18 +158,12 @@ def evaluate(
     return NOT_HELD if check and not (summary.held and _each_held(summary, prediction.basis)) else 0
 
 
-def _write_page(page: str, path: Path) -> None:
-    with atomic_write(path) as file:
-        file.write(page.encode())
-    say(f"Wrote {path}.")
-
-
 def _promise_held(saved: Promised, data: Labelled, report: Path | None, json: bool) -> bool:
     """Show how a promise other than coverage fared."""
     with naming_lines(data.rows.place, calibrated=True):
         rates = saved.rates(data)
     if report is not None:
-        _write_page(plausibly.plot.risk_report(rates), report)
+        write_page(plausibly.plot.risk_report(rates), report)
     show(dumps(rates.to_dict(), indent=2, allow_nan=False) if json else repr(rates))
     return rates.held
 
@@ -209,7 +202,7 @@ def _ranking(
     correct = is_correct(prediction, labels)
     if isinstance(prediction, ClassPrediction) and prediction.basis.class_names is None:
         columns = prediction.read_truth(labels)
-        found = np.bincount(columns[correct], minlength=len(prediction.classes)) > 0
+        found = found_classes(columns, correct, len(prediction.classes))
         warn_if_never_found(prediction.classes.tolist(), columns, found)
     figures: dict[str, Any] = {
         "accuracy": float(correct.mean()),

@@ -12,6 +12,7 @@ from cyclopts import Parameter
 import plausibly
 from plausibly._inputs.errors import InputError
 from plausibly._inputs.numbers import check_alpha
+from plausibly._inputs.unlabelled import counting_among
 from plausibly.cli.columns.options import COLUMNS, NO_COLUMNS, NO_TRUTH, Columns, Truth
 from plausibly.cli.options import METHOD, USUAL_ALPHA, ModelPath, Seed, TablePath, refuse
 from plausibly.cli.saved_model import Model, load_model
@@ -114,7 +115,7 @@ def monitor(
         given |= {"truth": truths, "scale": conditions.get("scale")}
     given = {name: x[new] for name, x in (given | {"time": times}).items() if x is not None}
     if len(new):
-        with naming_lines(lambda row: rows.place(new[row]), calibrated=True):
+        with naming_lines(rows.place, calibrated=True), counting_among(new):
             watcher.update(**given)
     if skipped := len(outputs) - (watcher.rows - before):
         say(f"Skipped {count(skipped, 'row')} that {state} has seen.")

@@ -5,10 +5,9 @@ from collections.abc import Callable, Iterator
 from itertools import chain
 from math import prod
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
 import polars as pl
-from cyclopts import Parameter
 
 from plausibly._arrays.chunks import part_of_job
 from plausibly._inputs.numbers import check_alpha
@@ -22,6 +21,7 @@ from plausibly.cli.options import (
     Delta,
     ModelPath,
     Seed,
+    TableOutput,
     TablePath,
     given,
     refuse,
@@ -44,7 +44,7 @@ def predict(
     table: TablePath = Path("-"),
     /,
     *,
-    output: Annotated[Path | None, Parameter(name=["--output", "-o"])] = None,
+    output: TableOutput = None,
     alpha: Alpha = USUAL_ALPHA,
     delta: Delta = None,
     allow_empty: AllowEmpty = False,
@@ -57,11 +57,6 @@ def predict(
 
     The table may be larger than memory. Columns are found by the names that they had at
     calibration. With a file from threshold, risk or screen, it adds what that command says.
-
-    Parameters
-    ----------
-    output
-        A .csv, .tsv, .csv.gz or .parquet file. By default, CSV goes to standard output.
     """
     output = None if str(output) == "-" else output
     check_alpha(alpha)
@@ -111,16 +106,6 @@ def predict(
         layout.announce()
         with progress_bar("Predicting", source.progress and 1000, show=show) as advance:
             first = next(batches := frames(layout, advance))
-            write_table(_header(layout, first), chain([first], batches), output)
+            write_table(layout.header_of(first), chain([first], batches), output)
     if output is not None:
         say(f"Wrote {count(written, 'row')} to {output}.")
-
-
-def _header(layout: Layout, frame: pl.DataFrame) -> list[str]:
-    """Return the names of the table's own columns, and then new ones that differ from them."""
-    header = [layout.table.header[column] for column in layout.kept]
-    for name in frame.columns[len(header) :]:
-        while layout.table.names.find(name):
-            name = f"conformal_{name}"
-        header.append(name)
-    return header

@@ -12,9 +12,9 @@ import plausibly
 from plausibly._inputs.errors import InputError, PlausiblyWarning, warn
 from plausibly._inputs.names import encode_labels, name_array
 from plausibly._inputs.numbers import check_alpha
+from plausibly._inputs.unlabelled import counting_among
 from plausibly.cli.columns.options import NO_COLUMNS, NO_TRUTH, Columns, Truth
-from plausibly.cli.commands.predict import _header
-from plausibly.cli.options import METHOD, Alpha, TablePath, given, refuse
+from plausibly.cli.options import METHOD, USUAL_ALPHA, Alpha, TableOutput, TablePath, given, refuse
 from plausibly.cli.real_options import ANY_TARGET, Target
 from plausibly.cli.saved_model import Model, load_model
 from plausibly.cli.streams.forecasts import USUAL_KEYS, Forecasts, Keys
@@ -27,7 +27,7 @@ from plausibly.cli.terminal import count, say
 from plausibly.cli.wording import naming_lines
 from plausibly.online import Classification, MissMonitor, Regression
 from plausibly.online.calibrated import as_calibration
-from plausibly.online.times import sort_rows
+from plausibly.online.ordering import order_by
 from plausibly.online.tracker import LEAST_ALPHA, Tracker
 from plausibly.prediction.class_tables import set_columns
 
@@ -38,9 +38,9 @@ def track(
     table: TablePath = Path("-"),
     /,
     *,
-    output: Annotated[Path | None, Parameter(name=["--output", "-o"])] = None,
+    output: TableOutput = None,
     state: Path | None = None,
-    alpha: Alpha = 0.1,
+    alpha: Alpha = USUAL_ALPHA,
     report: Path | None = None,
     period: Annotated[int | None, Parameter(group=METHOD)] = None,
     calibration: Annotated[Path | None, Parameter(group=METHOD)] = None,
@@ -56,8 +56,6 @@ def track(
 
     Parameters
     ----------
-    output
-        A .csv, .tsv, .csv.gz or .parquet file. By default, CSV goes to standard output.
     state
         A file that carries what was learned from one run to the next.
     report
@@ -88,7 +86,7 @@ def track(
         warn(f"{problem} {count(int(lacking.sum()), 'row')}, left without a region: see {place}.")
     results, covered, sizes = _results(tracker, data, regions)
     frame = data.rows.frame[:, data.layout.kept].hstack(results)
-    write_table(_header(data.layout, frame), [frame], output)
+    write_table(data.layout.header_of(frame), [frame], output)
     finish(tracker, state, None if report is None else _page(data, covered, sizes, alpha), report)
     judged = covered[~np.isnan(covered)]
     summary = f"Covered {judged.mean():.1%} of {count(len(judged), 'row')}. " if len(judged) else ""
@@ -133,18 +131,18 @@ def _regions(tracker: Any, data: Forecasts, alpha: float) -> np.ndarray:
 
     def learn_bare_targets() -> None:
         if len(bare):
-            with naming_lines(lambda row: data.rows.place(bare[row])):
+            with naming_lines(data.rows.place), counting_among(bare):
                 tracker.update(data.truth[bare], time=data.time[bare], series=names[bare])
 
     if tracker.waiting:
         learn_bare_targets()
-    order, _ = sort_rows(data.series.codes[made], data.horizon[made], data.time[made])
+    order, _ = order_by(data.series.codes[made], data.horizon[made], data.time[made])
     for start in range(0, len(order), _BATCH_ROWS):
         part = order[start : start + _BATCH_ROWS]
         rows, extra = made[part], {"cutoff": data.cutoff, "scale": data.scale}
         keys = {"time": data.time[rows], "series": names[rows], "horizon": data.horizon[rows]}
         keys |= {name: values[part] for name, values in extra.items() if values is not None}
-        with naming_lines(lambda row, rows=rows: data.rows.place(rows[row]), calibrated=True):  # type: ignore[misc]
+        with naming_lines(data.rows.place, calibrated=True), counting_among(rows):
             with warnings.catch_warnings(action="ignore", category=PlausiblyWarning):
                 if data.layout.truth:
                     prediction = tracker.replay(data.outputs[part], data.truth[rows], **keys)
@@ -184,7 +182,7 @@ def _results(
 def _page(data: Forecasts, covered: np.ndarray, sizes: np.ndarray, alpha: float) -> str:
     """Each series gets a monitor of its shortest horizon, since longer ones miss in runs."""
     judged = np.flatnonzero(~np.isnan(covered))
-    order, _ = sort_rows(data.series.codes[judged], data.horizon[judged], data.time[judged])
+    order, _ = order_by(data.series.codes[judged], data.horizon[judged], data.time[judged])
     rows, monitors = judged[order], {}
     for part in np.split(rows, np.flatnonzero(np.diff(data.series.codes[rows], prepend=-1)))[1:]:
         part = part[data.horizon[part] == data.horizon[part[0]]]

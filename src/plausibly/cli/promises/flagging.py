@@ -9,19 +9,11 @@ import plausibly
 from plausibly.cli.columns.classes import spelled
 from plausibly.cli.columns.known import with_known_classes
 from plausibly.cli.columns.labelled import Labelled
-from plausibly.cli.columns.layout import ClassLayout
+from plausibly.cli.columns.layout import ClassLayout, WholeClassLayout
 from plausibly.cli.columns.options import Columns, Truth
 from plausibly.cli.promises.base import Promised
 from plausibly.cli.tables.table import Table
 from plausibly.cli.tasks.classification import Classification
-
-
-class FlagLayout(ClassLayout):
-    """A classifier's columns, which are all passed on, as no p-values stand for them."""
-
-    @property
-    def kept(self) -> list[int]:
-        return list(range(len(self.table.header)))
 
 
 class FlagTask(Classification):
@@ -36,20 +28,23 @@ class FlagTask(Classification):
 class Flagging(Promised):
     noun, options = "a threshold, whose promise is settled", ("classes", "probability")
 
-    def layout(self, table: Table, columns: Columns, truth: Truth | None = None) -> FlagLayout:
+    def layout(
+        self, table: Table, columns: Columns, truth: Truth | None = None
+    ) -> WholeClassLayout:
         reader = getattr(self.calibration, "flagging", self.calibration).reader
         labels = FlagTask(truth, columns).truth_in(table, self.saved.get("truth", ()))
         layout = ClassLayout(table, truth=labels, logits=reader.logits)
         outputs = self.saved.get("outputs", ())
         found = with_known_classes(layout, columns, reader.known, reader.binary, outputs)
-        return FlagLayout(table, found.outputs, labels, classes=found.classes, listed=found.listed)
+        return WholeClassLayout(
+            table, found.outputs, labels, classes=found.classes, listed=found.listed
+        )
 
     def results(self, outputs: np.ndarray) -> pl.DataFrame:
         decided = self.calibration.predict(outputs)
-        if not isinstance(decided, plausibly.risk.Triage):
-            return pl.DataFrame({"flag": decided})
-        action = np.where(decided.flagged, 2, np.where(decided.review, 1, 0))
-        return pl.DataFrame({"action": pl.Series(["pass", "review", "flag"]).gather(action)})
+        if isinstance(decided, plausibly.risk.Triage):
+            return decided.to_frame()
+        return pl.DataFrame({"flag": decided})
 
     def rates(self, data: Labelled) -> plausibly.evaluate.Rates:
         return plausibly.evaluate.threshold_rates(self.calibration, data.outputs, data.truth)

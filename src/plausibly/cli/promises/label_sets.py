@@ -18,7 +18,7 @@ from plausibly.cli.columns.classes import conformed
 from plausibly.cli.columns.families import between
 from plausibly.cli.columns.known import with_known_classes
 from plausibly.cli.columns.labelled import Labelled
-from plausibly.cli.columns.layout import ClassLayout
+from plausibly.cli.columns.layout import ClassLayout, WholeClassLayout
 from plausibly.cli.columns.options import Columns, Truth, positions
 from plausibly.cli.promises.base import Promised
 from plausibly.cli.promises.verdicts import read_verdicts
@@ -26,12 +26,8 @@ from plausibly.cli.tables.spelling import Names, tidy
 from plausibly.cli.tables.table import Rows, Table
 
 
-class LabelsLayout(ClassLayout):
+class LabelsLayout(WholeClassLayout):
     """The truth is one column that lists each row's labels, or a column of verdicts for each."""
-
-    @property
-    def kept(self) -> list[int]:
-        return list(range(len(self.table.header)))
 
     def with_truth(self, names: Sequence[str], label: str | None) -> LabelsLayout:
         """Return the layout with the columns that ``--label`` names, or else with these."""

@@ -74,10 +74,6 @@ def times_in(rows: Rows, column: int, name: str) -> np.ndarray:
         return read_times(np.array(texts, object)[codes], name, None)[0].astype("M8[us]")
 
 
-def _subset(rows: Rows, kept: np.ndarray) -> Rows:
-    return replace(rows, frame=rows.frame.filter(kept), lines=rows.lines[kept])
-
-
 def _filled(rows: Rows, columns: Any, blanks: list[str]) -> np.ndarray:
     filled = np.zeros(rows.frame.height, bool)
     for column in columns:
@@ -132,12 +128,12 @@ class Forecasts:
         known = _filled(rows, layout.truth, MISSING if real else ["", "NaN"])
         truths = np.full(len(known), np.nan) if real else np.full(len(known), None)
         if known.any():
-            truths[known] = layout.read_truth(_subset(rows, known))
+            truths[known] = layout.read_truth(rows.where(known))
         series = Groups((None,), np.zeros(len(known), np.intp))
         if at["series"] is not None:
             names, codes = rows.distinct(at["series"])
             series = Groups._of([" ".join(name.split()) for name in names], codes)
-        time, made = times_in(rows, at["time"], "time"), _subset(rows, forecast)
+        time, made = times_in(rows, at["time"], "time"), rows.where(forecast)
         cutoff = None if at["cutoff"] is None else times_in(made, at["cutoff"], "cutoff")
         horizon = np.ones(len(known), np.int64)
         if at["horizon"] is not None:
@@ -170,7 +166,7 @@ def _layout(
         raise InputError("track takes no groups or weights. Each --series has its own guarantee.")
     if max(map(len, (truth.target, columns.prediction, columns.scale))) > 1:
         raise InputError("track takes one --target, one --prediction and one --scale.")
-    saved = {} if model is None else model.calibration.provenance.get("columns", {})
+    saved = {} if model is None else model.saved
     classes = model is not None and model.calibration.kind != "regression"
     if not classes and (truth.label or columns.names_classes):
         raise InputError("To track classes, pass --calibration with the classifier's.")

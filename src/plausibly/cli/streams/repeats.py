@@ -8,7 +8,7 @@ import numpy as np
 from plausibly.cli.streams.forecasts import Forecasts
 from plausibly.cli.tables.cells import as_text, has_text
 from plausibly.cli.tables.table import Rows
-from plausibly.online.times import number_rows
+from plausibly.online.ordering import number_rows
 
 
 def recall_regions(

@@ -6,9 +6,7 @@ from typing import Any
 
 import plausibly
 from plausibly._inputs.errors import InputError
-from plausibly._saved.files import atomic_write
-from plausibly.cli.paths import check_output
-from plausibly.cli.terminal import say
+from plausibly.cli.paths import check_output, write_page
 
 
 def check_outputs(outputs: dict[str, Path | None], inputs: Iterable[Path | None]) -> None:
@@ -45,8 +43,6 @@ def require_same(path: Path | None, **settings: tuple[object, object]) -> None:
 def finish(state: Any, path: Path | None, page: str | None, report: Path | None) -> None:
     """Write the report, and last of all the state, so that nothing is lost if the job is killed."""
     if page is not None and report is not None:
-        with atomic_write(report) as file:
-            file.write(page.encode())
-        say(f"Wrote {report}.")
+        write_page(page, report)
     if path is not None:
         state.save(path)

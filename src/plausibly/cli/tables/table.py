@@ -167,17 +167,17 @@ class Rows:
             filled |= cells.str.contains(r"\S").fill_null(False) if is_text else cells.is_not_null()
             if filled.all():
                 return self
-        return self._only(filled)
+        return self.where(filled.to_numpy())
 
     def with_text_in(self, column: int) -> "Rows":
         """Return the rows in which a column is filled, of which there must be some."""
         filled = ~_is_blank(self.text(column))
         if not filled.any():
             raise self.refuse(0, column, self._fault(""))
-        return self._only(filled)
+        return self.where(filled.to_numpy())
 
-    def _only(self, kept: pl.Series) -> "Rows":
-        return replace(self, frame=self.frame.filter(kept), lines=self.lines[kept.to_numpy()])
+    def where(self, kept: np.ndarray) -> "Rows":
+        return replace(self, frame=self.frame.filter(kept), lines=self.lines[kept])
 
     def text(self, column: int) -> pl.Series:
         """Return a column as text, in which a missing cell is empty."""

@@ -23,7 +23,7 @@ def _correct(evidence: Evidence) -> np.ndarray:
 def never_found(evidence: Evidence) -> dict[str, object]:
     """Name the classes, of 10 rows or more, for none of which the best guess is right."""
     classes, columns = evidence.prediction.classes, evidence.true_values.reshape(-1)
-    found = np.bincount(columns[_correct(evidence)], minlength=len(classes)) > 0
+    found = neglect.found_classes(columns, _correct(evidence), len(classes))
     missed = neglect.never_found(classes, columns, found)
     return {"classes": list(missed), "rows": sum(missed.values())}
 

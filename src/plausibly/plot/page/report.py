@@ -14,8 +14,8 @@ from plausibly._inputs.index import index_of, require_same_order
 from plausibly._inputs.numbers import require_shape
 from plausibly._inputs.types import Data, Names
 from plausibly.evaluate.arguments import Calibrated
-from plausibly.evaluate.coverage_tables import number
 from plausibly.evaluate.judged import Judged
+from plausibly.evaluate.writing import number
 from plausibly.plot.canvas import percent, shortened
 from plausibly.plot.page import class_findings, coverage_findings, real_findings
 from plausibly.plot.page.evidence import Evidence
