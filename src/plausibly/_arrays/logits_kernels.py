@@ -98,12 +98,10 @@ def _across_rows(
     tile = np.empty((width, _LANES), np.float32)
     for start in range(0, len(logits), _LANES):
         block = slice(start, start + _LANES)
-        cells, firsts, seconds, sums = (
-            logits[block].ravel(),
-            top[block],
-            second[block],
-            totals[block],
-        )
+        cells = logits[block].ravel()
+        firsts = top[block]
+        seconds = second[block]
+        sums = totals[block]
         for cell in range(len(cells)):
             valid &= cells[cell] == cells[cell]
         if negated is not None:

@@ -62,7 +62,10 @@ class CrossRealCalibration(CrossCalibration):
         if not isinstance(scorer.score, Residual | Quantiles):
             raise InputError(
                 "CV+ needs the ends of intervals in closed form. Leave ",
-                *(Option("cv"), " out, or choose a built-in ", Option("score"), "."),
+                Option("cv"),
+                " out, or choose a built-in ",
+                Option("score"),
+                ".",
             )
         held_out = scorer.read(*_joined(outputs, scorer, np.concatenate))
         observed = scorer.observe(held_out, targets.astype(np.float64))

@@ -102,9 +102,7 @@ class Ends:
     def _bisect(self, y: np.ndarray) -> np.ndarray:
         first, last = self._runs()
         y = y.T[:, :, None]
-        start, longest = (
-            np.broadcast_to(first, (len(y), *first.shape)),
-            int(self.reference.sizes.max()),
-        )
+        start = np.broadcast_to(first, (len(y), *first.shape))
+        longest = int(self.reference.sizes.max())
         passed = first_failure(lambda at: self._at(at) <= y, start, last, longest) - first
         return passed.sum(axis=2).T

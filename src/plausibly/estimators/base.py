@@ -229,10 +229,8 @@ class HeldOutEstimator(MetaEstimatorMixin, BaseEstimator, Generic[Outputs]):
         if not hasattr(self.estimator, "__sklearn_tags__"):
             return tags
         inner = get_tags(self.estimator)
-        tags.input_tags, tags.non_deterministic = (
-            deepcopy(inner.input_tags),
-            inner.non_deterministic,
-        )
+        tags.input_tags = deepcopy(inner.input_tags)
+        tags.non_deterministic = inner.non_deterministic
         tags.target_tags = replace(tags.target_tags, positive_only=inner.target_tags.positive_only)
         return tags
 

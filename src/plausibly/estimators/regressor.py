@@ -160,7 +160,8 @@ class ConformalRegressor(RegressorMixin, ConformalEstimator[Scaled]):
             raise InputError(
                 Option("scale_estimator", "auto"),
                 " takes point predictions or quantiles. Leave it out, or change ",
-                *(Option("nonconformity"), "."),
+                Option("nonconformity"),
+                ".",
             )
 
     @property

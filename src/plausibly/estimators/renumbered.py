@@ -18,10 +18,8 @@ def ready_for(model: Model, y: Rows) -> Model:
 
     Only XGBoost's are renumbered, since options such as LightGBM's ``class_weight`` name them.
     """
-    xgboost, lightgbm = (
-        _parts(model, "xgboost", "XGBClassifier"),
-        _parts(model, "lightgbm", "LGBMClassifier"),
-    )
+    xgboost = _parts(model, "xgboost", "XGBClassifier")
+    lightgbm = _parts(model, "lightgbm", "LGBMClassifier")
     if not (xgboost or lightgbm):
         return model
     classes = np.unique(np.asarray(y)).tolist()

@@ -81,7 +81,8 @@ class VennAbersClassifier(HeldOutClassifier):
                 "Probabilities cannot be corrected for covariate shift by ",
                 Option("weights"),
                 ". If a row stands for several, pass ",
-                *(Option("sample_weight"), "."),
+                Option("sample_weight"),
+                ".",
             )
         with restored_on_error(self):
             self._fit(X, y, groups, coverage_groups, fit_params.get("sample_weight"), fit_params)

@@ -115,7 +115,8 @@ def _warn_if_only_wrong(
             f"Class {preview(missed)} is never found: of {sum(missed.values()):,} such rows, each "
             "one that this rule accepts gets a wrong label. The error rate is an average over all "
             "accepted rows, and hides that. To find the class, calibrate with ",
-            *(Option("by_class", True), ", and review each row whose set holds it; "),
+            Option("by_class", True),
+            ", and review each row whose set holds it; ",
             "or flag it at a guaranteed recall, with calibrate_threshold.",
         )
 

@@ -64,7 +64,8 @@ class Judged:
             raise InputError(
                 "This calibration covers whole units, and these rows have no axis for them. Pass "
                 "(units, tokens), or name each row's unit with ",
-                *(Option("clusters"), "."),
+                Option("clusters"),
+                ".",
             )
         codes = codes if codes is None or rows is None else codes[rows]
         return cls(shape, truth, rows, codes, whole_units and codes is not None)

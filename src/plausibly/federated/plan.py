@@ -220,6 +220,9 @@ def _named(score: Score) -> str:
         raise InputError(
             "A summary cannot record a score of your own, nor check that it treats each row "
             "alone. Compute the scores of classes, and pass ",
-            *(Option("score", "precomputed"), " with ", Option("score_range"), "."),
+            Option("score", "precomputed"),
+            " with ",
+            Option("score_range"),
+            ".",
         )
     return score_name(score)

@@ -129,7 +129,8 @@ def summarize_regression(
         raise InputError(
             f"One histogram cannot allow for {sample.precision} on both sides. "
             "Compute the predictions in float32, or use ",
-            *(Option("score", "absolute"), "."),
+            Option("score", "absolute"),
+            ".",
         )
     followed = Plan.for_regression(
         score_range,

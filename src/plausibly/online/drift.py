@@ -123,7 +123,8 @@ class DriftMonitor(Monitor):
             raise InputError(
                 f"This monitor needs the {calibration.scorer.arguments[1]}. To do without, start "
                 "one with ",
-                *(Option("outputs"), "."),
+                Option("outputs"),
+                ".",
             )
         if calibration is None:
             return _checked(outputs, "scores")

@@ -68,7 +68,8 @@ class LongFrame:
             raise InputError(
                 f"There is no {role} among the columns {preview(column_names(self.frame) or [])}. "
                 "Name it with ",
-                *(Option(role), "."),
+                Option(role),
+                ".",
             )
         return column
 

@@ -29,7 +29,8 @@ class Levels(Basis):
                 Option("alpha", float(f"{alpha:g}")),
                 f" is below the tracker's least level, {self._worst:g}, so the region is "
                 "everything. Start a tracker with ",
-                *(Option("least_alpha", float(f"{alpha:g}")), "."),
+                Option("least_alpha", float(f"{alpha:g}")),
+                ".",
             )
 
 

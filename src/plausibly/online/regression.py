@@ -226,10 +226,8 @@ class Regression(Tracker):
         require(np.isfinite(values), values, "predictions", "Every value must be a finite number.")
         shape, points = values.shape, self.support.clip(values.reshape(-1))
         centers = self.support.transformed(points, "predictions")
-        keys, scales = (
-            self._keys(shape, replaying=y is not None, **named),
-            self._scales(scale, shape),
-        )
+        keys = self._keys(shape, replaying=y is not None, **named)
+        scales = self._scales(scale, shape)
         if y is not None:
             require_shape(y, shape, "targets")
         errors = np.nan if y is None else distance(y.reshape(-1), centers)

@@ -148,7 +148,8 @@ class Tracker(Savable):
             warn(
                 f"Nothing was forecast for the series {preview(groups.names)}, only for "
                 f"{preview(known)}. Pass the same ",
-                *(Option("series"), " as with the forecasts."),
+                Option("series"),
+                " as with the forecasts.",
             )
         self._tracks.resolve(groups, times, rows, errors)
 

@@ -187,7 +187,12 @@ def _refuse_conflicts(rows: Rows, first: np.ndarray) -> None:
             Row(int(differs.argmax())),
             " has the series, horizon and time of an earlier row, but other values. Give each "
             "forecast its own ",
-            *(Option("time"), ", ", Option("series"), " or ", Option("horizon"), "."),
+            Option("time"),
+            ", ",
+            Option("series"),
+            " or ",
+            Option("horizon"),
+            ".",
         )
 
 

@@ -61,7 +61,8 @@ def _evaluated(loss: Callable[..., np.ndarray], y: np.ndarray) -> np.ndarray:
     if (undefined := np.isnan(losses)).any():
         raise InputError(
             f"The loss is undefined at y = {y[undefined][0]:g}. Calibrate with ",
-            *(Option("bounds"), " on the target, within which it is defined."),
+            Option("bounds"),
+            " on the target, within which it is defined.",
         )
     return losses
 

@@ -34,10 +34,8 @@ def warn_if_never_found(classes: Sequence[Hashable], columns: Array, found: Arra
             f"The model never finds class {preview(missed)}: it gives another answer in all "
             f"{sum(missed.values()):,} such rows. Coverage is an average over all rows, so sets "
             "may miss every one of these. To cover each class, calibrate with ",
-            *(
-                Option("by_class", True),
-                ". To flag it at a guaranteed recall, use calibrate_threshold.",
-            ),
+            Option("by_class", True),
+            ". To flag it at a guaranteed recall, use calibrate_threshold.",
         )
 
 

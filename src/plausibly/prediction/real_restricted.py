@@ -127,7 +127,10 @@ class Restricted(PValueFunctions):
         ends = support.forward(np.array([support.lower, support.upper]))
         if support.integer or np.isfinite(ends).any():
             raise InputError(
-                *("MMI is computed on the whole line. Leave ", Option("bounds"), " and "),
-                *(Option("integer"), " out, or rank rows by their uncertainty."),
+                "MMI is computed on the whole line. Leave ",
+                Option("bounds"),
+                " and ",
+                Option("integer"),
+                " out, or rank rows by their uncertainty.",
             )
         return self.functions.imprecision()

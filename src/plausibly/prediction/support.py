@@ -67,8 +67,11 @@ class Support:
         support = cls(lower, upper, bool(integer), transform)
         if transform is not None and not np.less(*support.forward(np.array([lower, upper]))):
             raise InputError(
-                *(Option("transform"), f" must be defined, and rise, from {lower:g} to {upper:g}."),
-                *(" Say where it is with ", Option("bounds"), "."),
+                Option("transform"),
+                f" must be defined, and rise, from {lower:g} to {upper:g}.",
+                " Say where it is with ",
+                Option("bounds"),
+                ".",
             )
         return support
 

@@ -42,7 +42,8 @@ def with_probabilities(
     if isinstance(calibration.score, Precomputed):
         raise InputError(
             "Probabilities are calibrated from probabilities or logits, and ",
-            *(Option("score", "precomputed"), " has neither."),
+            Option("score", "precomputed"),
+            " has neither.",
         )
     if calibration.weighted:
         raise InputError(

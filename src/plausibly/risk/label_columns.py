@@ -148,10 +148,8 @@ def _lists_names(labels: Any, shape: tuple[int, ...]) -> bool:
 
 def _mask_of(rows: list[Any], table: ClassColumns) -> np.ndarray:
     owners = np.repeat(np.arange(len(rows)), [len(row) for row in rows])
-    names, mask = (
-        [name for row in rows for name in row],
-        np.zeros((len(rows), len(table.classes)), bool),
-    )
+    names = [name for row in rows for name in row]
+    mask = np.zeros((len(rows), len(table.classes)), bool)
     with counting_among(owners):
         mask[owners, encode_labels(names, table.classes, numbered=table.numbered)] = True
     return mask

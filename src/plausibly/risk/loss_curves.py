@@ -198,7 +198,8 @@ class FalseShares:
         """There is none: a label has a p-value only under a loss that rises."""
         raise InputError(
             "A precision is promised only with high probability, so it has no p-values. Pass ",
-            *(Option("delta", 0.05), " with alpha."),
+            Option("delta", 0.05),
+            " with alpha.",
         )
 
     def threshold(self, alpha: float, delta: float | None) -> float:

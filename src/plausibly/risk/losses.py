@@ -90,7 +90,8 @@ def own_steps(
         raise InputError(
             f"A loss of your own is followed exactly for up to {MOST_EXACT_LABELS:,} labels a row, "
             f"and there are {knots.shape[1]:,}. Pass those to try as ",
-            *(Option("thresholds"), ", such as np.linspace(0, 1, 201)."),
+            Option("thresholds"),
+            ", such as np.linspace(0, 1, 201).",
         )
     at_first = row_losses(loss, np.ones(probs.shape, bool), truth)
     require(at_first <= LEVEL_TOLERANCE, at_first, "loss", "It must be 0 when every label is kept.")

@@ -64,7 +64,8 @@ class PositiveClass(ClassColumns):
         if positive is None and len(columns.known) != 2:
             raise InputError(
                 f"probs has {len(columns.known)} classes. Name the one to find with ",
-                *(Option("positive"), "."),
+                Option("positive"),
+                ".",
             )
         column = 1 if positive is None else int(positions([positive], columns.known)[0])
         if column < 0 or (columns.binary and column == 0):
@@ -72,7 +73,8 @@ class PositiveClass(ClassColumns):
             raise InputError(
                 Option("positive", positive),
                 f" is not among the classes that probs holds, {preview(held)}. Name them with ",
-                *(Option("classes"), "."),
+                Option("classes"),
+                ".",
             )
         return cls(**vars(columns), column=column, logits=bool(logits), ignore=ignore)
 

@@ -212,7 +212,8 @@ def _precision_bound(cases: Cases, level: float, delta: float | None) -> float:
     if delta is None:
         raise InputError(
             "A precision can be promised only with high probability. Pass ",
-            *(Option("delta", 0.05), "."),
+            Option("delta", 0.05),
+            ".",
         )
     ranked, errors = by_evidence(cases.evidence, cases.positive)
     if flagged := rows_to_flag(ranked, errors, 1 - level, delta):

@@ -83,7 +83,10 @@ class ClassScorer(ClassColumns, Scorer):
         if precomputed and (logits or normalize or columns.binary):
             raise InputError(
                 "Precomputed scores are a (rows, classes) array used as it is, without ",
-                *(Option("logits", True), " or ", Option("normalize", True), "."),
+                Option("logits", True),
+                " or ",
+                Option("normalize", True),
+                ".",
             )
         if normalize and (logits or columns.binary):
             raise InputError(

@@ -73,7 +73,8 @@ class RealScorer(Scorer):
                 Option("transform"),
                 " applies to predictions in the target's units, and this score reads other outputs "
                 "too. Pass the point predictions alone, and any deviation as ",
-                *(Option("scale"), "."),
+                Option("scale"),
+                ".",
             )
 
     @classmethod
@@ -104,7 +105,8 @@ class RealScorer(Scorer):
             raise InputError(
                 f"targets has shape {shape}. Pass (rows,), or (rows, targets) to cover several "
                 "targets jointly. To make every entry a row, as for pixels, pass ",
-                *(Option("joint", False), "."),
+                Option("joint", False),
+                ".",
             )
         target_shape = () if shape[1:] == (1,) else shape[1:]
         return cls(

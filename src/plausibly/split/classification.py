@@ -143,11 +143,10 @@ def class_calibration(
     """Calibrate batches that this scorer reads, with the options of `calibrate`."""
     if joint and (by_class or smooth):
         raise InputError(
-            *(
-                Option("joint", True),
-                " gives a unit one score, of no one class or draw. Leave out ",
-            ),
-            *(Option("by_class" if by_class else "smooth", True), "."),
+            Option("joint", True),
+            " gives a unit one score, of no one class or draw. Leave out ",
+            Option("by_class" if by_class else "smooth", True),
+            ".",
         )
     if joint or ignore is not None:
         scorer = replace(scorer, ignore=check_ignore(ignore), whole_units=bool(joint))

@@ -95,10 +95,8 @@ def track(
 
 def _tracker(path: Path | None, model: Model | None, alpha: float, settings: dict[str, Any]) -> Any:
     """Open the state, or start one."""
-    tracker, start = (
-        load_state(path, Tracker, "track"),
-        as_calibration(model.calibration) if model else None,
-    )
+    tracker = load_state(path, Tracker, "track")
+    start = as_calibration(model.calibration) if model else None
     classes = start is not None and start.kind != "regression"
     if tracker is not None and isinstance(tracker, Classification) != classes:
         kind = "intervals" if classes else "classes, and needs their --calibration"
@@ -171,10 +169,8 @@ def _results(
             upper - lower,
         )
     covered[judged] = regions[judged, encode_labels(truth, tracker.classes)]
-    sets, sizes = (
-        set_columns(regions == 1, name_array(tracker.classes), "polars"),
-        regions.sum(axis=1),
-    )
+    sets = set_columns(regions == 1, name_array(tracker.classes), "polars")
+    sizes = regions.sum(axis=1)
     frame = pl.DataFrame(sets | {"set_size": sizes}, nan_to_null=True)
     return frame.cast({"set_size": pl.Int64}), covered, sizes
 
