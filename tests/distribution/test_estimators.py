@@ -13,6 +13,7 @@ from sklearn.linear_model import BayesianRidge, LinearRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
+import plausibly
 from plausibly import ConformalRegressor, InputError, calibrate_regression
 from plausibly.estimators import QuantileLevels, QuantilePair
 from plausibly.evaluate import coverage
@@ -182,3 +183,11 @@ def test_a_deviation_is_a_scale(cv):
 def test_refusals(options, message):
     with pytest.raises(InputError, match=message):
         ConformalRegressor(Zero(), **options).fit(OTHER[:, None], Y)
+
+
+def test_the_scale_of_errors_reads_an_array_as_it_read_a_frame(rng):
+    X = pd.DataFrame(rng.normal(size=(400, 2)), columns=["a", "b"])
+    y = X["a"].abs() * rng.normal(size=400)
+    for first, second in [(X, X.to_numpy()), (X.to_numpy(), X)]:
+        model = plausibly.ConformalRegressor(DummyRegressor(), scale_estimator="auto").fit(first, y)
+        assert np.array_equal(*(model.predict_credal(rows).size(0.1) for rows in (first, second)))

@@ -295,3 +295,11 @@ def test_what_has_no_signs_says_so():
 def test_refusals(ask, message):
     with pytest.raises(InputError, match=message):
         ask(worked())
+
+
+@pytest.mark.parametrize("edges", [[2, 1], [1, 1], [[1, 2]]])
+def test_bins_need_ascending_edges(edges):
+    prediction = plausibly.calibrate_regression(np.zeros(9), np.arange(9)).predict([0])
+    for whole in (prediction.distribution, prediction.credal_set):
+        with pytest.raises(InputError, match="ascending edges"):
+            whole.coarsen(edges)

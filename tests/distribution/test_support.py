@@ -190,3 +190,18 @@ def test_a_restricted_region_compiles():
     np.testing.assert_array_equal(upper, calibration.predict(center).region(0.1).upper)
     with pytest.raises(InputError, match="outside the compiled function"):
         jax.jit(lambda x: calibration.predict(x).region(0.1, side="upper").upper)(center)
+
+
+def test_a_box_that_holds_no_integers_keeps_the_nearest():
+    errors = np.full((19, 2), 0.1)
+    calibration = plausibly.calibrate_regression(errors, 0 * errors, integer=True)
+    prediction = calibration.predict([[2.4, 6.7]])
+    assert prediction.region(0.1).pieces(0) == [([2, 7], [2, 7])]
+    assert prediction.region(0.1, allow_empty=True).empty.all()
+
+
+def test_unequal_tails_that_hold_no_integer_keep_the_nearest():
+    calibration = plausibly.calibrate_regression(np.full(99, 0.1), np.zeros(99), integer=True)
+    prediction = calibration.predict([2.5, 2.1])
+    assert prediction.region(0.2, below=0.05).lower.tolist() == [2, 2]
+    assert prediction.region(0.2, below=0.05, allow_empty=True).empty.tolist() == [True, False]

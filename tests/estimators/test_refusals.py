@@ -8,6 +8,7 @@ from sklearn.linear_model import Ridge
 from sklearn.model_selection import TimeSeriesSplit
 from sklearn.naive_bayes import GaussianNB
 
+import plausibly
 from plausibly import ConformalClassifier, ConformalRegressor, InputError, PlausiblyWarning
 from plausibly.estimators import ActiveLearner, QuantilePair, simulate_labelling
 
@@ -122,3 +123,18 @@ def test_a_learner_refuses_without_a_trace():
             call()
         assert learner.model is model
         assert (learner.rows.tolist(), learner.ask(5).tolist()) == (list(rows), list(following))
+
+
+def test_an_interrupted_fit_changes_nothing(rng):
+    class Interrupted(Ridge):
+        def fit(self, X, y):
+            if len(X) > 100:
+                raise KeyboardInterrupt
+            return super().fit(X, y)
+
+    X, y = rng.normal(size=(400, 2)), rng.normal(size=400)
+    model = plausibly.ConformalRegressor(Interrupted()).fit(X[:100], y[:100])
+    before = model.predict_credal(X).size(0.1)
+    with pytest.raises(KeyboardInterrupt):
+        model.fit(X, y)
+    assert np.array_equal(model.predict_credal(X).size(0.1), before)

@@ -322,3 +322,13 @@ def test_classes_start_from_a_calibration_of_one_column(outputs):
     np.testing.assert_allclose(found.p_values, calibration.predict(probs[199:, 1]).p_values)
     assert Classification(["a", "b", "c"]).predict([0.2, 0.3, 0.5], time=0).shape == ()
     assert Classification([0, 1]).replay(probs[:, 1], labels).shape == (299,)
+
+
+def test_a_table_of_forecasts_may_have_a_series_in_each_column(rng):
+    targets, names = rng.normal(size=(60, 3)) * [1, 5, 25], ["a", "b", "c"]
+    time = np.arange(60)[:, None]
+    together = plausibly.online.replay(0 * targets, targets, time=time, series=names).region(0.2)
+    for column, own in enumerate(targets.T):
+        assert np.array_equal(
+            together.upper[:, column], plausibly.online.replay(0 * own, own).region(0.2).upper
+        )

@@ -294,3 +294,14 @@ estimate.decide(np.eye(5)), estimate.credal_set
 assert not {"sklearn", "scipy", "numba", "polars", "pandas"} & set(sys.modules)
 """
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+
+
+@pytest.mark.parametrize("logits", [False, True])
+def test_single_precision_barely_moves_an_estimate(rng, logits):
+    probs = rng.dirichlet(np.ones(5) / 2, 3000)
+    labels = rng.multinomial(1, probs**2 / (probs**2).sum(axis=1, keepdims=True)).argmax(axis=1)
+    outputs = np.log(probs) if logits else probs
+    calibration = plausibly.calibrate_probabilities(outputs, labels, logits=logits)
+    exact, rounded = (calibration.predict(outputs[:500].astype(t)) for t in ("f8", "f4"))
+    assert np.array_equal(exact.label, rounded.label)
+    assert np.mean(abs(exact.confidence - rounded.confidence)) < 1e-3

@@ -280,3 +280,12 @@ def test_saving_and_the_metrics(rng, tmp_path, loss):
         labels[kept[:, 1], 1].mean(),
     )
     assert not set_risk(prediction, ~labels, 0.3, delta=0.1).held or loss is costly_loss
+
+
+def test_sets_of_labels_make_a_table_of_sets_and_p_values(rng):
+    probs = rng.random((200, 3))
+    prediction = plausibly.calibrate_risk(probs, rng.random((200, 3)) < probs).predict(probs[:9])
+    table, p_values = prediction.to_frame(0.2, backend="pandas"), prediction.p_values
+    assert table["set"].tolist() == prediction.sets(0.2) == prediction[:].sets(0.2)
+    assert np.array_equal(table[[f"p_value_{k}" for k in range(3)]], p_values)
+    assert repr(prediction[2:5]) == "RiskPrediction(3 x 3; loss: recall)"

@@ -232,3 +232,13 @@ def test_rules_survive_saving(cases, tmp_path):
             threshold_rates(loaded, probs, names).to_dict()
             == threshold_rates(rule, probs, names).to_dict()
         )
+
+
+def test_a_queue_makes_a_table_with_the_index_of_the_rows(rng):
+    probs = np.arange(1000) / 1000
+    labels = rng.random(1000) < probs
+    queue = plausibly.calibrate_review(probs, labels, recall=0.95, false_positive_rate=0.05)
+    triage = queue.predict(pd.Series([0.99, 0.01, 0.5], index=[7, 3, 9]))
+    table = triage.to_frame(backend="pandas")
+    assert table["action"].to_dict() == {7: "flag", 3: "pass", 9: "review"}
+    assert triage.to_frame()["action"].to_list() == triage.action.tolist()

@@ -394,3 +394,32 @@ def test_every_call_of_a_prediction_is_deferred(probs, labels, rng):
     expected, deferred = (reals.predict(x, rng=4) for x in (center, blocked(center, 2)))
     assert_same(deferred.credal_set.cdf(y).lower, expected.credal_set.cdf(y).lower)
     assert_same(deferred.region(0.2).upper, expected.region(0.2).upper)
+
+
+def test_sets_with_probabilities_take_dask_arrays(rng):
+    probs = rng.dirichlet(np.ones(3), 400)
+    labels = rng.multinomial(1, probs).argmax(axis=1)
+    sets = plausibly.calibrate(probs, labels)
+    calibration = plausibly.probabilities.with_probabilities(sets, probs, labels)
+    eager, deferred = (
+        calibration.predict(probs),
+        calibration.predict(da.from_array(probs, (150, 3))),
+    )
+    assert np.array_equal(deferred.uncertainty.compute(), eager.uncertainty)
+    assert np.array_equal(deferred.estimate.probabilities.compute(), eager.estimate.probabilities)
+    alone = calibration.probabilities.predict(da.from_array(probs, (150, 3)))
+    assert np.array_equal(alone.probabilities, eager.estimate.probabilities)
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_dask_frame_of_groups_may_be_cut_otherwise_than_the_outputs(rng):
+    probs, groups = (
+        rng.dirichlet(np.ones(3), 400),
+        pd.DataFrame(rng.integers(2, size=(400, 2)), columns=["a", "b"]),
+    )
+    calibration = plausibly.calibrate(probs, rng.integers(3, size=400), groups=groups)
+    for given in (groups, dd.from_pandas(groups, 4)):
+        deferred = calibration.predict(da.from_array(probs, (150, 3)), groups=given)
+        assert np.array_equal(
+            deferred.p_values.compute(), calibration.predict(probs, groups=groups).p_values
+        )

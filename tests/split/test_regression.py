@@ -426,3 +426,19 @@ def test_saved_calibrations_predict_alike(tmp_path, source):
     with warnings.catch_warnings(action="error"):
         prediction = calibration.predict(new, scale=[1, 2], groups=["south"], weights=[1])
     assert prediction.region(0.2).pieces(0) == [([0.5, 101], [20, 140])]
+
+
+def test_a_large_batch_gets_the_intervals_of_its_parts(rng):
+    calibration = plausibly.calibrate_regression(*rng.normal(size=(2, 99)), score="signed")
+    predictions = rng.normal(size=600_000)
+    whole = calibration.predict(predictions).region(0.2)
+    parts = [calibration.predict(part).region(0.2) for part in np.split(predictions, 6)]
+    assert np.array_equal(whole.lower, np.concatenate([part.lower for part in parts]))
+    assert np.array_equal(whole.upper, np.concatenate([part.upper for part in parts]))
+
+
+def test_a_box_of_many_targets_is_as_wide_as_the_largest_error(rng):
+    targets = rng.normal(size=(19, 20))
+    calibration = plausibly.calibrate_regression(np.zeros_like(targets), targets)
+    radius = np.sort(abs(targets).max(axis=1))[17]
+    assert calibration.predict(np.zeros((1, 20))).region(0.1).upper.tolist() == [[radius] * 20]

@@ -10,6 +10,7 @@ import pytest
 import plausibly
 from plausibly import InputError
 from plausibly._saved import archive
+from plausibly._saved.archive import described, restored
 from plausibly.prediction.acceptance import Acceptance
 from plausibly.scores import RAPS
 
@@ -143,3 +144,15 @@ def test_the_size_limit_holds_both_ways(monkeypatch, tmp_path):
         with pytest.raises(InputError, match="over the limit of 100"):
             call()
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("part", ["residuals", "arrivals"])
+@pytest.mark.parametrize("field", ["groups", "weights"])
+def test_rows_that_do_not_fit_their_reference_are_refused(rng, part, field):
+    beside = {"groups": np.arange(20) % 2, "weights": rng.random(20)}
+    fields = described(
+        "regression", plausibly.calibrate_regression(*rng.normal(size=(2, 20)), **beside)
+    )
+    fields[part][field] = fields[part][field] + 2
+    with pytest.raises(InputError, match="do not fit together"):
+        restored(fields, None)

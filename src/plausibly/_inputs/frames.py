@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from plausibly._inputs.dask_collections import is_dask
 from plausibly._inputs.errors import InputError
 from plausibly._inputs.index import index_of
 from plausibly._inputs.names import UNSEEN, as_objects, preview
@@ -30,6 +31,8 @@ def column_names(values: Any) -> list[Any] | None:
         return None
     if getattr(values, "ndim", 2) == 1:  # Dask gives its Series columns too.
         return None
+    if is_dask(values):  # Narwhals is handing Dask over to a separate package.
+        return list(values.columns)
     import narwhals
 
     try:
@@ -63,7 +66,7 @@ def select_columns(frame: Any, names: Sequence[Any], name: str) -> Any:
 
     if row_names(frame):
         return select_columns(frame.to_frame().T.infer_objects(), names, name).iloc[0]
-    table = narwhals.from_native(frame)
+    table = narwhals.from_native(frame.compute() if is_dask(frame) else frame)
     table = table.collect() if isinstance(table, narwhals.LazyFrame) else table
     position = {column: index for index, column in enumerate(table.columns)}
     if missing := [column for column in names if column not in position]:
