@@ -33,8 +33,9 @@ def first_failure(
     >>> first_failure(lambda at: runs[at] < 5, np.array([0, 3]), np.array([3, 5]), 3)
     array([2, 5])
     """
-    found = start
+    found = np.array(start, np.intp)
     for bit in reversed(range(longest.bit_length())):
-        further = np.minimum(found + (1 << bit), stop)
-        found = np.where(holds(further - 1), further, found)
+        step = np.minimum(stop - found, 1 << bit)
+        step *= holds(found + step - 1)  # A product, since `where` mispredicts half its branches.
+        found += step
     return found
