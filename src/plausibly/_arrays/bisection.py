@@ -27,7 +27,8 @@ def first_failure(
 ) -> np.ndarray:
     """Return the first position of each run at which the condition fails, or else its ``stop``.
 
-    No run has more than ``longest`` positions. An empty one is asked about that before its start.
+    No run has more than ``longest`` positions. For an empty run, the condition is asked about
+    ``start - 1``, and its answer is ignored.
 
     >>> runs = np.array([1, 2, 7, 0, 3])
     >>> first_failure(lambda at: runs[at] < 5, np.array([0, 3]), np.array([3, 5]), 3)

@@ -85,8 +85,8 @@ class DistributionScores:
         return "\n".join(lines)
 
 
-def _with_targets(
-    prediction: RealPrediction, truth: Data, clusters: Names | None = None
+def with_targets(
+    prediction: RealPrediction, truth: Data, clusters: Names | None
 ) -> tuple[RealPrediction, np.ndarray, np.ndarray | None]:
     """Return the rows whose target is not masked, those targets, and their clusters."""
     require_prediction(prediction)
@@ -101,10 +101,9 @@ def _with_targets(
 
 
 def pit_shares(
-    prediction: RealPrediction, truth: Data, bins: int, rng: Seed, clusters: Names | None
+    prediction: RealPrediction, targets: np.ndarray, codes: np.ndarray | None, bins: int, rng: Seed
 ) -> tuple[np.ndarray, tuple[float, float]]:
-    """Return the histogram of the PIT, and the band that chance allows for all its bins."""
-    prediction, targets, codes = _with_targets(prediction, truth, clusters)
+    """Return the PIT histogram of rows from `with_targets`, and the band for all its bins."""
     bins = check_count(bins, "bins", 2)
     values = to_numpy(prediction.distribution.pit(targets, rng=rng)).ravel()
     places = (values * bins).astype(np.intp).clip(0, bins - 1)
@@ -150,8 +149,8 @@ def distribution_scores(
          0.5        0.500          12.5
          0.9        0.900           4.5
     """
-    pit, band = pit_shares(prediction, truth, bins, rng, clusters)
-    prediction, targets, _ = _with_targets(prediction, truth)
+    prediction, targets, codes = with_targets(prediction, truth, clusters)
+    pit, band = pit_shares(prediction, targets, codes, bins, rng)
     distribution = prediction.distribution
     levels = tuple(check_alpha(level, "levels") for level in np.ravel(levels))
     grid = np.array(levels)[(None,) * targets.ndim]

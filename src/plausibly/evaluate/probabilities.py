@@ -17,6 +17,7 @@ from plausibly._inputs.types import Data, Names
 from plausibly.credal.bounds import Bounds
 from plausibly.evaluate.answers import labelled_part
 from plausibly.evaluate.arguments import require_rows
+from plausibly.evaluate.writing import strict
 from plausibly.prediction.base import Prediction
 from plausibly.probabilities.accuracy_bins import clopper_pearson, equal_bins
 from plausibly.probabilities.estimate import ProbabilityEstimate
@@ -152,7 +153,7 @@ class ProbabilitySummary:
     def to_dict(self) -> dict[str, float | None]:
         """Return the figures for strict JSON, in which an infinite log loss is None."""
         return {
-            "log_loss": self.log_loss if self.log_loss < np.inf else None,
+            "log_loss": strict(self.log_loss),
             "brier_score": self.brier_score,
             "calibration_error": self.calibration_error,
             "calibration_error_by_chance": self.reliability.error_by_chance,

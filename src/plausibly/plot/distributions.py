@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from plausibly._inputs.numbers import check_alpha
 from plausibly._inputs.types import Names, Seed
-from plausibly.evaluate.distributions import pit_shares
+from plausibly.evaluate.distributions import pit_shares, with_targets
 from plausibly.plot.bands import draw_bands, require_one_target
 from plausibly.plot.canvas import BLUE, GRAY, RED, Axes, canvas, in_percent, legend
 from plausibly.prediction.real import RealPrediction
@@ -54,7 +54,7 @@ def pit_histogram(
     >>> len(pit_histogram(prediction, np.arange(0, 100, 2), bins=5).containers[0])
     5
     """
-    shares, (fewest, most) = pit_shares(prediction, truth, bins, rng, clusters)
+    shares, (fewest, most) = pit_shares(*with_targets(prediction, truth, clusters), bins, rng)
     ax = canvas(ax, xlabel="place of the target in its distribution (PIT)", ylabel="share of rows")
     colors = [BLUE if fewest <= share <= most else RED for share in shares]
     ax.bar((np.arange(bins) + 0.5) / bins, shares, 0.9 / bins, color=colors, zorder=2)
